@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(aoti-package VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Turns a compiled model into a C project that needs only libc and the GPU driver")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(AOTP_WERROR "Treat warnings as errors" OFF)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${AOTP_WERROR}>:-Werror>)
+include_directories("${PROJECT_SOURCE_DIR}")
+
+add_subdirectory(runtime)
+add_subdirectory(compiler)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,147 @@
+// The IR: buffers, and a flat list of steps over views of them. Views, moves and frees of the
+// wrapper are gone by now; every size is a Sym.
+#ifndef IR_PROGRAM_H
+#define IR_PROGRAM_H
+
+#include "compiler/ir/sym.h"
+#include "compiler/model/model.h"
+
+typedef enum { BUFFER_WORKSPACE, BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_WEIGHT } BufferKind;
+
+typedef struct Buffer {
+  const char *name;
+  size_t id; // Its place in the program's list.
+  BufferKind kind;
+  size_t index; // Among the inputs, the outputs or the model's weights.
+  Sym size_bytes;
+  const struct Tensor *made_as; // For comments.
+  // The wrapper gave it the memory of this buffer. It stays apart unless its first step reads it.
+  struct Buffer *reuses;
+  struct Buffer *merged; // It became this buffer: see buffer_resolve.
+  bool on_host;
+  size_t first_step, last_step; // Set by the planner, as is the offset.
+  Sym offset_bytes;
+} Buffer;
+
+typedef struct Tensor {
+  Buffer *buffer;
+  Sym offset_bytes;
+  aotp_dtype dtype;
+  int rank;
+  Sym shape[AOTP_MAX_RANK];
+  Sym strides[AOTP_MAX_RANK]; // In elements.
+} Tensor;
+
+typedef enum { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_UPDATE = 3 } Access;
+
+typedef enum {
+  OPERAND_NONE,    // NULL.
+  OPERAND_TENSOR,  // To a library call, a `const aotp_view *`; to a kernel, its pointer.
+  OPERAND_SCALAR,  // An int64_t or a double.
+  OPERAND_LIST,    // A `const int64_t *`.
+  OPERAND_TENSORS, // A `const aotp_view *const *`, whose items may be NULL.
+  OPERAND_STRING,  // A `const char *`.
+  OPERAND_KERNEL,  // The index of a kernel, as a size_t.
+} OperandKind;
+
+typedef struct {
+  OperandKind kind;
+  Access access; // Of a tensor or tensors. Writing only a part of a view is an update.
+  const Tensor *tensor;
+  Sym scalar;
+  size_t count; // Of a list or of tensors; the index of a kernel.
+  const Sym *list;
+  const Tensor *const *tensors;
+  const char *string;
+} Operand;
+
+// How a kernel of the package is launched: one per kernel, in terms of its own parameters.
+typedef struct Launcher Launcher;
+
+typedef enum {
+  STEP_LAUNCH, // `launcher` with `operands`.
+  STEP_CALL,   // `function(run, operands...)`, declared in runtime/ops/`operation`.h.
+  STEP_READ,   // `variable` = the one element of operands[0].
+  STEP_ASSIGN, // `variable` = `value`.
+  STEP_CHECK,  // Fails the run with `message` unless `value`.
+  STEP_IF,     // On `value`; then STEP_ELSE and STEP_END follow.
+  STEP_ELSE,
+  STEP_LOOP,
+  STEP_BREAK, // If `value`.
+  STEP_END,
+} StepKind;
+
+typedef struct {
+  StepKind kind;
+  Loc loc;
+  const char *label; // The source operators, such as "aten.add, aten.relu".
+  const Launcher *launcher;
+  const char *operation, *function;
+  Operand *operands;
+  size_t operand_count;
+  Sym variable, value;
+  const char *message;
+  bool barrier; // May touch more than its operands say.
+  size_t level; // Steps of one level may run at once; never decreases along the list.
+} Step;
+
+typedef LIST(Step) Steps;
+
+typedef struct {
+  const char *name;
+  const char *type; // The C type that the kernel takes; NULL for a pointer.
+  Access access;
+  Sym value;      // Of a scalar, in terms of the launcher's parameters.
+  size_t operand; // Of a pointer: which operand, or SIZE_MAX for null.
+} KernelArg;
+
+typedef struct {
+  const char *name;
+  Sym variable; // NULL for a tensor.
+} LauncherParam;
+
+struct Launcher {
+  size_t kernel;
+  LIST(LauncherParam) params;
+  LIST(KernelArg) args;
+  Sym grid[3];
+  uint32_t threads, shared_bytes;
+};
+
+// A size that an input gives.
+typedef struct {
+  Sym variable;
+  size_t input;
+  int dim;
+} InputSize;
+
+// A condition on the input sizes, checked before a run starts.
+typedef struct {
+  Sym holds;
+  const char *message;
+} Guard;
+
+typedef struct {
+  Arena *arena;
+  Syms *syms;
+  Model *model; // Holds the kernels and the weights.
+  LIST(Buffer *) buffers;
+  LIST(Launcher *) launchers;
+  LIST(const Tensor *) inputs, outputs;
+  LIST(InputSize) input_sizes;
+  LIST(Guard) guards;
+  LIST(Sym) definitions; // Variables that name formulas, each after those that it uses.
+  LIST(Sym) variables;   // Set by steps.
+  Steps prepare;         // Once, at load.
+  Steps run;
+  Sym workspace_bytes;
+} Program;
+
+Buffer *buffer_resolve(Buffer *buffer);
+Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes);
+
+// Calls `visit` for each tensor that a step touches, with its resolved buffer.
+typedef void AccessVisitor(void *user, Buffer *buffer, Access access);
+void step_visit(const Step *step, AccessVisitor *visit, void *user);
+
+#endif

@@ -1,0 +1,22 @@
+# The built-in kernels, compiled to portable PTX that the tool embeds.
+find_program(AOTP_NVCC nvcc HINTS "${PROJECT_SOURCE_DIR}/.tools/cuda/bin" ENV CUDA_HOME ENV CUDA_PATH
+  PATHS /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
+add_custom_target(kernels)
+
+# add_kernel(MODULE SOURCE [DEFINITIONS...]) makes kernels/MODULE.ptx. A project gets whole
+# modules, so each holds only what one call needs.
+function(add_kernel module source)
+  set(ptx "${CMAKE_CURRENT_BINARY_DIR}/${module}.ptx")
+  list(TRANSFORM ARGN PREPEND -D)
+  add_custom_command(OUTPUT "${ptx}"
+    COMMAND "${AOTP_NVCC}" -ptx -arch=compute_80 -std=c++17 -O3 "-I${PROJECT_SOURCE_DIR}" ${ARGN}
+            -MD -MF "${ptx}.d" -o "${ptx}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
+    DEPENDS "${source}" DEPFILE "${ptx}.d" VERBATIM)
+  target_sources(kernels PRIVATE "${ptx}")
+  set_property(GLOBAL APPEND PROPERTY AOTP_KERNELS "${ptx}")
+endfunction()
+
+file(GLOB families CONFIGURE_DEPENDS *.cmake)
+foreach(family IN LISTS families)
+  include("${family}")
+endforeach()
