@@ -25,6 +25,9 @@ typedef struct {
   // It touches memory that no parameter accounts for, or its result is not a function of its
   // parameters (a clock, a variable of the module): it keeps its place among the steps.
   bool opaque;
+  // It works only in a cooperative launch, or in one that gives a cluster size: the register or
+  // directive that says so, such as "%envreg1" or ".explicitcluster". NULL for a plain launch.
+  const char *special_launch;
 } PtxEntry;
 
 typedef struct {
