@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libelf libzstd)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libelf libzstd zlib)
 
 include(embed.cmake)
 embed_files("${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c")

@@ -1,16 +1,34 @@
 // Reads a zip, a tar archive or a folder into a sorted list of members. Nothing is extracted, and
-// large members are never held in memory: they are streamed on demand.
+// large members are never held in memory: they are streamed on demand (member_reader.h).
 #ifndef PACKAGE_PACKAGE_H
 #define PACKAGE_PACKAGE_H
 
 #include "compiler/support/diag.h"
 
+#define MIB ((uint64_t)1 << 20)
+
+// The limits, which docs/command.md repeats.
+#define PACKAGE_MAX_MEMBERS 100000
+#define PACKAGE_MAX_NAME_BYTES 1024
+#define PACKAGE_MAX_DEPTH 32
+#define PACKAGE_MAX_CODE_BYTES (64 * MIB)  // One source, PTX file, cubin or fatbin.
+#define PACKAGE_MAX_HELD_BYTES (256 * MIB) // All of those together.
+
+// The file that marks a folder as a project of ours, and so as no part of a package around it.
+#define PROJECT_RECORD ".aoti-package"
+
 typedef struct {
-  const char *path; // Relative, '/'-separated, with no folder that encloses the whole package.
+  // Relative, '/'-separated, with no folder that encloses the whole package, and with its extension
+  // in lower case.
+  const char *path;
   uint64_t size_bytes;
   // Of sources, PTX and JSON: the text, with no byte-order mark and '\n' line ends. Otherwise
   // `source.text.data` is NULL.
   Source source;
+  Bytes bytes;      // Of cubins, fatbins and small objects. Otherwise `data` is NULL.
+  const char *file; // On disk: the archive that holds it or, in a folder, the member itself.
+  bool in_archive;
+  size_t ordinal; // Its place among the entries of the archive or the folder.
 } Member;
 
 typedef struct {
@@ -18,6 +36,9 @@ typedef struct {
   LIST(Member) members;
 } Package;
 
+// Hidden files and macOS's extras are left out. Names that are not ASCII need a UTF-8 LC_CTYPE.
 bool package_read(Arena *arena, const char *path, Package *package, Diag *diag);
+// `path` is spelled as a person would; NULL where there is no such member.
+const Member *package_find(Arena *arena, const Package *package, const char *path);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef PACKAGE_TORCH_FILES_H
 #define PACKAGE_TORCH_FILES_H
 
+#include "compiler/package/kernel_code.h"
 #include "compiler/package/package.h"
 
 typedef struct {
@@ -16,13 +17,6 @@ typedef LIST(TorchFiles) TorchModels;
 
 // Leaves `models` empty for a package that is not PyTorch's. Refuses one that was never compiled.
 bool torch_files_find(Arena *arena, const Package *package, TorchModels *models, Diag *diag);
-
-typedef struct {
-  Source ptx;  // Recovered from a cubin or fatbin if need be; `text.data` is NULL if there is none.
-  Bytes cubin; // Only where there is no PTX.
-  int cubin_architecture;
-  bool cubin_specific; // sm_90a rather than sm_90.
-} KernelCode;
 
 // `origin` is loadKernel's first argument: the exporter's path of a cubin, or a symbol such as
 // "__triton_poi_0_start". A kernel that the package lacks is refused at `loc`.
