@@ -7,7 +7,17 @@
 // `from` is broadcast to the shape of `to`, and converted to its type.
 bool build_copy(Builder *b, const Tensor *to, const Tensor *from);
 bool build_fill(Builder *b, const Tensor *to, Sym value);
+// A view of `tensor` with this shape. NULL if refused.
+Tensor *build_broadcast(Builder *b, const Tensor *tensor, int rank, const Sym *shape);
+// A new tensor with the strides that ATen's empty_like gives.
+Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype);
+// Bool, an integer, or a float of 16 bits or more: the types that built-in kernels compute with.
+bool dtype_is_ordinary(aotp_dtype dtype);
 
 bool lower_copy(Builder *b, Call *call);
+bool lower_clone(Builder *b, Call *call);
+bool lower_clone_preserve_strides(Builder *b, Call *call);
+bool lower_fill(Builder *b, Call *call);
+bool lower_zero(Builder *b, Call *call);
 
 #endif

@@ -8,6 +8,11 @@ static const Lowering lowerings[] = {
 
     // Copies.
     {"copy_", "tti", lower_copy},
+    {"clone", "tr", lower_clone},
+    {"clone_preserve_strides", "tr", lower_clone_preserve_strides},
+    {"fill__Scalar", "tf", lower_fill},
+    {"aten_fill__Scalar", "tf", lower_fill},
+    {"zero_", "t", lower_zero},
 
     // Attention, selection and indexing.
 };
