@@ -65,7 +65,6 @@ typedef struct { // CUgraphEdgeData
   X(context_push, "cuCtxPushCurrent_v2", (void *))                                                 \
   X(context_pop, "cuCtxPopCurrent_v2", (void **))                                                  \
   X(context_device, "cuCtxGetDevice", (int *))                                                     \
-  X(context_wait, "cuCtxSynchronize", (void))                                                      \
   X(module_load, "cuModuleLoadFatBinary", (void **, const void *))                                 \
   X(module_load_logged, "cuModuleLoadDataEx", (void **, const void *, unsigned, int *, void **))   \
   X(module_unload, "cuModuleUnload", (void *))                                                     \
@@ -120,6 +119,8 @@ typedef struct {
 
 // Opens libcuda.so.1, which stays loaded: it has threads of its own. Says why on failure.
 bool aotp_driver_open(aotp_driver *driver, aotp_message *why);
+// The symbol of the entry at this offset in the struct.
+const char *aotp_driver_symbol(size_t offset);
 // Such as "CUDA_ERROR_OUT_OF_MEMORY".
 const char *aotp_driver_error_name(const aotp_driver *driver, CuResult result);
 aotp_status aotp_driver_status(CuResult result);

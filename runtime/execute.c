@@ -1,0 +1,117 @@
+#include "runtime/execute.h"
+
+#include "runtime/graph.h"
+
+#define MAX_GRID_X INT32_MAX
+#define MAX_GRID_YZ 65535
+
+bool aotp_launch_check(aotp_instance *instance, size_t kernel, const aotp_launch_shape *shape) {
+  const aotp_kernel_info *info = &instance->program->kernels[kernel];
+  const int64_t *grid = shape->grid;
+  if (grid[0] == 0 || grid[1] == 0 || grid[2] == 0)
+    return false;
+  for (int axis = 0; axis < 3; axis++)
+    if (grid[axis] < 0 || grid[axis] > (axis ? MAX_GRID_YZ : MAX_GRID_X))
+      return aotp_refuse(&instance->session, AOTP_ERROR_ARGUMENT,
+                         "%s would need a grid of %lld x %lld x %lld, which no GPU can launch; "
+                         "use smaller inputs",
+                         info->name, (long long)grid[0], (long long)grid[1], (long long)grid[2]);
+  return shape->shared_bytes <= info->shared_bytes ||
+         aotp_kernel_allow(instance->model, &instance->session, kernel, shape->shared_bytes);
+}
+
+bool aotp_issue(aotp_run *run, const aotp_steps *list, size_t index, void *stream) {
+  const aotp_recorded_step *step = &list->steps[index];
+  aotp_session *session = &run->instance->session;
+  aotp_bound_args args;
+  aotp_steps_bind(list, index, run->instance->bases, &args);
+  if (step->callback) {
+    run->label = step->label;
+    step->callback(run, args.pointers, stream);
+  } else if (!AOTP_CU(session, launch, step->function, step->grid[0], step->grid[1], step->grid[2],
+                      step->block[0], step->block[1], step->block[2], step->shared_bytes, stream,
+                      args.pointers, NULL)) {
+    aotp_message_add(session, " (kernel %s)", step->name);
+  }
+  return !aotp_failed(run);
+}
+
+static bool step_time(aotp_run *run, size_t index, void *start, void *end) {
+  aotp_session *session = &run->instance->session;
+  const aotp_recorded_step *step = &run->steps.steps[index];
+  float milliseconds = 0;
+  if (!AOTP_CU(session, event_record, start, run->stream) ||
+      !aotp_issue(run, &run->steps, index, run->stream) ||
+      !AOTP_CU(session, event_record, end, run->stream) || !AOTP_CU(session, event_wait, end) ||
+      !AOTP_CU(session, event_elapsed, &milliseconds, start, end))
+    return false;
+  run->report(run->report_user, step->label ? step->label : "", step->name, 1000.0 * milliseconds);
+  return true;
+}
+
+static bool steps_profile(aotp_run *run) {
+  aotp_session *session = &run->instance->session;
+  void *start = NULL, *end = NULL;
+  bool ok = AOTP_CU(session, event_create, &start, 0) && AOTP_CU(session, event_create, &end, 0);
+  for (size_t i = 0; ok && i < run->steps.count; i++)
+    ok = step_time(run, i, start, end);
+  if (start)
+    AOTP_CU(session, event_destroy, start);
+  if (end)
+    AOTP_CU(session, event_destroy, end);
+  return !aotp_failed(run);
+}
+
+static bool steps_issue(aotp_run *run) {
+  if (run->mode == AOTP_RUN_GRAPH)
+    return aotp_graph_run_recorded(run);
+  if (run->mode == AOTP_RUN_PROFILED)
+    return steps_profile(run);
+  bool ok = true;
+  for (size_t i = 0; ok && i < run->steps.count; i++)
+    ok = aotp_issue(run, &run->steps, i, run->stream);
+  return ok;
+}
+
+// Sizes are the largest that any run has asked for, so every cached graph fits.
+static bool scratch_ensure(aotp_run *run) {
+  aotp_instance *instance = run->instance;
+  for (size_t i = 0; i < AOTP_SCRATCH_AREAS; i++) {
+    if (!aotp_area_ensure(instance, &instance->scratch[i], run->scratch_bytes[i]))
+      return false;
+    instance->bases[AOTP_SPACE_SCRATCH + i] = instance->scratch[i].address;
+  }
+  return true;
+}
+
+bool aotp_flush(aotp_run *run) {
+  bool ok =
+      !aotp_failed(run) && (run->steps.count == 0 || (scratch_ensure(run) && steps_issue(run)));
+  aotp_steps_clear(&run->steps);
+  run->scratch_turn = 0;
+  return ok;
+}
+
+bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
+  const aotp_program *program = instance->program;
+  aotp_run *run = &instance->run;
+  bool direct = mode == AOTP_RUN_GRAPH && instance->options.flags & AOTP_NO_GRAPH;
+  run->mode = direct ? AOTP_RUN_DIRECT : mode;
+  run->stream = stream;
+  run->label = NULL;
+  if (mode == AOTP_RUN_CAPTURED && program->signature.reads_scalars)
+    return aotp_refuse(&instance->session, AOTP_ERROR_CAPTURE,
+                       "%s reads values back from the GPU as it runs, so it cannot be captured",
+                       program->signature.name);
+  if (!aotp_workspace_ensure(instance))
+    return false;
+  instance->captured |= mode == AOTP_RUN_CAPTURED;
+
+  aotp_graph *graph = run->mode == AOTP_RUN_GRAPH ? aotp_graph_for_sizes(instance) : NULL;
+  if (graph)
+    return scratch_ensure(run) && aotp_graph_run(run, graph);
+  run->segmented = false;
+  run->region_count = 0;
+  (mode == AOTP_RUN_PREPARE ? program->prepare : program->run)(run);
+  return aotp_flush(run);
+}

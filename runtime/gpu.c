@@ -1,0 +1,146 @@
+#include "runtime/gpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool aotp_refuse_list(aotp_session *session, aotp_status status, const char *format, va_list args) {
+  if (session->status == AOTP_OK) {
+    session->status = status;
+    vsnprintf(session->message, sizeof session->message, format, args);
+  }
+  return false;
+}
+
+bool aotp_refuse(aotp_session *session, aotp_status status, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  aotp_refuse_list(session, status, format, args);
+  va_end(args);
+  return false;
+}
+
+void aotp_message_add(aotp_session *session, const char *format, ...) {
+  size_t used = strlen(session->message);
+  va_list args;
+  va_start(args, format);
+  vsnprintf(session->message + used, sizeof session->message - used, format, args);
+  va_end(args);
+}
+
+bool aotp_check(aotp_session *session, CuResult result, size_t entry_offset) {
+  if (result == CU_OK)
+    return true;
+  aotp_status status = aotp_driver_status(result);
+  return aotp_refuse(session, status, "%s failed with %s%s", aotp_driver_symbol(entry_offset),
+                     aotp_driver_error_name(&session->gpu->driver, result),
+                     status == AOTP_ERROR_CONTEXT_LOST
+                         ? ": the GPU context is lost, as when an index in the input is out of "
+                           "range; destroy all that uses it and start again"
+                         : "");
+}
+
+void *aotp_host_alloc(aotp_session *session, size_t count, size_t item_bytes) {
+  void *memory = calloc(count + !count, item_bytes);
+  if (!memory)
+    aotp_refuse(session, AOTP_ERROR_OUT_OF_MEMORY, "out of host memory");
+  return memory;
+}
+
+bool aotp_host_grow(aotp_session *session, void *array, size_t *capacity, size_t count,
+                    size_t item_bytes) {
+  if (count <= *capacity)
+    return true;
+  void *items;
+  memcpy(&items, array, sizeof items);
+  count = count < 2 * *capacity ? 2 * *capacity : count;
+  items = count <= SIZE_MAX / item_bytes ? realloc(items, count * item_bytes) : NULL;
+  if (!items)
+    return aotp_refuse(session, AOTP_ERROR_OUT_OF_MEMORY, "out of host memory");
+  memcpy(array, &items, sizeof items);
+  *capacity = count;
+  return true;
+}
+
+bool aotp_options_read(aotp_session *session, const void *given, void *ours, size_t our_bytes) {
+  memset(ours, 0, our_bytes);
+  if (!given)
+    return true;
+  size_t bytes = *(const size_t *)given;
+  if (bytes < sizeof bytes || bytes > 4096)
+    return aotp_refuse(session, AOTP_ERROR_ARGUMENT, "set the options' `size` to their sizeof");
+  for (size_t i = our_bytes; i < bytes; i++)
+    if (((const char *)given)[i])
+      return aotp_refuse(session, AOTP_ERROR_ARGUMENT, "an option is newer than this library");
+  memcpy(ours, given, bytes < our_bytes ? bytes : our_bytes);
+  return true;
+}
+
+bool aotp_enter(aotp_session *session) {
+  session->status = AOTP_OK;
+  void *current = NULL;
+  if (!AOTP_CU(session, context_current, &current))
+    return false;
+  if (current == session->gpu->context)
+    return true;
+  session->pushed = AOTP_CU(session, context_push, session->gpu->context);
+  return session->pushed;
+}
+
+aotp_status aotp_leave(aotp_session *session) {
+  void *popped;
+  if (session->pushed)
+    AOTP_CU(session, context_pop, &popped);
+  session->pushed = false;
+  return session->status;
+}
+
+static bool gpu_describe(aotp_gpu *gpu, aotp_session *session) {
+  int major = 0, minor = 0;
+  aotp_device *device = &gpu->device;
+  bool ok = AOTP_CU(session, device_name, gpu->name, sizeof gpu->name - 1, gpu->handle) &&
+            AOTP_CU(session, device_attribute, &major, CU_DEVICE_MAJOR, gpu->handle) &&
+            AOTP_CU(session, device_attribute, &minor, CU_DEVICE_MINOR, gpu->handle) &&
+            AOTP_CU(session, device_attribute, &device->multiprocessors, CU_DEVICE_MULTIPROCESSORS,
+                    gpu->handle) &&
+            AOTP_CU(session, device_attribute, &device->shared_bytes, CU_DEVICE_SHARED_OPT_IN,
+                    gpu->handle);
+  device->architecture = 10 * major + minor;
+  return ok;
+}
+
+static bool gpu_adopt(aotp_gpu *gpu, aotp_session *session, void *context) {
+  gpu->context = context;
+  if (aotp_enter(session))
+    AOTP_CU(session, context_device, &gpu->handle);
+  return aotp_leave(session) == AOTP_OK && gpu_describe(gpu, session);
+}
+
+static bool gpu_retain(aotp_gpu *gpu, aotp_session *session, int ordinal) {
+  if (!AOTP_CU(session, device_get, &gpu->handle, ordinal)) {
+    aotp_message_add(session, " for device %d", ordinal);
+    return false;
+  }
+  gpu->retained =
+      gpu_describe(gpu, session) && AOTP_CU(session, primary_retain, &gpu->context, gpu->handle);
+  return gpu->retained;
+}
+
+bool aotp_gpu_open(aotp_gpu *gpu, aotp_session *session, const aotp_model_options *options) {
+  aotp_message why;
+  if (!aotp_driver_open(&gpu->driver, &why))
+    return aotp_refuse(session, AOTP_ERROR_NO_DRIVER, "%s", why.text);
+  if (!AOTP_CU(session, version, &gpu->driver_version) || !AOTP_CU(session, init, 0))
+    return false;
+  return options->context ? gpu_adopt(gpu, session, options->context)
+                          : gpu_retain(gpu, session, options->device);
+}
+
+void aotp_gpu_close(aotp_gpu *gpu) {
+  if (gpu->retained)
+    gpu->driver.primary_release(gpu->handle);
+}
+
+void aotp_enter_to_release(aotp_session *session) {
+  session->pushed = session->gpu->driver.context_push(session->gpu->context) == CU_OK;
+}

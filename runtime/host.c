@@ -1,0 +1,141 @@
+// Runs on host buffers: each tensor passes through a staging area on the GPU, repacked on the host
+// where the caller's layout is not the model's.
+#include "runtime/dtype.h"
+#include "runtime/execute.h"
+#include "runtime/tensors.h"
+
+#include <string.h>
+
+static size_t padded(size_t bytes) {
+  return (bytes + AOTP_WORKSPACE_ALIGNMENT - 1) / AOTP_WORKSPACE_ALIGNMENT *
+         AOTP_WORKSPACE_ALIGNMENT;
+}
+
+size_t aotp_staging_bytes(const aotp_instance *instance) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < instance->tensor_count; i++)
+    bytes += padded(instance->tensor_bytes[i]);
+  return bytes;
+}
+
+static bool staging_bind(aotp_instance *instance) {
+  size_t bytes = aotp_staging_bytes(instance), reserved = instance->reserved_staging_bytes;
+  if (!aotp_area_ensure(instance, &instance->staging, bytes > reserved ? bytes : reserved))
+    return false;
+  CuAddress at = instance->staging.address;
+  for (size_t i = 0; i < instance->tensor_count; i++) {
+    instance->bases[AOTP_SPACE_TENSORS + i] = at;
+    at += padded(instance->tensor_bytes[i]);
+  }
+  return true;
+}
+
+// For two tensors of one shape that is not empty.
+static void repack(const aotp_tensor *to, const aotp_tensor *from) {
+  int64_t to_strides[AOTP_MAX_RANK], from_strides[AOTP_MAX_RANK], index[AOTP_MAX_RANK] = {0};
+  aotp_tensor_strides(to, to_strides);
+  aotp_tensor_strides(from, from_strides);
+  int64_t bytes = (int64_t)aotp_dtype_bytes(to->dtype), to_at = 0, from_at = 0;
+  for (int dim = 0; dim >= 0;) {
+    memcpy((char *)to->data + to_at * bytes, (const char *)from->data + from_at * bytes,
+           (size_t)bytes);
+    for (dim = to->rank - 1; dim >= 0 && ++index[dim] == to->shape[dim]; dim--) {
+      to_at -= (index[dim] - 1) * to_strides[dim];
+      from_at -= (index[dim] - 1) * from_strides[dim];
+      index[dim] = 0;
+    }
+    if (dim >= 0) {
+      to_at += to_strides[dim];
+      from_at += from_strides[dim];
+    }
+  }
+}
+
+// The model's layout has no gaps, and no elements that share their memory.
+static bool is_dense(const aotp_instance *instance, size_t index) {
+  const aotp_tensor *tensor = &instance->tensors[index];
+  size_t bytes = aotp_dtype_bytes(tensor->dtype);
+  for (int dim = 0; dim < tensor->rank; dim++)
+    bytes *= (size_t)tensor->shape[dim];
+  return bytes == instance->tensor_bytes[index];
+}
+
+// The tensor as the model lays it out, in the caller's memory if that will do.
+static bool host_copy_of(aotp_instance *instance, size_t index, const aotp_tensor *given,
+                         aotp_tensor *copy) {
+  *copy = instance->tensors[index];
+  copy->data = given->data;
+  if (aotp_tensor_same_layout(given, copy) && is_dense(instance, index))
+    return true;
+  if (!aotp_host_grow(&instance->session, &instance->repacked, &instance->repacked_capacity,
+                      instance->tensor_bytes[index], 1))
+    return false;
+  copy->data = instance->repacked;
+  return true;
+}
+
+// A model exported with a broadcast input reads one element for all that share its place.
+static bool broadcast_check(aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  int64_t strides[AOTP_MAX_RANK];
+  aotp_tensor_strides(given, strides);
+  for (int dim = 0; dim < given->rank; dim++)
+    if (given->shape[dim] > 1 && instance->tensors[index].strides[dim] == 0 && strides[dim] != 0)
+      return aotp_refuse(&instance->session, AOTP_ERROR_ARGUMENT,
+                         "%s was exported with stride 0 in dimension %d, and must be given so",
+                         instance->program->signature.inputs[index].name, dim);
+  return true;
+}
+
+static bool tensor_upload(aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  aotp_tensor copy;
+  size_t bytes = instance->tensor_bytes[index];
+  if (bytes == 0)
+    return true;
+  if (!broadcast_check(instance, index, given) || !host_copy_of(instance, index, given, &copy))
+    return false;
+  if (copy.data != given->data)
+    repack(&copy, given); // The upload has read memory that is not pinned when it returns.
+  return AOTP_CU(&instance->session, upload, instance->bases[AOTP_SPACE_TENSORS + index], copy.data,
+                 bytes, instance->stream);
+}
+
+static bool tensor_download(aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  aotp_tensor copy;
+  size_t bytes = instance->tensor_bytes[index];
+  if (bytes == 0)
+    return true;
+  if (!host_copy_of(instance, index, given, &copy) ||
+      !AOTP_CU(&instance->session, download, copy.data, instance->bases[AOTP_SPACE_TENSORS + index],
+               bytes, instance->stream))
+    return false;
+  if (copy.data == given->data)
+    return true;
+  if (!AOTP_CU(&instance->session, stream_wait, instance->stream))
+    return false;
+  repack(given, &copy);
+  return true;
+}
+
+static void run_staged(aotp_instance *instance, const aotp_tensor *inputs,
+                       const aotp_tensor *outputs) {
+  const aotp_signature *signature = &instance->program->signature;
+  bool ok = true;
+  for (size_t i = 0; ok && i < signature->input_count; i++)
+    ok = tensor_upload(instance, i, &inputs[i]);
+  ok = ok && aotp_execute(instance, AOTP_RUN_GRAPH, instance->stream);
+  for (size_t i = 0; ok && i < signature->input_count; i++)
+    ok = !signature->inputs[i].written || tensor_download(instance, i, &inputs[i]);
+  for (size_t i = 0; ok && i < signature->output_count; i++)
+    ok = tensor_download(instance, signature->input_count + i, &outputs[i]);
+  AOTP_CU(&instance->session, stream_wait, instance->stream); // Even so: the buffers are in use.
+}
+
+aotp_status aotp_instance_run_host(aotp_instance *instance, const aotp_tensor *inputs,
+                                   size_t input_count, const aotp_tensor *outputs,
+                                   size_t output_count) {
+  if (aotp_instance_enter(instance) &&
+      aotp_tensors_check(instance, inputs, input_count, outputs, output_count) &&
+      staging_bind(instance))
+    run_staged(instance, inputs, outputs);
+  return aotp_instance_leave(instance);
+}

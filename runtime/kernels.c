@@ -1,0 +1,89 @@
+// Loads a model's fatbins and finds its kernels in them.
+#include "runtime/model.h"
+
+#include <string.h>
+
+#define DEFAULT_SHARED_BYTES (48 * 1024)
+
+// cuModuleLoadFatBinary takes no options, so the compiler's log comes from a second attempt.
+static void explain_compile_failure(aotp_model *model, const aotp_module_info *info) {
+  char log[768] = "";
+  int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BYTES};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes the size in a pointer.
+  void *values[] = {log, (void *)(sizeof log - 1)};
+  void *module = NULL;
+  if (model->gpu.driver.module_load_logged(&module, info->fatbin, 2, options, values) == CU_OK)
+    model->gpu.driver.module_unload(module);
+  if (log[0])
+    aotp_message_add(&model->session, " (%s)", log);
+}
+
+static bool module_load(aotp_model *model, size_t index) {
+  const aotp_module_info *info = &model->program->modules[index];
+  if (AOTP_CU(&model->session, module_load, &model->modules[index], info->fatbin))
+    return true;
+  model->modules[index] = NULL;
+  aotp_message_add(&model->session, " for %s", info->name);
+  if (model->session.status == AOTP_ERROR_ARCHITECTURE)
+    explain_compile_failure(model, info);
+  return false;
+}
+
+bool aotp_kernel_allow(const aotp_model *model, aotp_session *session, size_t kernel,
+                       uint32_t shared_bytes) {
+  void *function = model->kernels[kernel].function;
+  int static_bytes = 0;
+  if (!AOTP_CU(session, function_attribute, &static_bytes, CU_FUNCTION_STATIC_SHARED, function))
+    return false;
+  int64_t needed_bytes = (int64_t)shared_bytes + static_bytes;
+  int limit_bytes = model->gpu.device.shared_bytes;
+  if (needed_bytes > limit_bytes)
+    return aotp_refuse(session, AOTP_ERROR_ARCHITECTURE,
+                       "kernel %s needs %lld bytes of shared memory, and this GPU has %d",
+                       model->program->kernels[kernel].name, (long long)needed_bytes, limit_bytes);
+  // Always the same value, so that instances on other threads cannot lower it.
+  return needed_bytes <= DEFAULT_SHARED_BYTES ||
+         AOTP_CU(session, function_set, function, CU_FUNCTION_MAX_DYNAMIC_SHARED,
+                 limit_bytes - static_bytes);
+}
+
+static bool kernel_load(aotp_model *model, size_t index) {
+  aotp_session *session = &model->session;
+  const aotp_kernel_info *info = &model->program->kernels[index];
+  aotp_kernel *kernel = &model->kernels[index];
+  if (!AOTP_CU(session, module_function, &kernel->function, model->modules[info->module],
+               info->entry)) {
+    aotp_message_add(session, " for %s", info->name);
+    return false;
+  }
+  // The driver may have compiled PTX that was written for an older GPU, and has no wait.
+  int architecture = 0;
+  if (model->program->modules[info->module].waits &&
+      !AOTP_CU(session, function_attribute, &architecture, CU_FUNCTION_PTX_ARCHITECTURE,
+               kernel->function))
+    return false;
+  kernel->waits = architecture >= 90;
+  return info->shared_bytes == 0 || aotp_kernel_allow(model, session, index, info->shared_bytes);
+}
+
+bool aotp_kernels_load(aotp_model *model) {
+  const aotp_program *program = model->program;
+  model->modules = aotp_host_alloc(&model->session, program->module_count, sizeof(void *));
+  model->kernels = aotp_host_alloc(&model->session, program->kernel_count, sizeof(aotp_kernel));
+  bool ok = model->modules && model->kernels;
+  for (size_t i = 0; ok && i < program->module_count; i++)
+    ok = module_load(model, i);
+  for (size_t i = 0; ok && i < program->kernel_count; i++)
+    ok = kernel_load(model, i);
+  return ok;
+}
+
+size_t aotp_kernel_find(const aotp_model *model, aotp_session *session, const char *name) {
+  const aotp_program *program = model->program;
+  for (size_t i = 0; name && i < program->kernel_count; i++)
+    if (strcmp(program->kernels[i].name, name) == 0)
+      return i;
+  aotp_refuse(session, AOTP_ERROR_ARGUMENT, "%s has no kernel named '%s'", program->signature.name,
+              name ? name : "");
+  return program->kernel_count;
+}

@@ -1,0 +1,183 @@
+#include "runtime/tensors.h"
+
+#include "runtime/dtype.h"
+#include "runtime/shapes.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define REFUSE(instance, ...) aotp_refuse(&(instance)->session, AOTP_ERROR_ARGUMENT, __VA_ARGS__)
+
+typedef struct {
+  char text[AOTP_MAX_RANK * 22 + 3];
+} SizesText;
+
+static SizesText sizes_text(const int64_t *sizes, int rank) {
+  SizesText list = {"["};
+  size_t used = 1;
+  for (int dim = 0; dim < rank && dim < AOTP_MAX_RANK; dim++)
+    used += (size_t)snprintf(list.text + used, sizeof list.text - used, dim ? ", %lld" : "%lld",
+                             (long long)sizes[dim]);
+  list.text[used] = ']';
+  return list;
+}
+
+static const aotp_tensor_info *tensor_info(const aotp_instance *instance, size_t index) {
+  const aotp_signature *signature = &instance->program->signature;
+  return index < signature->input_count ? &signature->inputs[index]
+                                        : &signature->outputs[index - signature->input_count];
+}
+
+static size_t span_bytes(const aotp_tensor *tensor) {
+  uint64_t last = 0;
+  for (int dim = 0; dim < tensor->rank; dim++) {
+    if (tensor->shape[dim] == 0)
+      return 0;
+    last += (uint64_t)(tensor->shape[dim] - 1) * (uint64_t)tensor->strides[dim];
+  }
+  return (last + 1) * aotp_dtype_bytes(tensor->dtype);
+}
+
+void aotp_tensor_strides(const aotp_tensor *tensor, int64_t strides[AOTP_MAX_RANK]) {
+  aotp_tensor copy = *tensor;
+  if (!copy.strided)
+    aotp_set_row_major(&copy);
+  memcpy(strides, copy.strides, sizeof copy.strides);
+}
+
+bool aotp_tensor_same_layout(const aotp_tensor *a, const aotp_tensor *b) {
+  int64_t of_a[AOTP_MAX_RANK], of_b[AOTP_MAX_RANK];
+  aotp_tensor_strides(a, of_a);
+  aotp_tensor_strides(b, of_b);
+  bool same = true;
+  for (int dim = 0; dim < a->rank; dim++) {
+    if (a->shape[dim] == 0)
+      return true;
+    same = same && (a->shape[dim] == 1 || of_a[dim] == of_b[dim]);
+  }
+  return same;
+}
+
+// From the input shapes in `instance->tensors`.
+static bool plan(aotp_instance *instance) {
+  aotp_message why;
+  aotp_shapes shapes = {.inputs = instance->tensors,
+                        .outputs = instance->tensors + instance->program->signature.input_count,
+                        .sizes = instance->sizes,
+                        .why = &why};
+  if (!aotp_shapes_derive(instance->program, &shapes))
+    return REFUSE(instance, "%s", why.text);
+  instance->workspace_bytes = (size_t)shapes.workspace_bytes;
+  for (size_t i = 0; i < instance->tensor_count; i++)
+    instance->tensor_bytes[i] = span_bytes(&instance->tensors[i]);
+  return true;
+}
+
+static bool count_check(aotp_instance *instance, const char *what, const void *given, size_t count,
+                        size_t expected) {
+  count = given ? count : 0;
+  return count == expected || REFUSE(instance, "%s takes %zu %s, not %zu",
+                                     instance->program->signature.name, expected, what, count);
+}
+
+bool aotp_tensors_plan(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count) {
+  size_t expected = instance->program->signature.input_count;
+  if (!count_check(instance, "inputs", inputs, input_count, expected))
+    return false;
+  if (inputs)
+    memcpy(instance->tensors, inputs, expected * sizeof *inputs);
+  return plan(instance);
+}
+
+bool aotp_tensors_plan_largest(aotp_instance *instance) {
+  for (size_t i = 0; i < instance->program->signature.input_count; i++) {
+    const aotp_tensor_info *info = tensor_info(instance, i);
+    aotp_tensor *input = &instance->tensors[i];
+    input->rank = info->rank;
+    for (int dim = 0; dim < info->rank; dim++) {
+      input->shape[dim] = info->shape[dim] == AOTP_DYNAMIC ? info->max[dim] : info->shape[dim];
+      if (input->shape[dim] == INT64_MAX)
+        return REFUSE(instance, "dimension %d of %s has no upper bound; give the largest shapes",
+                      dim, info->name);
+    }
+  }
+  return plan(instance);
+}
+
+static bool tensor_check(aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  const aotp_tensor *expected = &instance->tensors[index];
+  const char *name = tensor_info(instance, index)->name;
+  if (given->dtype != expected->dtype)
+    return REFUSE(instance, "%s has type %s, where it must be %s", name,
+                  aotp_dtype_name(given->dtype), aotp_dtype_name(expected->dtype));
+  if (given->rank != expected->rank ||
+      memcmp(given->shape, expected->shape, (size_t)expected->rank * sizeof(int64_t)) != 0) {
+    SizesText is = sizes_text(given->shape, given->rank);
+    SizesText must = sizes_text(expected->shape, expected->rank);
+    return REFUSE(instance, "%s has shape %s, where it must be %s", name, is.text, must.text);
+  }
+  return given->data || instance->tensor_bytes[index] == 0 ||
+         REFUSE(instance, "the data of %s is NULL", name);
+}
+
+bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
+                        const aotp_tensor *outputs, size_t output_count) {
+  const aotp_signature *signature = &instance->program->signature;
+  if (!instance->program->run)
+    return REFUSE(instance, "%s has no run function", signature->name);
+  bool ok = aotp_tensors_plan(instance, inputs, input_count) &&
+            count_check(instance, "outputs", outputs, output_count, signature->output_count);
+  for (size_t i = 0; ok && i < signature->input_count; i++)
+    ok = tensor_check(instance, i, &inputs[i]);
+  for (size_t i = 0; ok && i < signature->output_count; i++)
+    ok = tensor_check(instance, signature->input_count + i, &outputs[i]);
+  return ok;
+}
+
+static bool tensor_bind(aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  const aotp_tensor *expected = &instance->tensors[index];
+  const char *name = tensor_info(instance, index)->name;
+  if (!aotp_tensor_same_layout(given, expected)) {
+    int64_t strides[AOTP_MAX_RANK];
+    aotp_tensor_strides(given, strides);
+    SizesText is = sizes_text(strides, given->rank);
+    SizesText must = sizes_text(expected->strides, given->rank);
+    return REFUSE(instance, "%s has strides %s, where they must be %s", name, is.text, must.text);
+  }
+  if (instance->tensor_bytes[index] && (uintptr_t)given->data % AOTP_ALIGNMENT != 0)
+    return REFUSE(instance, "the data of %s is not aligned to %d bytes", name, AOTP_ALIGNMENT);
+  instance->bases[AOTP_SPACE_TENSORS + index] = (uintptr_t)given->data;
+  return true;
+}
+
+static bool ranges_overlap(CuAddress a, size_t a_bytes, CuAddress b, size_t b_bytes) {
+  return a_bytes && b_bytes && a < b + b_bytes && b < a + a_bytes;
+}
+
+static bool overlap_check(aotp_instance *instance, size_t index) {
+  const CuAddress *at = instance->bases + AOTP_SPACE_TENSORS;
+  const size_t *bytes = instance->tensor_bytes;
+  const aotp_tensor_info *info = tensor_info(instance, index);
+  if (instance->options.workspace &&
+      ranges_overlap(at[index], bytes[index], (uintptr_t)instance->options.workspace,
+                     instance->workspace_bytes))
+    return REFUSE(instance, "%s overlaps the workspace", info->name);
+  if (index < instance->program->signature.input_count && !info->written)
+    return true;
+  for (size_t other = 0; other < instance->tensor_count; other++)
+    if (other != index && ranges_overlap(at[index], bytes[index], at[other], bytes[other]))
+      return REFUSE(instance, "%s overlaps %s; what a run writes needs memory of its own",
+                    info->name, tensor_info(instance, other)->name);
+  return true;
+}
+
+bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
+                       const aotp_tensor *outputs, size_t output_count) {
+  bool ok = aotp_tensors_check(instance, inputs, input_count, outputs, output_count);
+  input_count = instance->program->signature.input_count;
+  for (size_t i = 0; ok && i < instance->tensor_count; i++)
+    ok = tensor_bind(instance, i, i < input_count ? &inputs[i] : &outputs[i - input_count]);
+  for (size_t i = 0; ok && i < instance->tensor_count; i++)
+    ok = overlap_check(instance, i);
+  return ok;
+}

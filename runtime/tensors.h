@@ -1,0 +1,23 @@
+// Checks the tensors of a call against the model, and derives the layout of a run from them.
+#ifndef AOTP_TENSORS_H
+#define AOTP_TENSORS_H
+
+#include "runtime/instance.h"
+
+// Both set the instance's `tensors`, `tensor_bytes`, `sizes` and `workspace_bytes`.
+bool aotp_tensors_plan(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count);
+bool aotp_tensors_plan_largest(aotp_instance *instance);
+
+// Plans, then checks the count, type and shape of all tensors, and that they have data.
+bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
+                        const aotp_tensor *outputs, size_t output_count);
+// Checks that and their strides, alignment and overlap too, then sets their `bases`.
+bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
+                       const aotp_tensor *outputs, size_t output_count);
+
+// A tensor's strides, worked out if it is not `strided`.
+void aotp_tensor_strides(const aotp_tensor *tensor, int64_t strides[AOTP_MAX_RANK]);
+// For two tensors of one shape. Strides that cannot matter are not compared.
+bool aotp_tensor_same_layout(const aotp_tensor *a, const aotp_tensor *b);
+
+#endif
