@@ -3,6 +3,7 @@
 #define PROJECT_PROJECT_H
 
 #include "compiler/model/model.h"
+#include "compiler/ptx/architecture.h"
 
 // WEIGHTS_BY_SIZE embeds a model's weights up to this size, and keeps larger ones in a file.
 #define PROJECT_EMBED_DEFAULT_BYTES ((uint64_t)64 << 20)
@@ -14,8 +15,8 @@
 typedef enum { WEIGHTS_BY_SIZE, WEIGHTS_EMBED, WEIGHTS_FILE } WeightsMode;
 
 typedef struct {
-  const char *name;          // Of the project: a C identifier. One model has the same name.
-  const char *architectures; // As --arch took it; NULL for what the kernels were written for.
+  const char *name;            // Of the project: a C identifier. One model has the same name.
+  Architectures architectures; // The project's default.
   WeightsMode weights;
   bool executable;
 } ProjectOptions;
@@ -31,8 +32,8 @@ typedef struct {
   LIST(ProjectFile) files; // Paths are distinct.
 } Project;
 
-// The models' weights must have been laid out. Refuses options that the models cannot meet, an
-// architecture that a kernel cannot be built for included.
+// The models' weights must have been laid out, and their architectures checked. Refuses options
+// that the models cannot meet, and names that no build could use.
 bool project_make(Arena *arena, const Models *models, const ProjectOptions *options,
                   Project *project, Diag *diag);
 
