@@ -1,0 +1,132 @@
+#include "compiler/project/library.h"
+
+#include "compiler/project/identifiers.h"
+#include "compiler/support/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_NAME_BYTES 100 // Leaves room for the file names that CMake derives from it.
+
+static bool is_among(Arena *arena, const char *name, const char *names) {
+  return strstr(names, arena_format(arena, " %s ", name)) != NULL;
+}
+
+static bool check_name(Arena *arena, const char *name, bool executable, Diag *diag) {
+  // NAME.h, libNAME.so or NAME_create would hide a header, library or function that we use.
+  static const char system_names[] =
+      " aio aligned alloca assert c cnd complex cublasLt cuda cudnn ctype dirent dl dlfcn elf "
+      "endian "
+      "errno fcntl features getopt inttypes limits link locale m malloc math mtx pthread sched sem "
+      "signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib string strings thrd "
+      "threads time timer tss unistd wchar ";
+  static const char build_names[] = " all clean CMakeFiles depend help install Makefile ";
+  if (strlen(name) > MAX_NAME_BYTES)
+    return diag_error(diag, NOWHERE,
+                      "the name '%s' is longer than %d characters; choose another with --name",
+                      name, MAX_NAME_BYTES);
+  if (is_among(arena, name, system_names) || (executable && is_among(arena, name, build_names)) ||
+      equal(name, "aotp") || starts_with(name, "aotp_"))
+    return diag_error(diag, NOWHERE,
+                      "the name '%s' belongs to the C library, CUDA, the build or the runtime; "
+                      "choose another with --name",
+                      name);
+  return true;
+}
+
+// Quoting gets these through CMake's parser, but not through its lists, Make and Ninja.
+static bool check_source_path(const char *path, Diag *diag) {
+  for (const char *at = path; *at; at++)
+    if ((unsigned char)*at < ' ' || strchr("\"#$%*:;<=>?[\\]`|\177", *at))
+      return diag_file_error(diag, path,
+                             "a build cannot take a file with '%c' in its path; rename it", *at);
+  return true;
+}
+
+static bool plan_weights(const Model *model, WeightsMode mode, Library *library, Diag *diag) {
+  if (mode == WEIGHTS_EMBED && model->payload_bytes > PROJECT_EMBED_MAX_BYTES)
+    return diag_error(diag, NOWHERE,
+                      "%s has %" PRIu64 " bytes of weights, and a library can hold %" PRIu64
+                      "; use --weights file",
+                      model->name, model->payload_bytes, PROJECT_EMBED_MAX_BYTES);
+  bool embed = mode == WEIGHTS_EMBED ||
+               (mode == WEIGHTS_BY_SIZE && model->payload_bytes <= PROJECT_EMBED_DEFAULT_BYTES);
+  library->embeds_weights = model->payload_bytes && embed;
+  library->has_weights_file = model->payload_bytes && !embed;
+  return true;
+}
+
+bool source_is_header(const SourceFile *source) {
+  size_t size = strlen(source->path);
+  return size < 2 || strcasecmp(source->path + size - 2, ".c") != 0;
+}
+
+const SourceFile *library_own_header(Arena *arena, const Model *model) {
+  const char *header = arena_format(arena, "%s.h", model->name);
+  for (size_t i = 0; i < model->sources.count; i++)
+    if (!model->sources.items[i].generated && equal(basename(model->sources.items[i].path), header))
+      return &model->sources.items[i];
+  return NULL;
+}
+
+static bool package_includes_api(Arena *arena, const Model *model) {
+  if (library_own_header(arena, model))
+    return false;
+  const char *quoted = arena_format(arena, "\"%s.h\"", model->name);
+  const char *angled = arena_format(arena, "<%s.h>", model->name);
+  for (size_t i = 0; i < model->sources.count; i++) {
+    const char *text = model->sources.items[i].text.data;
+    if (strstr(text, quoted) || strstr(text, angled))
+      return true;
+  }
+  return false;
+}
+
+// The first function of our API that a source names; `data` is NULL if there is none.
+static Bytes find_api_function(Arena *arena, const char *name, const SourceFile *source) {
+  static const char functions[] = " alloc create describe destroy download error free launch load "
+                                  "model_error profile reserve reset run run_host shapes stream "
+                                  "unload upload wait ";
+  const char *prefix = arena_format(arena, "%s_", name);
+  size_t skip = strlen(prefix);
+  EACH_IDENTIFIER(word, source->text.data) {
+    if (starts_with(word.data, prefix) &&
+        is_among(arena, arena_copy(arena, word.data + skip, word.size - skip), functions))
+      return word;
+  }
+  return (Bytes){0};
+}
+
+// Sources that name a function of our API without including our header mean one of their own.
+static bool plan_interface(Arena *arena, const Model *model, Library *library, Diag *diag) {
+  if (package_includes_api(arena, model))
+    return true;
+  library->own_interface = !model->run_function && library_own_header(arena, model);
+  for (size_t i = 0; i < model->sources.count; i++) {
+    const SourceFile *file = &model->sources.items[i];
+    Bytes taken = file->generated ? (Bytes){0} : find_api_function(arena, model->name, file);
+    if (taken.data && model->run_function)
+      return diag_error(diag, (Loc){&(Source){file->path, file->text}, taken.data},
+                        "the library's API has a function called '%.*s' too; rename this one, or "
+                        "choose another name for the library with --name",
+                        (int)taken.size, taken.data);
+    library->own_interface |= taken.data != NULL;
+  }
+  return true;
+}
+
+bool library_plan(Arena *arena, const Model *model, const ProjectOptions *options, Library *library,
+                  Diag *diag) {
+  *library = (Library){.model = model, .executable = options->executable};
+  if (options->executable && !model->has_main)
+    return diag_error(diag, NOWHERE,
+                      "--executable needs a C package with its own main, and %s has none; leave "
+                      "the option out to get a library",
+                      model->name);
+  for (size_t i = 0; i < model->sources.count; i++)
+    if (!check_source_path(model->sources.items[i].path, diag))
+      return false;
+  return check_name(arena, model->name, options->executable, diag) &&
+         plan_weights(model, options->weights, library, diag) &&
+         plan_interface(arena, model, library, diag);
+}

@@ -1,0 +1,181 @@
+# aotp_add_model builds and installs one model of this project. Several projects may be parts of
+# one build: each includes its own copy of these files just before it calls them.
+include(GNUInstallDirs)
+include("${CMAKE_CURRENT_LIST_DIR}/fatbins.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/install.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/nvidia.cmake")
+
+option(AOTP_BUILD_RUNNER "Build and install NAME-run, which checks and times a model" ON)
+option(AOTP_USE_CUBLAS "Send matrix products to cuBLASLt" OFF)
+option(AOTP_USE_CUDNN "Send convolutions to cuDNN" OFF)
+option(AOTP_WERROR "Treat warnings in generated code and in the runtime as errors" OFF)
+if(NOT DEFINED BUILD_SHARED_LIBS)
+  set(BUILD_SHARED_LIBS ON) # No cache entry, which would change an enclosing project.
+endif()
+
+# What all code is built with: optimised unless the builder chose, and free of the builder's paths.
+function(aotp_set_defaults target)
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11 POSITION_INDEPENDENT_CODE ON BUILD_RPATH_USE_ORIGIN ON)
+  if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O2>")
+  endif()
+  # The last map that matches wins, and either folder may hold the other.
+  set(maps "${CMAKE_BINARY_DIR}" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+  list(SORT maps)
+  list(TRANSFORM maps REPLACE "^(.+)$" "-ffile-prefix-map=\\1=.")
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections ${maps})
+  target_link_options(${target} PRIVATE -Wl,--gc-sections,--as-needed,-z,noexecstack)
+endfunction()
+
+function(aotp_set_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra "$<$<BOOL:${AOTP_WERROR}>:-Werror>")
+endfunction()
+
+# Lets the target's sources use the runtime, whose symbols take the model's name.
+function(aotp_use_runtime target name)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+  target_compile_options(${target} PRIVATE "SHELL:-include models/${name}/symbols.h")
+endfunction()
+
+# Sets `libraries` to those of NVIDIA that the model links.
+function(aotp_choose_libraries)
+  set(chosen "")
+  if(model_CALLS_DRIVER)
+    list(APPEND chosen cuda)
+  endif()
+  if(model_CAN_USE_CUBLAS AND AOTP_USE_CUBLAS)
+    list(APPEND chosen cublasLt)
+    target_compile_definitions(${name}-objects PRIVATE AOTP_USE_CUBLAS)
+  endif()
+  if(model_CAN_USE_CUDNN AND AOTP_USE_CUDNN)
+    list(APPEND chosen cudnn)
+    target_compile_definitions(${name}-objects PRIVATE AOTP_USE_CUDNN)
+  endif()
+  foreach(library IN LISTS chosen)
+    aotp_find_nvidia(${library} why)
+    if(why)
+      message(FATAL_ERROR "${name}: ${why}")
+    endif()
+    target_link_libraries(${name}-objects PRIVATE aotp::${library})
+  endforeach()
+  set(libraries "${chosen}" PARENT_SCOPE)
+endfunction()
+
+function(aotp_add_weights)
+  set(weights "${PROJECT_SOURCE_DIR}/models/${name}/${name}.weights")
+  set(copy "${PROJECT_BINARY_DIR}/${name}.weights")
+  if(model_WEIGHTS STREQUAL "EMBED")
+    target_sources(${name}-objects PRIVATE "models/${name}/weights.c")
+    set_source_files_properties("models/${name}/weights.c" PROPERTIES
+      OBJECT_DEPENDS "${weights}" COMPILE_OPTIONS -fno-lto)
+  elseif(model_WEIGHTS STREQUAL "FILE")
+    add_custom_command(OUTPUT "${copy}" DEPENDS "${weights}"
+      COMMAND "${CMAKE_COMMAND}" -E copy "${weights}" "${copy}" VERBATIM)
+    add_custom_target(${name}-weights DEPENDS "${copy}")
+    add_dependencies(${name}-library ${name}-weights)
+    install(FILES "${weights}" DESTINATION "${CMAKE_INSTALL_DATADIR}/${name}")
+  endif()
+endfunction()
+
+# What program.c cannot know before the build is configured.
+function(aotp_write_build_facts)
+  string(REGEX REPLACE "[\\\"]" "\\\\\\0" folder "${CMAKE_INSTALL_FULL_DATADIR}/${name}")
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/${name}-facts/build_facts.h" @ONLY CONTENT [[
+#define AOTP_BUILT_ARCHITECTURES "@AOTP_BUILT_ARCHITECTURES@"
+#define AOTP_TOOLKIT_VERSION "@AOTP_TOOLKIT_VERSION@"
+#define AOTP_WEIGHTS_FOLDER "@folder@"
+]])
+  target_include_directories(${name}-objects PRIVATE "${PROJECT_BINARY_DIR}/${name}-facts")
+endfunction()
+
+# The library, or the package's own program: our objects, and the package's sources as they are.
+function(aotp_link_model target)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}-objects> ${model_PACKAGE_SOURCES})
+  target_include_directories(${target} PRIVATE ${model_PACKAGE_INCLUDES})
+  target_compile_definitions(${target} PRIVATE ${AOTP_FATBIN_DEFINITIONS})
+  aotp_set_defaults(${target})
+  aotp_use_runtime(${target} ${name})
+  foreach(library IN LISTS libraries)
+    if(library STREQUAL "cuda") # The package's headers use cuda.h too.
+      target_link_libraries(${target} PUBLIC aotp::cuda)
+    else()
+      target_link_libraries(${target} PRIVATE aotp::${library})
+    endif()
+  endforeach()
+  target_link_libraries(${target} PRIVATE m ${CMAKE_DL_LIBS} -pthread)
+endfunction()
+
+function(aotp_add_library)
+  add_library(${name}-library)
+  add_library(${name}::${name} ALIAS ${name}-library)
+  aotp_link_model(${name}-library)
+  set_target_properties(${name}-library PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  # Two packages in one program may give their own functions the same name.
+  target_link_options(${name}-library PRIVATE -Wl,-Bsymbolic-functions)
+  if(model_HAS_MAIN)
+    target_compile_definitions(${name}-library PRIVATE main=${name}_package_main)
+  endif()
+
+  target_include_directories(${name}-library INTERFACE
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  configure_file("include/${name}.h" "${name}.h" COPYONLY)
+  foreach(header IN LISTS model_PACKAGE_HEADERS)
+    configure_file("include/${header}" "${header}" COPYONLY)
+  endforeach()
+endfunction()
+
+function(aotp_add_runner)
+  add_executable(${name}-run ${model_RUNNER_SOURCES})
+  aotp_set_defaults(${name}-run)
+  aotp_set_warnings(${name}-run)
+  target_compile_definitions(${name}-run PRIVATE AOTP_MODEL=${name} "AOTP_MODEL_HEADER=\"${name}.h\"")
+  target_link_libraries(${name}-run PRIVATE ${name}::${name} m)
+  install(TARGETS ${name}-run)
+endfunction()
+
+# aotp_add_model(NAME SOURCES file...
+#   [PACKAGE_SOURCES file...] [PACKAGE_INCLUDES folder...] [PACKAGE_HEADERS file...]
+#   [RUNNER_SOURCES file...] [WEIGHTS EMBED|FILE] [CAN_USE_CUBLAS] [CAN_USE_CUDNN]
+#   [CALLS_DRIVER] [HAS_MAIN] [EXECUTABLE])
+# SOURCES are generated code and the runtime; PACKAGE_* are a C package's own.
+# The functions above read `name`, `libraries` and the `model_` arguments from this scope.
+function(aotp_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 model
+    "CALLS_DRIVER;CAN_USE_CUBLAS;CAN_USE_CUDNN;EXECUTABLE;HAS_MAIN" WEIGHTS
+    "SOURCES;PACKAGE_SOURCES;PACKAGE_INCLUDES;PACKAGE_HEADERS;RUNNER_SOURCES")
+  if(TARGET ${name}-library)
+    get_target_property(first ${name}-library SOURCE_DIR)
+    if(NOT first STREQUAL PROJECT_SOURCE_DIR)
+      message(FATAL_ERROR "The projects in ${first} and ${PROJECT_SOURCE_DIR} both hold a model "
+        "called ${name}. Package one of them again with --name.")
+    endif()
+    return()
+  endif()
+
+  add_library(${name}-objects OBJECT ${model_SOURCES})
+  set_target_properties(${name}-objects PROPERTIES C_VISIBILITY_PRESET hidden)
+  aotp_set_defaults(${name}-objects)
+  aotp_set_warnings(${name}-objects)
+  aotp_use_runtime(${name}-objects ${name})
+  aotp_add_fatbins(${name}-objects "${PROJECT_SOURCE_DIR}/models/${name}/kernels")
+  aotp_write_build_facts()
+  aotp_choose_libraries()
+
+  aotp_add_library()
+  aotp_add_weights()
+  aotp_install_library(${name} "${libraries}")
+  if(model_RUNNER_SOURCES AND AOTP_BUILD_RUNNER)
+    aotp_add_runner()
+  endif()
+  if(model_EXECUTABLE)
+    add_executable(${name}-program)
+    set_target_properties(${name}-program PROPERTIES OUTPUT_NAME ${name})
+    aotp_link_model(${name}-program)
+    if(TARGET ${name}-weights)
+      add_dependencies(${name}-program ${name}-weights)
+    endif()
+    install(TARGETS ${name}-program)
+  endif()
+endfunction()
