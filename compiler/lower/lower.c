@@ -1,6 +1,8 @@
 #include "compiler/lower/lower.h"
 
+#include "compiler/lower/attention.h"
 #include "compiler/lower/copy.h"
+#include "compiler/lower/sort.h"
 #include "compiler/support/text.h"
 
 static const Lowering lowerings[] = {
@@ -15,6 +17,12 @@ static const Lowering lowerings[] = {
     {"zero_", "t", lower_zero},
 
     // Attention, selection and indexing.
+    {"_scaled_dot_product_flash_attention", "tttfiiFrrrrnnrrr", lower_flash_attention},
+    {"_scaled_dot_product_efficient_attention", "tttTifiFrrrr", lower_efficient_attention},
+    {"_scaled_dot_product_cudnn_attention", "tttTifiiFrrrrnnrrr", lower_cudnn_attention},
+    {"sort", "tiirr", lower_sort},
+    {"sort_stable", "tIiirr", lower_sort_stable},
+    {"topk", "tiiiirr", lower_topk},
 };
 
 const Lowering *lowering_find(const char *name) {

@@ -1,0 +1,29 @@
+#include "compiler/lower/arguments.h"
+
+#include "compiler/lower/copy.h"
+#include "runtime/dtype.h"
+
+bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim) {
+  int rank = tensor->rank ? tensor->rank : 1;
+  if (!sym_is_constant(given) || given->value < -rank || given->value >= rank)
+    return build_refuse(b, "a tensor of shape %s has no dimension %s",
+                        sizes_text(b->arena, tensor->shape, tensor->rank),
+                        sym_text(b->arena, given));
+  *dim = (int)(given->value + rank) % rank;
+  return true;
+}
+
+bool argument_ordinary(Builder *b, const Tensor *tensor) {
+  return dtype_is_ordinary(tensor->dtype) ||
+         build_refuse(b, "%s is not supported here; convert it with .to() first",
+                      aotp_dtype_name(tensor->dtype));
+}
+
+const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor) {
+  if (tensor->rank > 0)
+    return tensor;
+  Tensor *row = tensor_clone(b->arena, tensor);
+  row->rank = 1;
+  row->shape[0] = row->strides[0] = sym_int(b->syms, 1);
+  return row;
+}

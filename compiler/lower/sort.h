@@ -1,0 +1,11 @@
+// sort and topk. Both are stable, which is one of the orders that PyTorch allows itself for ties.
+#ifndef LOWER_SORT_H
+#define LOWER_SORT_H
+
+#include "compiler/lower/builder.h"
+
+bool lower_sort(Builder *b, Call *call);
+bool lower_sort_stable(Builder *b, Call *call);
+bool lower_topk(Builder *b, Call *call);
+
+#endif

@@ -1,0 +1,6 @@
+foreach(dtype float16 bfloat16 float32)
+  string(TOUPPER "AOTP_${dtype}" constant)
+  foreach(size 32 64 128 256)
+    add_kernel(attention_${dtype}_${size} attention.cu DTYPE=${constant} HEAD_SIZE=${size})
+  endforeach()
+endforeach()
