@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libelf libzstd zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libelf libzstd nettle zlib)
 
 include(embed.cmake)
 embed_files("${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c")
@@ -10,3 +10,9 @@ add_library(compiler STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/embedded_fil
 add_dependencies(compiler kernels)
 target_compile_definitions(compiler PUBLIC _GNU_SOURCE "AOTP_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(compiler PUBLIC runtime PkgConfig::LIBRARIES m)
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/main.c")
+  add_executable(aoti-package main.c)
+  target_link_libraries(aoti-package PRIVATE compiler)
+  set_target_properties(aoti-package PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endif()
