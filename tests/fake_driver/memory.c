@@ -1,0 +1,182 @@
+// The fake driver's memory and copies. Device memory is cut from one reserved range and not reused
+// while any of it is in use, so a stale or stray device address is known for what it is.
+#include "tests/fake_driver/fake.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define RANGE_BYTES ((size_t)64 << 30)
+enum { DEVICE_ALIGNMENT = 256 };
+
+typedef struct {
+  Object object;
+  char *data, *pages;
+  size_t bytes, page_bytes;
+} Memory;
+
+static char *range;
+static size_t range_used;
+
+static size_t round_up(size_t value, size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+static void *reserve(void *at, size_t bytes) {
+  void *pages = mmap(at, bytes, PROT_NONE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0), -1, 0);
+  if (pages == MAP_FAILED)
+    abort();
+  return pages;
+}
+
+// The end counts as inside for no bytes: an empty tensor may lie there.
+static Memory *memory_holding(Kind kind, uintptr_t address, size_t bytes) {
+  for (Object *object = fake.newest; object; object = object->older) {
+    Memory *memory = (Memory *)object;
+    if (object->kind == kind && bytes <= memory->bytes &&
+        address - (uintptr_t)memory->data <= memory->bytes - bytes)
+      return memory;
+  }
+  return NULL;
+}
+
+bool memory_was_ever_device(uint64_t value) {
+  return range && value - (uintptr_t)range < RANGE_BYTES;
+}
+
+CuResult memory_check(CuAddress address, size_t bytes) {
+  if (memory_holding(MEMORY, address, bytes) || memory_holding(PINNED, address, bytes))
+    return CU_OK;
+  return fault(FAKE_INVALID_VALUE, "%zu bytes at %#llx lie in no live allocation", bytes, address);
+}
+
+static void release_device(Object *object) {
+  const Memory *memory = (Memory *)object;
+  context_drain(object->context);
+  reserve(memory->pages, memory->page_bytes);
+  fake.device_bytes -= memory->bytes;
+}
+
+static void release_pinned(Object *object) {
+  context_drain(object->context);
+  free(((Memory *)object)->data);
+}
+
+CuResult cu_mem_alloc(CuAddress *address, size_t bytes) {
+  ENTER(mem_alloc, NEEDS_CONTEXT);
+  TRY(capture_check_unsafe());
+  if (!bytes)
+    return fault(FAKE_INVALID_VALUE, "no bytes were asked for");
+  if (bytes > fake.config.memory_bytes - fake.device_bytes)
+    return CU_OUT_OF_MEMORY;
+  range = range ? range : reserve(NULL, RANGE_BYTES);
+  if (!fake.device_bytes && range_used > RANGE_BYTES / 2)
+    range_used = 0;
+  const size_t guard = (size_t)sysconf(_SC_PAGESIZE), page_bytes = round_up(bytes, guard);
+  char *pages = range + range_used + guard;
+  if (page_bytes + 2 * guard > RANGE_BYTES - range_used ||
+      mprotect(pages, page_bytes, PROT_READ | PROT_WRITE) != 0)
+    return CU_OUT_OF_MEMORY;
+  range_used += guard + page_bytes;
+  fake.device_bytes += bytes;
+  Memory *memory = object_new(MEMORY, sizeof *memory, call.context, release_device);
+  memory->data = pages + page_bytes - round_up(bytes, DEVICE_ALIGNMENT);
+  memory->pages = pages;
+  memory->bytes = bytes;
+  memory->page_bytes = page_bytes;
+  *address = (uintptr_t)memory->data;
+  return CU_OK;
+}
+
+CuResult cu_pinned_alloc(void **host, size_t bytes, unsigned flags) {
+  ENTER(pinned_alloc, NEEDS_CONTEXT);
+  (void)flags;
+  TRY(capture_check_unsafe());
+  Memory *memory = object_new(PINNED, sizeof *memory, call.context, release_pinned);
+  *host = memory->data = must_alloc(bytes);
+  memory->bytes = bytes;
+  return CU_OK;
+}
+
+static CuResult free_memory(const Call *call, Kind kind, uintptr_t address) {
+  TRY(capture_check_unsafe());
+  const Memory *memory = memory_holding(kind, address, 0);
+  if (!memory || (uintptr_t)memory->data != address)
+    return fault(FAKE_INVALID_VALUE, "%#zx starts no live allocation", (size_t)address);
+  return call_release(call, memory->object.handle, kind);
+}
+
+CuResult cu_mem_free(CuAddress address) {
+  BEGIN(mem_free, NEEDS_CONTEXT);
+  return address ? free_memory(&call, MEMORY, address) : call.result;
+}
+
+CuResult cu_pinned_free(void *host) {
+  BEGIN(pinned_free, NEEDS_CONTEXT);
+  return host ? free_memory(&call, PINNED, (uintptr_t)host) : call.result;
+}
+
+CuResult cu_mem_info(size_t *available, size_t *total) {
+  ENTER(mem_info, NEEDS_CONTEXT);
+  *total = fake.config.memory_bytes;
+  *available = *total - fake.device_bytes;
+  return CU_OK;
+}
+
+// ---- Copies ----
+
+static CuResult submit_copy(void *to, const void *from, size_t bytes, void *stream) {
+  Op *op = op_new();
+  op->step = (FakeStep){.to = to, .from = from, .bytes = bytes};
+  return stream_submit(stream, op);
+}
+
+// As with the driver, a copy is over on return unless its host memory is pinned.
+static CuResult host_copy(void *to, const void *from, size_t bytes, const void *host,
+                          void *stream) {
+  if (!bytes)
+    return CU_OK;
+  if (!host || memory_was_ever_device((uintptr_t)host))
+    return fault(FAKE_INVALID_VALUE, "%p is no host memory", host);
+  TRY(memory_check((uintptr_t)(host == to ? from : to), bytes));
+  const bool pinned = memory_holding(PINNED, (uintptr_t)host, 1);
+  if (pinned)
+    TRY(memory_check((uintptr_t)host, bytes));
+  TRY(submit_copy(to, from, bytes, stream));
+  return pinned || stream_is_captured(stream) ? CU_OK : stream_drain(stream);
+}
+
+CuResult cu_upload(CuAddress to, const void *from, size_t bytes, void *stream) {
+  ENTER(upload, NEEDS_CONTEXT);
+  return host_copy((void *)(uintptr_t)to, from, bytes, from, stream);
+}
+
+CuResult cu_download(void *to, CuAddress from, size_t bytes, void *stream) {
+  ENTER(download, NEEDS_CONTEXT);
+  return host_copy(to, (void *)(uintptr_t)from, bytes, to, stream);
+}
+
+CuResult cu_upload_now(CuAddress to, const void *from, size_t bytes) {
+  ENTER(upload_now, NEEDS_CONTEXT);
+  TRY(host_copy((void *)(uintptr_t)to, from, bytes, from, NULL));
+  return stream_drain(NULL);
+}
+
+CuResult cu_download_now(void *to, CuAddress from, size_t bytes) {
+  ENTER(download_now, NEEDS_CONTEXT);
+  TRY(host_copy(to, (void *)(uintptr_t)from, bytes, to, NULL));
+  return stream_drain(NULL);
+}
+
+CuResult cu_copy(CuAddress to, CuAddress from, size_t bytes, void *stream) {
+  ENTER(copy, NEEDS_CONTEXT);
+  if (!bytes)
+    return CU_OK;
+  TRY(memory_check(to, bytes));
+  TRY(memory_check(from, bytes));
+  if (to < from + bytes && from < to + bytes)
+    return fault(FAKE_INVALID_VALUE, "the two sides of a copy overlap");
+  return submit_copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, bytes, stream);
+}
