@@ -34,10 +34,12 @@ typedef struct {
   Source source;
   int version;      // 90 for 9.0.
   int architecture; // 90 for sm_90 and sm_90a.
+  char suffix;      // 'a' for sm_90a, 'f' for sm_100f, or 0.
   LIST(PtxEntry) entries;
   struct PtxBody *body; // Its statements, for porting.
 } PtxModule;
 
+// The module keeps a copy of `source` that its places point to, so it must not move afterwards.
 bool ptx_parse(Arena *arena, const Source *source, PtxModule *module, Diag *diag);
 // NULL where there is none.
 const PtxEntry *ptx_entry(const PtxModule *module, const char *name);
