@@ -1,0 +1,49 @@
+"""What a test model is, and the table that the model files fill."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend
+
+# Leaves the wrapper uncompiled, which makes an export several times quicker.
+SOURCES_ONLY: Mapping[str, object] = {
+    "aot_inductor.package_cpp_only": True,
+    "aot_inductor.embed_kernel_binary": True,
+    "aot_inductor.emit_multi_arch_kernel": True,
+}
+
+
+@dataclass
+class Case:
+    """A model and its runs, described on the CPU; floating values are cast to `dtype` on export.
+
+    `forward` takes `net` and then one run's inputs. The first run is the export's example, and
+    `dynamic` has one entry per input. `convolves` allows for cuDNN's use of TF32 in float32.
+    """
+
+    forward: Callable[..., Any]
+    runs: Sequence[Sequence[Tensor]]
+    net: nn.Module = field(default_factory=nn.Identity)
+    dynamic: tuple[Any, ...] | None = None
+    dtype: torch.dtype = torch.float32
+    options: Mapping[str, object] = field(default_factory=lambda: SOURCES_ONLY)
+    attention: SDPBackend | None = None
+    convolves: bool = False
+    defer_size_checks: bool = False
+
+
+CASES: dict[str, Callable[[], Case]] = {}
+
+
+def case(make: Callable[[], Case]) -> Callable[[], Case]:
+    """Lists a case under its function's name; the docstring says what it covers."""
+    CASES[make.__name__] = make
+    return make
+
+
+def call(net: nn.Module, *inputs: Tensor) -> Any:
+    """The `forward` of a case that is its network and nothing more."""
+    return net(*inputs)
