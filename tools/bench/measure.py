@@ -1,0 +1,44 @@
+"""Checks and times one program on one case. Nothing else may run meanwhile."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import median
+
+from build import torch_folder
+from case_folder import Case, describe_tensors
+from process import Figures, StepError, run
+
+
+def _medians(samples: list[Figures], required: Iterable[str]) -> Figures:
+    names = {name for sample in samples for name in sample}
+    if missing := sorted(set(required) - names):
+        raise StepError(f"the program printed no {' or '.join(missing)}")
+    return {name: median(s[name] for s in samples if name in s) for name in sorted(names)}
+
+
+def check_answers(runner: Path, case: Case) -> None:
+    command: list[str | Path] = [runner, "--tolerance", str(case.tolerance)]
+    for number in range(case.runs):
+        command += ["--input", case.inputs(number), "--expect", case.outputs(number)]
+    run(command)
+
+
+def time_context_only(program: Path, starts: int) -> Figures:
+    run([program])  # Brings the driver into the file cache.
+    return _medians([run([program]) for _ in range(starts)], ["first_output_ms"])
+
+
+def time_runner(runner: Path, case: Case, starts: int) -> Figures:
+    samples = [run([runner, "--input", case.inputs(0), "--bench"]) for _ in range(starts)]
+    return _medians(samples, ["first_output_ms", "run_us"])
+
+
+def time_peer(peer: Path, case: Case, starts: int) -> Figures:
+    """One process times the warm calls and fills the file cache; its own start is not counted."""
+    folders = [str(torch_folder() / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
+    env = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
+    arguments: list[str | Path] = [case.package, case.inputs(0), *describe_tensors(case.inputs(0))]
+    warm = _medians([run([peer, "warm", *arguments], env)], ["run_us", "graph_us"])
+    samples = [run([peer, "first", *arguments], env) for _ in range(starts)]
+    return warm | _medians(samples, ["first_output_ms"])
