@@ -13,6 +13,14 @@ static inline int64_t aotp_max(int64_t a, int64_t b) {
   return a > b ? a : b;
 }
 
+static inline double aotp_min_float(double a, double b) {
+  return b < a ? b : a;
+}
+
+static inline double aotp_max_float(double a, double b) {
+  return a < b ? b : a;
+}
+
 static inline int64_t aotp_div(int64_t a, int64_t b) {
   return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
 }

@@ -19,6 +19,8 @@ typedef struct Buffer {
   struct Buffer *reuses;
   struct Buffer *merged; // It became this buffer: see buffer_resolve.
   bool on_host;
+  bool touched;                 // By a step so far.
+  size_t block;                 // Which branch or loop body made it; 0 outside them.
   size_t first_step, last_step; // Set by the planner, as is the offset.
   Sym offset_bytes;
 } Buffer;
@@ -119,6 +121,7 @@ typedef struct {
 typedef struct {
   Sym holds;
   const char *message;
+  Sym shown[2]; // Where set, the message is a format with a %lld for each.
 } Guard;
 
 typedef struct {
@@ -143,5 +146,11 @@ Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, 
 // Calls `visit` for each tensor that a step touches, with its resolved buffer.
 typedef void AccessVisitor(void *user, Buffer *buffer, Access access);
 void step_visit(const Step *step, AccessVisitor *visit, void *user);
+// Calls `visit` for each formula that the step's C mentions.
+void step_visit_syms(const Step *step, SymVisitor *visit, void *user);
+// A launch or a library call.
+bool step_is_work(const Step *step);
+// 1 for a step that opens a block, -1 for one that closes it.
+int step_nesting(const Step *step);
 
 #endif

@@ -51,7 +51,7 @@ typedef struct SymNode {
   bool is_data;    // Depends on a value read from the GPU or set by control flow.
   uint32_t id;     // In order of creation.
   uint32_t weight; // The nodes of its formula written out.
-  int64_t value;
+  int64_t value;   // Of a variable with a definition: its estimate.
   double real;
   const char *name;
   int64_t min, max; // Bounds of an integer; INT64_MIN and INT64_MAX where unknown.
@@ -77,6 +77,7 @@ Sym sym_float(Syms *syms, double value);
 Sym sym_variable(Syms *syms, const char *name, int64_t min, int64_t max);
 Sym sym_data_variable(Syms *syms, const char *name, bool is_float);
 Sym sym_define(Syms *syms, const char *name, Sym definition);
+void sym_rename(Sym variable, const char *name);
 
 // As in C, an integer meets a float as a float.
 Sym sym_add(Syms *syms, Sym a, Sym b);
@@ -103,11 +104,17 @@ bool sym_divisible(Sym sym, int64_t divisor);
 // Replaces each variable by `replace(user, variable)`, and folds.
 typedef Sym SymReplacer(void *user, Sym variable);
 Sym sym_substitute(Syms *syms, Sym sym, SymReplacer *replace, void *user);
+typedef void SymVisitor(void *user, Sym sym);
+void sym_visit_variables(Sym sym, SymVisitor *visit, void *user);
+
+#define SYM_TYPICAL_SIZE 128
 // An integer's value with each input size at its upper bound, or at a typical size where it has
 // none. For choices that bear on speed alone.
 int64_t sym_estimate(Syms *syms, Sym sym);
 
 // As a C expression; helpers come from runtime/arithmetic.h.
 const char *sym_text(Arena *arena, Sym sym);
+// The same, in parentheses unless it is a single term.
+const char *sym_operand_text(Arena *arena, Sym sym);
 
 #endif

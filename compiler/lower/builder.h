@@ -10,12 +10,17 @@ typedef struct {
   Syms *syms;
   Diag *diag;
   Program *program;
-  Steps *steps;      // Where steps are added.
-  int depth;         // Of control flow around them.
-  Loc loc;           // Of the call being lowered.
-  const char *label; // Its source operators.
+  Steps *steps;       // Where steps are added.
+  int depth;          // Of control flow around them.
+  Loc loc;            // Of the call being lowered.
+  const char *label;  // Its source operators.
+  size_t block;       // Which branch or loop body they are in; 0 outside them.
+  const char *callee; // For messages.
   Table guarded, kernels;
 } Builder;
+
+// Adds steps to the program's run.
+Builder builder_new(Program *program, Diag *diag);
 
 #define CALL_MAX_ARGS 24
 
@@ -34,6 +39,9 @@ bool build_refuse(Builder *b, const char *format, ...) PRINTF_LIKE(2, 3);
 // Refuses now if `holds` is false, or checks it on each run if it depends on sizes.
 bool build_require(Builder *b, Sym holds, const char *format, ...) PRINTF_LIKE(3, 4);
 bool build_require_equal(Builder *b, Sym x, Sym y, const char *what);
+
+// Checks on each run that a view stays inside its buffer, unless that is certain.
+bool build_require_inside(Builder *b, const Tensor *view);
 
 // A tensor in a new buffer: dense in `order` (see tensor.h), or with the strides of `layout`.
 Tensor *build_dense(Builder *b, aotp_dtype dtype, int rank, const Sym *shape, const int *order);

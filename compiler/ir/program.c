@@ -1,0 +1,66 @@
+#include "compiler/ir/program.h"
+
+Buffer *buffer_resolve(Buffer *buffer) {
+  Buffer *root = buffer;
+  while (root->merged)
+    root = root->merged;
+  while (buffer->merged) {
+    Buffer *next = buffer->merged;
+    buffer->merged = root;
+    buffer = next;
+  }
+  return root;
+}
+
+Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes) {
+  Buffer *buffer = NEW(program->arena, Buffer);
+  *buffer =
+      (Buffer){.name = name, .id = program->buffers.count, .kind = kind, .size_bytes = size_bytes};
+  PUSH(program->arena, &program->buffers, buffer);
+  return buffer;
+}
+
+void step_visit(const Step *step, AccessVisitor *visit, void *user) {
+  for (const Operand *operand = step->operands; operand < step->operands + step->operand_count;
+       operand++) {
+    if (operand->kind == OPERAND_TENSOR)
+      visit(user, buffer_resolve(operand->tensor->buffer), operand->access);
+    for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
+      if (operand->tensors[i])
+        visit(user, buffer_resolve(operand->tensors[i]->buffer), operand->access);
+  }
+}
+
+static void tensor_visit_syms(const Tensor *tensor, bool with_layout, SymVisitor *visit,
+                              void *user) {
+  visit(user, tensor->offset_bytes);
+  for (int dim = 0; with_layout && dim < tensor->rank; dim++) {
+    visit(user, tensor->shape[dim]);
+    visit(user, tensor->strides[dim]);
+  }
+}
+
+void step_visit_syms(const Step *step, SymVisitor *visit, void *user) {
+  if (step->value)
+    visit(user, step->value);
+  for (const Operand *operand = step->operands; operand < step->operands + step->operand_count;
+       operand++) {
+    if (operand->kind == OPERAND_SCALAR)
+      visit(user, operand->scalar);
+    if (operand->kind == OPERAND_TENSOR)
+      tensor_visit_syms(operand->tensor, step->kind == STEP_CALL, visit, user);
+    for (size_t i = 0; operand->kind == OPERAND_LIST && i < operand->count; i++)
+      visit(user, operand->list[i]);
+    for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
+      if (operand->tensors[i])
+        tensor_visit_syms(operand->tensors[i], true, visit, user);
+  }
+}
+
+bool step_is_work(const Step *step) {
+  return step->kind == STEP_LAUNCH || step->kind == STEP_CALL;
+}
+
+int step_nesting(const Step *step) {
+  return (step->kind == STEP_IF || step->kind == STEP_LOOP) - (step->kind == STEP_END);
+}
