@@ -90,7 +90,13 @@ def _classifier(seed: int) -> Case:
     net = nn.Sequential(nn.Linear(32, 48), nn.GELU(), nn.Linear(48, 6), nn.Sigmoid())
     torch.manual_seed(seed)
     fill_parameters(net)
-    return Case(call, runs, net, options={**SOURCES_ONLY, "always_keep_tensor_constants": True})
+    options = {
+        **SOURCES_ONLY,
+        "always_keep_tensor_constants": True,
+        "deterministic": True,
+        "triton.autotune_pointwise": False,
+    }
+    return Case(call, runs, net, options=options)
 
 
 @case
