@@ -1,0 +1,90 @@
+// NAME-run: runs a model on inputs from safetensors files, and checks, saves or times the outputs.
+#include "model-runner.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool run_once(Instance *instance, Run *run, const aotp_tensor *outputs) {
+  const aotp_status status =
+      MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
+  restore_inputs(run);
+  return status == AOTP_OK || complain("%s: %s", run->input_path, MODEL(error)(instance));
+}
+
+static bool gives_same_bits(Instance *instance, Run *run, long pass) {
+  aotp_tensor *again = allocate(run->output_count, sizeof *again);
+  for (size_t i = 0; i < run->output_count; i++) {
+    again[i] = run->outputs[i];
+    again[i].data = allocate(tensor_span(&again[i]), 1);
+  }
+  bool ok = run_once(instance, run, again);
+  for (size_t i = 0; i < run->output_count; i++) {
+    if (ok && memcmp(again[i].data, run->outputs[i].data, tensor_span(&again[i])) != 0)
+      ok = complain("%s: output%zu has other bits in pass %ld than in the first", run->input_path,
+                    i, pass);
+    free(again[i].data);
+  }
+  free(again);
+  return ok;
+}
+
+static bool repeat_all(Instance *instance, const Options *options) {
+  bool ok = true;
+  for (long pass = 2; ok && pass <= options->repeat; pass++) {
+    ok = succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance)));
+    for (size_t i = 0; ok && i < options->run_count; i++)
+      ok = gives_same_bits(instance, &options->runs[i], pass);
+  }
+  if (ok && options->repeat > 1)
+    printf("%ld passes gave the same bits\n", options->repeat);
+  return ok;
+}
+
+// A wrong output does not stop later runs, whose lines may tell more.
+static bool answer_all(Model *model, const Options *options, double *first_output_ms) {
+  Instance *instance;
+  const aotp_status status = MODEL(create)(model, &options->instance, &instance);
+  bool ran = succeeded(instance, status), right = true;
+  for (size_t i = 0; ran && i < options->run_count; i++) {
+    Run *run = &options->runs[i];
+    ran = run_once(instance, run, run->outputs);
+    if (i == 0)
+      *first_output_ms = now_ms();
+    right = ran && report_outputs(run, i, options->tolerance) && right;
+  }
+  const bool ok = ran && right && repeat_all(instance, options);
+  MODEL(destroy)(instance);
+  return ok;
+}
+
+// Times are taken only of a model whose answers have passed.
+static bool use_gpu(const Options *options, double start_ms) {
+  Model *model;
+  double first_output_ms = 0;
+  const aotp_status status = MODEL(load)(&options->model, &model);
+  bool ok = (status == AOTP_OK || complain("%s", MODEL(model_error)(model))) &&
+            answer_all(model, options, &first_output_ms);
+  if (ok && options->bench) {
+    printf("first_output_ms=%.2f\n", first_output_ms - start_ms);
+    ok = print_timings(model, options, options->runs);
+  }
+  ok = ok && (!options->profile || print_steps(model, options, options->runs));
+  MODEL(unload)(model);
+  return ok;
+}
+
+int main(int argc, char **argv) {
+  const double start_ms = process_start_ms();
+  const Options options = read_options(argc, argv);
+  bool ok = true;
+  for (size_t i = 0; ok && i < options.run_count; i++)
+    ok = open_inputs(&options.runs[i]);
+  ok = ok && use_gpu(&options, start_ms);
+  for (size_t i = 0; i < options.run_count; i++)
+    close_inputs(&options.runs[i]);
+  free(options.runs);
+  if (fflush(stdout) != 0 || ferror(stdout))
+    ok = complain("cannot write to standard output");
+  return ok ? 0 : 1;
+}

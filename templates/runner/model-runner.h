@@ -1,0 +1,66 @@
+// What the runner's files share. It is built with AOTP_MODEL set to the model's name and
+// AOTP_MODEL_HEADER to its header, and uses only what that header declares.
+#ifndef AOTP_RUNNER_H
+#define AOTP_RUNNER_H
+
+#include "tensor-file.h"
+
+#define PASTE(a, b) a##b
+#define PASTE_EXPANDED(a, b) PASTE(a, b)
+#define MODEL(name) PASTE_EXPANDED(AOTP_MODEL, _##name) // MODEL(run) is NAME_run.
+
+typedef MODEL(model) Model;
+typedef MODEL(instance) Instance;
+
+// One --input, with what follows it. Failures below are printed, and return false.
+typedef struct {
+  const char *input_path, *output_path, *expect_path;
+  TensorFile file;
+  size_t input_count, output_count;
+  aotp_tensor *inputs;  // In the model's layout. Those that it writes are copies of the file's.
+  aotp_tensor *outputs; // Row-major, though `strides` holds the model's.
+  void **copies;        // For each input, its memory if that is not the file's.
+} Run;
+
+typedef struct {
+  Run *runs;
+  size_t run_count;
+  double tolerance;
+  bool bench, profile;
+  long repeat, threads;
+  aotp_model_options model;
+  aotp_instance_options instance;
+} Options;
+
+// ---- options.c ----
+
+// Exits after --help, and with status 2 on wrong usage. The caller frees `runs`.
+Options read_options(int argc, char **argv);
+
+// ---- runs.c ----
+
+// Prints "NAME-run: " and the text.
+bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// Complains unless the status is AOTP_OK.
+bool succeeded(const Instance *instance, aotp_status status);
+// Zeroed; exits if there is no memory.
+void *allocate(size_t count, size_t item_bytes);
+
+// Reads the inputs, and makes room for the outputs. Needs no GPU.
+bool open_inputs(Run *run);
+// Sets the inputs that the model writes back to the file's values.
+void restore_inputs(Run *run);
+// Prints a line for each output, and writes and checks them as the options ask.
+bool report_outputs(const Run *run, size_t number, double tolerance);
+void close_inputs(Run *run);
+
+// ---- measure.c ----
+
+double now_ms(void);
+// When the process began, on the clock of `now_ms`. Call it first of all.
+double process_start_ms(void);
+// Each makes instances of its own.
+bool print_timings(Model *model, const Options *options, const Run *run);
+bool print_steps(Model *model, const Options *options, const Run *run);
+
+#endif

@@ -1,0 +1,170 @@
+// The runner's command line.
+#include "model-runner.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_THREADS 1024
+
+static const char help[] =
+    "Runs the model on the GPU. Each --input starts a run, all on one instance. The files hold\n"
+    "row-major tensors named input0, input1, ... and output0, output1, ...\n"
+    "\n"
+    "  --input FILE     the inputs of a run, as safetensors\n"
+    "  --output FILE    write that run's outputs there\n"
+    "  --expect FILE    compare that run's outputs with these\n"
+    "  --tolerance T    the largest |got - want| / |want| that passes (0.0001); integers and\n"
+    "                   booleans must be equal, and NaN never passes\n"
+    "  --repeat N       do all runs N times from fresh state, and require the same bits\n"
+    "  --bench          print first_output_ms, from the start of the process, and run_us, the\n"
+    "                   median of a run and its wait, with the first inputs on the GPU\n"
+    "  --threads N      with --bench, print runs_per_second for N threads, an instance each\n"
+    "  --profile        print the GPU time of each step, for the first inputs\n"
+    "  --weights FILE   use this weights file instead of the packaged weights\n"
+    "  --device N       the GPU to use (0)\n"
+    "  --disable LIST   turn optimisations off: any of graph,overlap,early-launch\n"
+    "  --help           print this\n"
+    "\n"
+    "Exit status: 0 done, 1 failed or not as expected, 2 wrong usage.\n";
+
+static const struct option long_options[] = {
+    {"input", required_argument, NULL, 'i'},
+    {"output", required_argument, NULL, 'o'},
+    {"expect", required_argument, NULL, 'e'},
+    {"tolerance", required_argument, NULL, 't'},
+    {"repeat", required_argument, NULL, 'r'},
+    {"bench", no_argument, NULL, 'b'},
+    {"threads", required_argument, NULL, 'j'},
+    {"profile", no_argument, NULL, 'p'},
+    {"weights", required_argument, NULL, 'w'},
+    {"device", required_argument, NULL, 'd'},
+    {"disable", required_argument, NULL, 'x'},
+    {"help", no_argument, NULL, 'h'},
+    {NULL, 0, NULL, 0},
+};
+
+static void print_ports(const char *role, const aotp_tensor_info *ports, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    const aotp_tensor_info *port = &ports[i];
+    printf("  %s%zu: %s[", role, i, dtype_name(port->dtype));
+    for (int dim = 0; dim < port->rank; dim++)
+      if (port->shape[dim] == AOTP_DYNAMIC)
+        printf("%s?", dim ? ", " : "");
+      else
+        printf("%s%lld", dim ? ", " : "", (long long)port->shape[dim]);
+    printf("]\n");
+  }
+}
+
+static void print_help(void) {
+  const aotp_signature *signature = MODEL(describe)();
+  printf("Usage: %s-run --input FILE [--output FILE] [--expect FILE] [--input ...] [OPTION...]\n\n"
+         "%s\nThis model, built for architectures %s:\n",
+         signature->name, help, signature->architectures);
+  print_ports("input", signature->inputs, signature->input_count);
+  print_ports("output", signature->outputs, signature->output_count);
+}
+
+static bool read_count(const char *option, long min, long max, long *count) {
+  char *end;
+  *count = strtol(optarg, &end, 10);
+  return (end != optarg && !*end && *count >= min && *count <= max) ||
+         complain("%s takes a whole number from %ld to %ld, not '%s'", option, min, max, optarg);
+}
+
+static bool read_tolerance(double *tolerance) {
+  char *end;
+  *tolerance = strtod(optarg, &end);
+  return (end != optarg && !*end && isfinite(*tolerance) && *tolerance >= 0) ||
+         complain("--tolerance takes a number of 0 or more, not '%s'", optarg);
+}
+
+static bool read_disabled(uint32_t *flags) {
+  for (const char *name = strtok(optarg, ","); name; name = strtok(NULL, ",")) {
+    const uint32_t flag = strcmp(name, "graph") == 0          ? AOTP_NO_GRAPH
+                          : strcmp(name, "overlap") == 0      ? AOTP_NO_OVERLAP
+                          : strcmp(name, "early-launch") == 0 ? AOTP_NO_EARLY_LAUNCH
+                                                              : 0;
+    if (!flag)
+      return complain("--disable takes graph, overlap and early-launch, not '%s'", name);
+    *flags |= flag;
+  }
+  return true;
+}
+
+static bool read_run_path(const Options *options, bool is_output) {
+  const char *option = is_output ? "--output" : "--expect";
+  if (!options->run_count)
+    return complain("%s must follow the --input that it belongs to", option);
+  Run *run = &options->runs[options->run_count - 1];
+  const char **path = is_output ? &run->output_path : &run->expect_path;
+  if (*path)
+    return complain("%s is given twice for one --input", option);
+  *path = optarg;
+  return true;
+}
+
+static bool read_option(Options *options, int letter) {
+  long device;
+  switch (letter) {
+  case 'i':
+    options->runs[options->run_count++].input_path = optarg;
+    return true;
+  case 'o':
+  case 'e':
+    return read_run_path(options, letter == 'o');
+  case 't':
+    return read_tolerance(&options->tolerance);
+  case 'r':
+    return read_count("--repeat", 1, INT32_MAX, &options->repeat);
+  case 'b':
+    return options->bench = true;
+  case 'j':
+    return read_count("--threads", 1, MAX_THREADS, &options->threads);
+  case 'p':
+    return options->profile = true;
+  case 'w':
+    options->model.weights_path = optarg;
+    return true;
+  case 'd':
+    if (!read_count("--device", 0, INT32_MAX, &device))
+      return false;
+    options->model.device = (int32_t)device;
+    return true;
+  case 'x':
+    return read_disabled(&options->instance.flags);
+  default: // getopt_long has said what is wrong.
+    return false;
+  }
+}
+
+static bool are_complete(const Options *options, const char *leftover) {
+  if (leftover)
+    return complain("'%s' follows no option", leftover);
+  if (options->threads && !options->bench)
+    return complain("--threads needs --bench");
+  return options->run_count || complain("no --input is given");
+}
+
+Options read_options(int argc, char **argv) {
+  Options options = {.runs = allocate((size_t)argc, sizeof(Run)),
+                     .tolerance = 1e-4,
+                     .repeat = 1,
+                     .model.size = sizeof options.model,
+                     .instance.size = sizeof options.instance};
+  int letter;
+  do
+    letter = getopt_long(argc, argv, "h", long_options, NULL);
+  while (letter != -1 && letter != 'h' && read_option(&options, letter));
+  if (letter == -1 && are_complete(&options, argv[optind]))
+    return options;
+  if (letter == 'h')
+    print_help();
+  else
+    fprintf(stderr, "Try '%s-run --help'.\n", MODEL(describe)()->name);
+  free(options.runs);
+  exit(letter == 'h' ? 0 : 2);
+}

@@ -1,0 +1,304 @@
+// A safetensors file is the length of its header in 8 bytes, the header as JSON, and the data:
+//   {"__metadata__": {...}, "input0": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}}
+#include "tensor-file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_HEADER_BYTES 100000000 // The format's own limit.
+#define MAX_TENSORS 65536
+#define MAX_DEPTH 64
+
+typedef struct {
+  const char *start, *at, *end; // The header; the data follows it.
+  size_t data_bytes;
+  TensorFile *file;
+  aotp_message *why;
+} Parser;
+
+typedef struct {
+  char text[sizeof((FileTensor *)0)->name];
+} String;
+
+// ---- JSON ----
+
+static bool malformed(const Parser *p, const char *expected) {
+  return explain(p->why, "it is no safetensors file: expected %s at byte %zu", expected,
+                 sizeof(uint64_t) + (size_t)(p->at - p->start));
+}
+
+static bool is_among(const Parser *p, const char *set) {
+  return p->at < p->end && *p->at && strchr(set, *p->at);
+}
+
+static bool next_is(Parser *p, const char *set) {
+  while (is_among(p, " \t\r\n"))
+    p->at++;
+  return is_among(p, set);
+}
+
+static bool accept_one(Parser *p, const char *token) {
+  const bool found = next_is(p, token);
+  p->at += found;
+  return found;
+}
+
+static bool expect_one(Parser *p, const char *token) {
+  return accept_one(p, token) || malformed(p, token);
+}
+
+// What follows a backslash: n, ", u0041. Gives -1 if it is no escape.
+static long parse_escape(Parser *p) {
+  static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+  if (is_among(p, letters))
+    return meanings[strchr(letters, *p->at++) - letters];
+  if (!is_among(p, "u"))
+    return -1;
+  char digits[5] = "";
+  p->at++;
+  for (int i = 0; i < 4 && is_among(p, "0123456789abcdefABCDEF"); i++)
+    digits[i] = *p->at++;
+  return digits[3] ? strtol(digits, NULL, 16) : -1;
+}
+
+static bool parse_string(Parser *p, String *string) {
+  if (!expect_one(p, "\""))
+    return false;
+  size_t length = 0;
+  bool fits = true;
+  while (p->at < p->end && *p->at != '"') {
+    const unsigned char byte = (unsigned char)*p->at++;
+    const long code = byte == '\\' ? parse_escape(p) : byte;
+    if (code < 0)
+      return malformed(p, "an escape");
+    fits = fits && code > 0 && code < 128 && length + 1 < sizeof string->text;
+    if (fits)
+      string->text[length++] = (char)code;
+  }
+  string->text[fits ? length : 0] = '\0';
+  return expect_one(p, "\"");
+}
+
+static bool parse_size(Parser *p, int64_t *size) {
+  if (!next_is(p, "0123456789"))
+    return malformed(p, "a size");
+  for (*size = 0; is_among(p, "0123456789"); p->at++)
+    if (__builtin_mul_overflow(*size, 10, size) ||
+        __builtin_add_overflow(*size, *p->at - '0', size))
+      return malformed(p, "a smaller size");
+  return true;
+}
+
+// [1, 2, 3]. Keeps the first `capacity` and counts all.
+static bool parse_sizes(Parser *p, int64_t *sizes, int32_t capacity, int32_t *count) {
+  *count = 0;
+  if (!expect_one(p, "["))
+    return false;
+  for (int64_t extra; !accept_one(p, "]"); ++*count)
+    if ((*count && !expect_one(p, ",")) ||
+        !parse_size(p, *count < capacity ? &sizes[*count] : &extra))
+      return false;
+  return true;
+}
+
+// Any value.
+static bool skip_value(Parser *p, int depth) {
+  static const char word[] = "0123456789+-.Etruefalsn";
+  String ignored;
+  if (next_is(p, "\""))
+    return parse_string(p, &ignored);
+  if (is_among(p, word)) {
+    while (is_among(p, word))
+      p->at++;
+    return true;
+  }
+  if (depth == MAX_DEPTH || !is_among(p, "[{"))
+    return malformed(p, depth == MAX_DEPTH ? "less nesting" : "a value");
+  const bool is_object = *p->at++ == '{';
+  for (bool first = true; !accept_one(p, is_object ? "}" : "]"); first = false)
+    if ((!first && !expect_one(p, ",")) ||
+        (is_object && !(parse_string(p, &ignored) && expect_one(p, ":"))) ||
+        !skip_value(p, depth + 1))
+      return false;
+  return true;
+}
+
+// {"key": value, ...}, where `parse_member` reads each value.
+static bool parse_object(Parser *p, bool (*parse_member)(Parser *, const char *, void *),
+                         void *user) {
+  if (!expect_one(p, "{"))
+    return false;
+  String key;
+  for (bool first = true; !accept_one(p, "}"); first = false)
+    if ((!first && !expect_one(p, ",")) || !parse_string(p, &key) || !expect_one(p, ":") ||
+        !parse_member(p, key.text, user))
+      return false;
+  return true;
+}
+
+// ---- The header ----
+
+typedef struct {
+  aotp_tensor tensor;
+  bool has_dtype, has_shape;
+  int64_t offsets[2];
+  int32_t offset_count;
+} Fields;
+
+static bool parse_field(Parser *p, const char *key, void *user) {
+  Fields *fields = user;
+  if (strcmp(key, "shape") == 0) {
+    fields->has_shape = true;
+    return parse_sizes(p, fields->tensor.shape, AOTP_MAX_RANK, &fields->tensor.rank);
+  }
+  if (strcmp(key, "data_offsets") == 0)
+    return parse_sizes(p, fields->offsets, 2, &fields->offset_count);
+  if (strcmp(key, "dtype") != 0)
+    return skip_value(p, 0);
+  String dtype;
+  fields->has_dtype = parse_string(p, &dtype);
+  fields->tensor.dtype = dtype_named(fields->has_dtype ? dtype.text : "");
+  return fields->has_dtype;
+}
+
+static bool place_tensor(const Parser *p, const char *name, Fields *fields) {
+  aotp_tensor *tensor = &fields->tensor;
+  const uint64_t begin = (uint64_t)fields->offsets[0], end = (uint64_t)fields->offsets[1];
+  if (!fields->has_dtype || !fields->has_shape || fields->offset_count != 2)
+    return explain(p->why, "'%s' needs a dtype, a shape and two data_offsets", name);
+  if (begin > end || end > p->data_bytes)
+    return explain(p->why, "'%s' lies outside the file, which may be cut short", name);
+  if (tensor->rank > AOTP_MAX_RANK)
+    *tensor = (aotp_tensor){0};
+  if (tensor->dtype && tensor_span(tensor) != end - begin)
+    return explain(p->why, "the data_offsets of '%s' do not fit its type and shape", name);
+  tensor->data = (void *)(p->end + begin);
+  return true;
+}
+
+static bool parse_tensor(Parser *p, const char *name, void *user) {
+  (void)user;
+  if (strcmp(name, "__metadata__") == 0)
+    return skip_value(p, 0);
+  Fields fields = {0};
+  TensorFile *file = p->file;
+  if (!parse_object(p, parse_field, &fields) || !place_tensor(p, name, &fields))
+    return false;
+  if (file->count == MAX_TENSORS)
+    return explain(p->why, "it holds more than %d tensors", MAX_TENSORS);
+  if ((file->count & (file->count - 1)) == 0) {
+    FileTensor *grown = realloc(file->tensors, (2 * file->count + 1) * sizeof *grown);
+    if (!grown)
+      return explain(p->why, "out of memory");
+    file->tensors = grown;
+  }
+  FileTensor *added = &file->tensors[file->count++];
+  snprintf(added->name, sizeof added->name, "%s", name);
+  added->tensor = fields.tensor;
+  return true;
+}
+
+bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_message *why) {
+  uint64_t header_bytes = UINT64_MAX;
+  if (size >= sizeof header_bytes)
+    memcpy(&header_bytes, bytes, sizeof header_bytes);
+  if (header_bytes > MAX_HEADER_BYTES || header_bytes > size - sizeof header_bytes)
+    return explain(why, "it is no safetensors file, or is cut short");
+  const char *header = (const char *)bytes + sizeof header_bytes;
+  Parser p = {header, header, header + header_bytes, size - sizeof header_bytes - header_bytes,
+              file,   why};
+  if (!parse_object(&p, parse_tensor, NULL))
+    return false;
+  while (p.at < p.end && (!*p.at || is_among(&p, " \t\r\n"))) // Writers pad with either.
+    p.at++;
+  return p.at == p.end || malformed(&p, "the header's end");
+}
+
+// ---- Files ----
+
+bool tensor_file_read(TensorFile *file, const char *path, aotp_message *why) {
+  FILE *stream = fopen(path, "rb");
+  if (!stream)
+    return explain(why, "%s", strerror(errno));
+  // Reading a byte first gives a folder its proper error.
+  const bool readable = fgetc(stream) != EOF || !ferror(stream);
+  const long size = readable && fseek(stream, 0, SEEK_END) == 0 ? ftell(stream) : -1;
+  const bool ok = size >= 0 && fseek(stream, 0, SEEK_SET) == 0 &&
+                  (file->owned = malloc((size_t)size + 1)) &&
+                  fread(file->owned, 1, (size_t)size, stream) == (size_t)size;
+  if (!ok)
+    explain(why, "%s", feof(stream) ? "it was cut while it was read" : strerror(errno));
+  fclose(stream);
+  return ok && tensor_file_parse(file, file->owned, (size_t)size, why);
+}
+
+void tensor_file_close(TensorFile *file) {
+  free(file->tensors);
+  free(file->owned);
+  *file = (TensorFile){0};
+}
+
+static size_t index_of(const TensorFile *file, const char *name, size_t from) {
+  while (from < file->count && strcmp(file->tensors[from].name, name) != 0)
+    from++;
+  return from;
+}
+
+bool tensor_file_has(const TensorFile *file, const char *name) {
+  return index_of(file, name, 0) < file->count;
+}
+
+const aotp_tensor *tensor_file_find(const TensorFile *file, const char *name, aotp_message *why) {
+  const size_t index = index_of(file, name, 0);
+  if (index == file->count)
+    explain(why, "it has no tensor named '%s'", name);
+  else if (index_of(file, name, index + 1) < file->count)
+    explain(why, "it has two tensors named '%s'", name);
+  else if (!file->tensors[index].tensor.dtype)
+    explain(why, "'%s' has an unknown type, or over %d dimensions", name, AOTP_MAX_RANK);
+  else
+    return &file->tensors[index].tensor;
+  return NULL;
+}
+
+enum { ENTRY_BYTES = 160 + 22 * AOTP_MAX_RANK }; // More than any tensor takes in a header.
+
+static size_t print_header(char *header, const aotp_tensor *tensors, size_t count) {
+  size_t used = 0, offset = 0;
+  header[used++] = '{';
+  for (size_t i = 0; i < count; i++) {
+    const aotp_message text = tensor_text(&tensors[i]);
+    const size_t end = offset + tensor_span(&tensors[i]);
+    used += (size_t)snprintf(
+        header + used, ENTRY_BYTES,
+        "%s\"output%zu\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[%zu,%zu]}", i ? "," : "",
+        i, dtype_name(tensors[i].dtype), strchr(text.text, '['), offset, end);
+    offset = end;
+  }
+  header[used++] = '}';
+  while (used % sizeof(uint64_t))
+    header[used++] = ' ';
+  return used;
+}
+
+bool tensor_file_write(const char *path, const aotp_tensor *tensors, size_t count,
+                       aotp_message *why) {
+  char *header = malloc((count + 1) * ENTRY_BYTES);
+  FILE *stream = header ? fopen(path, "wb") : NULL;
+  bool ok = stream != NULL;
+  if (ok) {
+    const uint64_t header_bytes = print_header(header, tensors, count);
+    fwrite(&header_bytes, sizeof header_bytes, 1, stream);
+    fwrite(header, 1, header_bytes, stream);
+    for (size_t i = 0; i < count; i++)
+      fwrite(tensors[i].data, 1, tensor_span(&tensors[i]), stream);
+    ok = !ferror(stream);
+    ok = fclose(stream) == 0 && ok;
+  }
+  if (!ok)
+    explain(why, "%s", strerror(errno));
+  free(header);
+  return ok;
+}
