@@ -5,15 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool run_once(Instance *instance, Run *run, const aotp_tensor *outputs) {
+static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outputs) {
   const aotp_status status =
       MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
-  restore_inputs(run);
   return status == AOTP_OK || complain("%s: %s", run->input_path, MODEL(error)(instance));
 }
 
 static bool gives_same_bits(Instance *instance, Run *run, long pass) {
   aotp_tensor *again = allocate(run->output_count, sizeof *again);
+  restore_inputs(run);
   for (size_t i = 0; i < run->output_count; i++) {
     again[i] = run->outputs[i];
     again[i].data = allocate(tensor_span(&again[i]), 1);
@@ -52,6 +52,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
     if (i == 0)
       *first_output_ms = now_ms();
     right = ran && report_outputs(run, i, options->tolerance) && right;
+    restore_inputs(run);
   }
   const bool ok = ran && right && repeat_all(instance, options);
   MODEL(destroy)(instance);

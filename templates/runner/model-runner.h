@@ -14,7 +14,7 @@ typedef MODEL(instance) Instance;
 
 // One --input, with what follows it. Failures below are printed, and return false.
 typedef struct {
-  const char *input_path, *output_path, *expect_path;
+  const char *input_path, *output_path, *expect_path, *written_path;
   TensorFile file;
   size_t input_count, output_count;
   aotp_tensor *inputs;  // In the model's layout. Those that it writes are copies of the file's.
@@ -50,7 +50,7 @@ void *allocate(size_t count, size_t item_bytes);
 bool open_inputs(Run *run);
 // Sets the inputs that the model writes back to the file's values.
 void restore_inputs(Run *run);
-// Prints a line for each output, and writes and checks them as the options ask.
+// Prints a line for each output, and writes and checks what the options ask for.
 bool report_outputs(const Run *run, size_t number, double tolerance);
 void close_inputs(Run *run);
 

@@ -16,6 +16,7 @@ static const char help[] =
     "  --input FILE     the inputs of a run, as safetensors\n"
     "  --output FILE    write that run's outputs there\n"
     "  --expect FILE    compare that run's outputs with these\n"
+    "  --written FILE   compare the inputs that the model writes, after that run, with these\n"
     "  --tolerance T    the largest |got - want| / |want| that passes (0.0001); integers and\n"
     "                   booleans must be equal, and NaN never passes\n"
     "  --repeat N       do all runs N times from fresh state, and require the same bits\n"
@@ -31,19 +32,13 @@ static const char help[] =
     "Exit status: 0 done, 1 failed or not as expected, 2 wrong usage.\n";
 
 static const struct option long_options[] = {
-    {"input", required_argument, NULL, 'i'},
-    {"output", required_argument, NULL, 'o'},
-    {"expect", required_argument, NULL, 'e'},
-    {"tolerance", required_argument, NULL, 't'},
-    {"repeat", required_argument, NULL, 'r'},
-    {"bench", no_argument, NULL, 'b'},
-    {"threads", required_argument, NULL, 'j'},
-    {"profile", no_argument, NULL, 'p'},
-    {"weights", required_argument, NULL, 'w'},
-    {"device", required_argument, NULL, 'd'},
-    {"disable", required_argument, NULL, 'x'},
-    {"help", no_argument, NULL, 'h'},
-    {NULL, 0, NULL, 0},
+    {"input", required_argument, NULL, 'i'},   {"output", required_argument, NULL, 'o'},
+    {"expect", required_argument, NULL, 'e'},  {"tolerance", required_argument, NULL, 't'},
+    {"repeat", required_argument, NULL, 'r'},  {"bench", no_argument, NULL, 'b'},
+    {"threads", required_argument, NULL, 'j'}, {"profile", no_argument, NULL, 'p'},
+    {"weights", required_argument, NULL, 'w'}, {"device", required_argument, NULL, 'd'},
+    {"disable", required_argument, NULL, 'x'}, {"help", no_argument, NULL, 'h'},
+    {"written", required_argument, NULL, 'W'}, {NULL, 0, NULL, 0},
 };
 
 static void print_ports(const char *role, const aotp_tensor_info *ports, size_t count) {
@@ -95,12 +90,9 @@ static bool read_disabled(uint32_t *flags) {
   return true;
 }
 
-static bool read_run_path(const Options *options, bool is_output) {
-  const char *option = is_output ? "--output" : "--expect";
+static bool read_run_path(const Options *options, const char *option, const char **path) {
   if (!options->run_count)
     return complain("%s must follow the --input that it belongs to", option);
-  Run *run = &options->runs[options->run_count - 1];
-  const char **path = is_output ? &run->output_path : &run->expect_path;
   if (*path)
     return complain("%s is given twice for one --input", option);
   *path = optarg;
@@ -108,14 +100,18 @@ static bool read_run_path(const Options *options, bool is_output) {
 }
 
 static bool read_option(Options *options, int letter) {
+  Run *last = &options->runs[options->run_count ? options->run_count - 1 : 0];
   long device;
   switch (letter) {
   case 'i':
     options->runs[options->run_count++].input_path = optarg;
     return true;
   case 'o':
+    return read_run_path(options, "--output", &last->output_path);
   case 'e':
-    return read_run_path(options, letter == 'o');
+    return read_run_path(options, "--expect", &last->expect_path);
+  case 'W':
+    return read_run_path(options, "--written", &last->written_path);
   case 't':
     return read_tolerance(&options->tolerance);
   case 'r':

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool complain(const char *format, ...) {
   va_list args;
@@ -112,6 +113,44 @@ static bool check_output(const Run *run, size_t index, const TensorFile *expecte
   return passes;
 }
 
+// The expected values take the model's layout, and then both sides are compared as they lie.
+static bool written_passes(const aotp_tensor *got, const aotp_tensor *want, double tolerance,
+                           aotp_message *verdict) {
+  const aotp_message is = tensor_text(got), wanted = tensor_text(want);
+  if (strcmp(is.text, wanted.text) != 0)
+    return explain(verdict, "%s was expected", wanted.text);
+  const size_t span = tensor_span(got);
+  aotp_tensor laid_out = *got;
+  laid_out.data = allocate(span, 1);
+  tensor_scatter(&laid_out, want->data);
+  const aotp_tensor flat_got = {
+      got->data, got->dtype, 1, {(int64_t)(span / dtype_bytes(got->dtype))}, 0, {0}};
+  aotp_tensor flat_want = flat_got;
+  flat_want.data = laid_out.data;
+  const bool passes = tensor_passes(&flat_got, &flat_want, tolerance, verdict);
+  free(laid_out.data);
+  return passes;
+}
+
+static bool check_written(const Run *run, size_t number, double tolerance) {
+  const aotp_tensor_info *ports = MODEL(describe)()->inputs;
+  TensorFile expected = {0};
+  aotp_message why = {"the inputs are not as expected"}, verdict;
+  const bool readable = tensor_file_read(&expected, run->written_path, &why);
+  bool ok = readable;
+  for (size_t i = 0; readable && i < run->input_count; i++) {
+    const aotp_tensor *want = find_port(&expected, "input", i, ports, &verdict);
+    if (!want && !ports[i].written)
+      continue;
+    const bool passes = want && written_passes(&run->inputs[i], want, tolerance, &verdict);
+    printf("run %zu input%zu afterwards: %s, %s\n", number, i, passes ? "ok" : "FAILED",
+           verdict.text);
+    ok = ok && passes;
+  }
+  tensor_file_close(&expected);
+  return ok || complain("%s: %s", run->written_path, why.text);
+}
+
 bool report_outputs(const Run *run, size_t number, double tolerance) {
   TensorFile expected = {0};
   aotp_message why;
@@ -133,7 +172,7 @@ bool report_outputs(const Run *run, size_t number, double tolerance) {
   if (run->output_path &&
       !tensor_file_write(run->output_path, run->outputs, run->output_count, &why))
     return complain("%s: %s", run->output_path, why.text);
-  return ok;
+  return (!run->written_path || check_written(run, number, tolerance)) && ok;
 }
 
 void close_inputs(Run *run) {

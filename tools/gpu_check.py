@@ -1,0 +1,282 @@
+#!/usr/bin/env python3
+"""Packages, builds and runs case folders, and checks their answers on this machine's GPU.
+
+A case folder holds a package (model.pt2, a folder named package, or else C sources of its own),
+runN.in.safetensors with runN.out.safetensors, and case.json with the tolerance. A package of
+several models has a folder of runs for each. A case whose case.json says "Must be refused" passes
+if the tool refuses it. A folder of case folders stands for all of them.
+"""
+
+import argparse
+import fnmatch
+import itertools
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+STAGES = ("package", "build", "run")
+PROJECT_NAME = "model"
+DEFAULT_TOLERANCE = 1e-4
+LINES_SHOWN = 20
+SANITIZER = ("compute-sanitizer", "--error-exitcode", "1")
+
+
+class CheckError(Exception):
+    def __init__(self, summary: str, output: str = "") -> None:
+        super().__init__(summary)
+        self.output = output
+
+
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    name: str
+    tolerance: float
+    must_be_refused: bool
+
+    @property
+    def package(self) -> Path:
+        candidates = (self.folder / "model.pt2", self.folder / "package")
+        return next((path for path in candidates if path.exists()), self.folder)
+
+    @property
+    def runs_by_runner(self) -> dict[str, Path]:
+        folders = {path.parent for path in self.folder.glob("**/run0.in.safetensors")}
+        return {
+            PROJECT_NAME + ("" if folder == self.folder else f"_{folder.name}") + "-run": folder
+            for folder in sorted(folders)
+        }
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    passed: bool
+    seconds: float
+    summary: str
+
+
+def is_case(folder: Path) -> bool:
+    return (folder / "case.json").is_file() or any(folder.glob("*.c"))
+
+
+def find_cases(paths: Sequence[Path]) -> list[Case]:
+    cases: list[Case] = []
+    for path in paths:
+        folders = [path] if is_case(path) else sorted(filter(is_case, path.glob("*/")))
+        if not folders:
+            sys.exit(f"{path}: it is no case folder, and holds none")
+        for folder in (folder.resolve() for folder in folders):
+            described = folder / "case.json"
+            facts = json.loads(described.read_text()) if described.exists() else {}
+            name = folder.name
+            while any(case.name == name for case in cases):
+                name += "_again"
+            refused = "Must be refused" in facts.get("about", "")
+            cases.append(Case(folder, name, facts.get("tolerance", DEFAULT_TOLERANCE), refused))
+    return cases
+
+
+def matches(name: str, patterns: str) -> bool:
+    return any(fnmatch.fnmatch(name, pattern) for pattern in patterns.split(","))
+
+
+def telling_line(output: str) -> str:
+    lines = output.strip().splitlines() or [""]
+    found = (line for line in lines if re.search(r"error\b *:|Error|FAILED,|-run: |fatal", line))
+    return next(found, lines[0]).strip()
+
+
+def summarize(output: str) -> str:
+    errors = [float(error) for error in re.findall(r"ok, error (\S+),", output)]
+    figures = re.findall(r"(?m)^(?:first_output_ms|run_us|runs_per_second)=.*", output)
+    return " ".join([f"error {max(errors, default=0):.1e}", *figures])
+
+
+class Checker:
+    def __init__(self, args: argparse.Namespace, work: Path) -> None:
+        self.args = args
+        self.work = work
+        self.deadline = time.monotonic() + args.time_limit
+        # Each process costs a context's memory, and timings need the GPU to themselves.
+        self.gpu = threading.Semaphore(1 if args.bench else 8)
+
+    def call(
+        self, log: Path, command: Sequence[object], env: Mapping[str, str] | None = None
+    ) -> tuple[int, str]:
+        words = [str(word) for word in command]
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise CheckError(f"out of time before {Path(words[0]).name}")
+        with subprocess.Popen(
+            words,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={**os.environ, **(env or {})},
+            errors="replace",
+            start_new_session=True,
+        ) as child:
+            try:
+                output, _ = child.communicate(timeout=left)
+            except subprocess.TimeoutExpired:
+                os.killpg(child.pid, signal.SIGTERM)
+                raise CheckError(f"out of time in {Path(words[0]).name}") from None
+        with log.open("a") as file:
+            file.write(f"$ {shlex.join(words)}\n{output}")
+        return child.returncode, output
+
+    def must(
+        self, stage: str, log: Path, command: Sequence[object], env: Mapping[str, str] | None = None
+    ) -> str:
+        status, output = self.call(log, command, env)
+        if status != 0:
+            raise CheckError(f"{stage} (status {status}): {telling_line(output)}", output)
+        return output
+
+    def build(self, log: Path, project: Path, build: Path) -> None:
+        generator = ["-G", "Ninja"] if shutil.which("ninja") else []
+        definitions = [f"-D{text}" for text in ["AOTP_WERROR=ON", *self.args.definitions]]
+        self.must("configure", log, ["cmake", "-S", project, "-B", build, *generator, *definitions])
+        self.must("build", log, ["cmake", "--build", build, "--parallel", min(self.args.jobs, 8)])
+
+    def run_options(self, case: Case, folder: Path) -> list[object]:
+        options: list[object] = ["--tolerance", case.tolerance]
+        for number in itertools.count():
+            given, wanted, written = (
+                folder / f"run{number}.{role}.safetensors" for role in ("in", "out", "written")
+            )
+            if not given.exists():
+                break
+            options += ["--input", given]
+            if not self.args.fake_driver:
+                options += ["--expect", wanted, *(["--written", written] * written.exists())]
+        return options + shlex.split(self.args.runner_options)
+
+    def run(self, case: Case, log: Path, build: Path) -> str:
+        env = {}
+        if self.args.fake_driver:
+            env = {"LD_LIBRARY_PATH": str(self.args.fake_driver.resolve()), "FAKE_CUDA_STRICT": "1"}
+        sanitize = matches(case.name, self.args.sanitize)
+        more = ["--repeat", self.args.repeat, *(["--bench"] * self.args.bench)]
+        output = ""
+        for runner, folder in case.runs_by_runner.items():
+            command = [build / runner, *self.run_options(case, folder)]
+            with self.gpu:
+                output += self.must("run", log, [*command, *more], env)
+                if sanitize:
+                    self.must("compute-sanitizer", log, [*SANITIZER, *command])
+        if self.args.fake_driver:
+            return "ran on the fake driver; answers not checked"
+        return summarize(output) + "; compute-sanitizer is clean" * sanitize
+
+    def stages(self, case: Case, log: Path) -> str:
+        project, build = self.work / case.name / "project", self.work / case.name / "build"
+        project.parent.mkdir(parents=True, exist_ok=True)
+        command = [self.args.tool, case.package, "-o", project, "--name", PROJECT_NAME]
+        command += ["--arch", self.args.arch] * bool(self.args.arch)
+        if case.must_be_refused:
+            status, output = self.call(log, command)
+            if status != 1 or not output.strip() or project.exists():
+                raise CheckError(f"not refused cleanly (status {status})", output)
+            return f"refused: {telling_line(output)}"
+        self.must("package", log, command)
+        if self.args.until == "package":
+            return "packaged"
+        self.build(log, project, build)
+        if self.args.until == "build" or not case.runs_by_runner:
+            return "built; not run"
+        return self.run(case, log, build)
+
+    def check(self, case: Case) -> Result:
+        start = time.monotonic()
+        log = self.work / f"{case.name}.log"
+        log.write_text("")
+        try:
+            passed, summary = True, self.stages(case, log)
+        except OSError as error:
+            passed, summary = False, str(error)
+        except CheckError as error:
+            passed, summary = False, str(error)
+            tail = error.output.splitlines()[-LINES_SHOWN:]
+            print("\n    ".join([f"{case.name}: {summary}", *tail]), flush=True)
+        return Result(case.name, passed, time.monotonic() - start, summary)
+
+
+def print_table(results: Sequence[Result]) -> None:
+    width = max(len(result.name) for result in results)
+    for result in sorted(results, key=lambda result: (not result.passed, result.name)):
+        verdict = "ok" if result.passed else "FAILED"
+        print(f"{result.name:{width}} {verdict:6} {result.seconds:5.1f} s  {result.summary[:160]}")
+    print(f"{sum(result.passed for result in results)} of {len(results)} cases passed")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("folders", nargs="+", type=Path, metavar="FOLDER")
+    add("--tool", type=Path, default=ROOT / "build/aoti-package", help="the aoti-package to check")
+    add("--only", default="*", metavar="NAMES", help="cases to check, such as 'mlp*,bert'")
+    add("--skip", default="", metavar="NAMES", help="cases to leave out")
+    add("--arch", help="the architectures to build for")
+    add(
+        "-D",
+        dest="definitions",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="for CMake",
+    )
+    add("--repeat", type=int, default=1, metavar="N", help="require the same bits N times")
+    add("--sanitize", default="", metavar="NAMES", help="cases to run under compute-sanitizer too")
+    add("--bench", action="store_true", help="time each case; builds go on meanwhile")
+    add("--runner-options", default="", metavar="TEXT", help="such as '--disable overlap'")
+    add("--until", choices=STAGES, default="run", help="the last stage to do")
+    add(
+        "--fake-driver",
+        type=Path,
+        metavar="FOLDER",
+        help="run on that libcuda.so.1, with no answers",
+    )
+    add("--work", type=Path, metavar="FOLDER", help="keep projects, builds and logs there")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N", help="cases at once")
+    add("--time-limit", type=float, default=3600, metavar="SECONDS", help="for everything")
+    return parser.parse_args()
+
+
+def main() -> int:
+    args = parse_arguments()
+    cases = [
+        case
+        for case in find_cases(args.folders)
+        if matches(case.name, args.only) and not matches(case.name, args.skip)
+    ]
+    if not cases:
+        sys.exit("--only and --skip leave no case")
+    cases.sort(
+        key=lambda case: -case.package.stat().st_size
+    )  # So that none starts late and ends last.
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
+        work = (args.work or Path(scratch)).resolve()
+        work.mkdir(parents=True, exist_ok=True)
+        results = list(pool.map(Checker(args, work).check, cases))
+    print_table(results)
+    return 0 if all(result.passed for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
