@@ -19,6 +19,20 @@ bool argument_ordinary(Builder *b, const Tensor *tensor) {
                       aotp_dtype_name(tensor->dtype));
 }
 
+bool argument_index(Builder *b, const Tensor *tensor) {
+  return tensor->dtype == AOTP_INT32 || tensor->dtype == AOTP_INT64 ||
+         build_refuse(b, "an index must be int32 or int64, not %s", aotp_dtype_name(tensor->dtype));
+}
+
+const char *module_for_real(Builder *b, const char *family, const Tensor *tensor) {
+  if (tensor->dtype >= AOTP_FLOAT16 && tensor->dtype <= AOTP_FLOAT64)
+    return arena_format(b->arena, "%s_%s", family,
+                        tensor->dtype == AOTP_FLOAT64 ? "double" : "float");
+  build_refuse(b, "%s is not supported here; convert it with .float() first",
+               aotp_dtype_name(tensor->dtype));
+  return NULL;
+}
+
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor) {
   if (tensor->rank > 0)
     return tensor;

@@ -2,6 +2,9 @@
 
 #include "compiler/lower/attention.h"
 #include "compiler/lower/copy.h"
+#include "compiler/lower/embedding_bag.h"
+#include "compiler/lower/pool.h"
+#include "compiler/lower/scatter.h"
 #include "compiler/lower/sort.h"
 #include "compiler/support/text.h"
 
@@ -23,6 +26,21 @@ static const Lowering lowerings[] = {
     {"sort", "tiirr", lower_sort},
     {"sort_stable", "tIiirr", lower_sort_stable},
     {"topk", "tiiiirr", lower_topk},
+    {"scatter_src_out", "ttitt", lower_scatter},
+    {"scatter_value_out", "ttitf", lower_scatter_value},
+    {"scatter_reduce_two_out", "ttittsi", lower_scatter_reduce},
+    {"index_reduce", "tittsir", lower_index_reduce},
+    {"index_put_out", "ttLti", lower_index_put_out},
+    {"_embedding_bag", "tttiiiTiirrrr", lower_embedding_bag},
+    {"_embedding_bag_forward_only", "tttiiiTiirrrr", lower_embedding_bag},
+
+    // Pooling.
+    {"avg_pool2d", "tllliiIr", lower_avg_pool2d},
+    {"avg_pool3d", "tllliiIr", lower_avg_pool3d},
+    {"_adaptive_avg_pool2d", "tlr", lower_adaptive_avg_pool2d},
+    {"_adaptive_avg_pool3d", "tlr", lower_adaptive_avg_pool3d},
+    {"adaptive_max_pool2d", "tlrr", lower_adaptive_max_pool2d},
+    {"adaptive_max_pool3d", "tlrr", lower_adaptive_max_pool3d},
 };
 
 const Lowering *lowering_find(const char *name) {

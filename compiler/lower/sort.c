@@ -22,10 +22,10 @@ static const Tensor *build_scratch(Builder *b, const Tensor *input, int dim, Sym
   return build_dense(b, AOTP_UINT8, COUNT(shape), shape, NULL);
 }
 
-// Sorts the call's first argument into its two results.
-static bool build_sort(Builder *b, const Call *call, int dim, Sym descending) {
-  const Tensor *input = tensor_with_a_dim(b, call->args[0].tensor);
-  const Tensor *values = tensor_with_a_dim(b, call->results[0]);
+bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
+                int dim, Sym descending) {
+  input = tensor_with_a_dim(b, input);
+  values = tensor_with_a_dim(b, values);
   Sym fits = sym_binary(b->syms, SYM_LESS_EQUAL, input->shape[dim], sym_int(b->syms, INT32_MAX));
   if (!argument_ordinary(b, input) ||
       !build_require(b, fits, "at most %d elements can be sorted", INT32_MAX))
@@ -36,7 +36,7 @@ static bool build_sort(Builder *b, const Call *call, int dim, Sym descending) {
       build_kernel(b, module, "sort_tiles", 0),
       build_kernel(b, module, "sort_merge", 0),
       operand_write(values),
-      operand_write(tensor_with_a_dim(b, call->results[1])),
+      operand_write(tensor_with_a_dim(b, indices)),
       operand_read(input),
       scratch ? operand_write(scratch) : operand_read(NULL),
       operand_scalar(sym_int(b->syms, dim)),
@@ -54,7 +54,7 @@ static bool sort_along(Builder *b, Call *call, Sym given_dim, Sym descending) {
     return false;
   call->results[0] = build_like(b, self, self->dtype);
   call->results[1] = build_like(b, self, AOTP_INT64);
-  return build_sort(b, call, dim, descending);
+  return build_sort(b, call->results[0], call->results[1], self, dim, descending);
 }
 
 // (self, dim, descending)
@@ -85,5 +85,5 @@ bool lower_topk(Builder *b, Call *call) {
   kept.shape[dim] = k;
   call->results[0] = build_dense(b, self->dtype, self->rank, kept.shape, NULL);
   call->results[1] = build_dense(b, AOTP_INT64, self->rank, kept.shape, NULL);
-  return build_sort(b, call, dim, call->args[3].scalar);
+  return build_sort(b, call->results[0], call->results[1], self, dim, call->args[3].scalar);
 }

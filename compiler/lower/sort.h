@@ -4,6 +4,10 @@
 
 #include "compiler/lower/builder.h"
 
+// Keeps as many elements of each sorted row as `values` has room for.
+bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
+                int dim, Sym descending);
+
 bool lower_sort(Builder *b, Call *call);
 bool lower_sort_stable(Builder *b, Call *call);
 bool lower_topk(Builder *b, Call *call);

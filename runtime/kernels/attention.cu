@@ -34,9 +34,9 @@ __device__ inline float minus_infinity() {
   return __uint_as_float(0xff800000);
 }
 
-// exp(x - most), where `most` may be minus infinity if x is too.
+// 2 ^ (x - most), where `most` may be minus infinity if x is too.
 __device__ inline float weight_of(float x, float most) {
-  float power = (x - (most == minus_infinity() ? 0 : most)) * LOG2_E;
+  float power = x - (most == minus_infinity() ? 0 : most);
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
   return power;
 }
@@ -94,36 +94,80 @@ __device__ inline int block_threads() {
   return blockDim.z * blockDim.y * 32;
 }
 
+// Copies `bytes`, and zeros up to 16.
+__device__ inline void piece_fetch(uint32_t to, const char *from, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to),
+               "l"(__cvta_generic_to_global(from)), "r"(bytes)
+               : "memory");
+}
+
 // Starts to copy `count` rows from row `first` on. What lies outside `rows` x `size` becomes zero.
 __device__ inline void tile_fetch(char *tile, const char *from, int64_t stride, int first,
                                   int count, int rows, int size) {
   constexpr unsigned PIECES = ROW_BYTES / 16;
   int column = block_thread() % PIECES * 16;
-  int bytes = max(0, min(16, size * BYTES - column));
+  int bytes = min(16, size * BYTES - column);
   int row = block_thread() / PIECES, step = block_threads() / PIECES;
-  const char *source = from + (first + row) * stride + column;
-  uint32_t target = __cvta_generic_to_shared(tile + column);
-#pragma unroll 2
-  for (; row < count; row += step, source += step * stride) {
-    bool inside = first + row < rows && bytes > 0;
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target + row * PITCH),
-                 "l"(__cvta_generic_to_global(inside ? source : from)), "r"(inside ? bytes : 0)
-                 : "memory");
+  int filled = bytes > 0 ? min(count, rows - first) : 0;
+  from += (first + row) * stride + column;
+  tile += column;
+  if (bytes == 16 && filled == count) {
+#pragma unroll 1
+    for (; row + 3 * step < count; row += 4 * step)
+#pragma unroll
+      for (int i = 0; i < 4; i++, from += step * stride)
+        piece_fetch(__cvta_generic_to_shared(tile + (row + i * step) * PITCH), from, 16);
+  }
+#pragma unroll 1
+  for (; row < count; row += step, from += step * stride) {
+    if (row < filled)
+      piece_fetch(__cvta_generic_to_shared(tile + row * PITCH), from, bytes);
+    else
+      *reinterpret_cast<uint4 *>(tile + row * PITCH) = {};
   }
 }
 
-// `rows` are the lane's two rows of the mask. Keys past the end read the last one's.
-template <typename Bits>
-__device__ inline void mask_load(uint32_t (&bits)[KEYS / 8][4], const char *const (&rows)[2],
-                                 int lane_key, const aotp_attention_plan &plan) {
+// A lane's part of the mask, left as bits so that nothing waits for the loads until it is added.
+struct Mask {
+  const char *rows[2];
+  uint32_t bits[KEYS / 8][4];
+  bool paired; // Every other word holds two elements.
+
+  // Keys past the end read the last one's.
+  template <typename Bits> __device__ void load_each(int key, const aotp_attention_plan &plan) {
 #pragma unroll
-  for (int n = 0; n < KEYS / 8; n++)
+    for (int n = 0; n < KEYS / 8; n++)
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-      int64_t offset = min(lane_key + n * 8 + i % 2, plan.keys - 1) * plan.mask_column_bytes;
-      bits[n][i] = *reinterpret_cast<const Bits *>(rows[i / 2] + offset);
+      for (int i = 0; i < 4; i++) {
+        int64_t offset = min(key + n * 8 + i % 2, plan.keys - 1) * plan.mask_column_bytes;
+        bits[n][i] = *reinterpret_cast<const Bits *>(rows[i / 2] + offset);
+      }
+  }
+
+  __device__ void load(int warp_key, const aotp_attention_plan &plan) {
+    int key = warp_key + threadIdx.x % 4 * 2;
+    paired = !SINGLE && warp_key + KEYS <= plan.paired_keys;
+    if (paired) {
+#pragma unroll
+      for (int n = 0; n < KEYS / 8; n++)
+#pragma unroll
+        for (int i = 0; i < 4; i += 2)
+          bits[n][i] = reinterpret_cast<const uint32_t *>(rows[i / 2] + key * BYTES)[n * 4];
+    } else if (SINGLE || plan.mask_dtype == AOTP_FLOAT32) {
+      load_each<uint32_t>(key, plan);
+    } else {
+      load_each<uint16_t>(key, plan);
     }
-}
+  }
+
+  __device__ float paired_at(int n, int i) const {
+    return float_from_bits(bits[n][i & 2] >> i % 2 * 16, DTYPE);
+  }
+
+  __device__ float at(int n, int i, int dtype) const {
+    return dtype == AOTP_FLOAT32 ? __uint_as_float(bits[n][i]) : float_from_bits(bits[n][i], DTYPE);
+  }
+};
 
 // ---- One warp, KEYS keys ----
 
@@ -240,24 +284,21 @@ __device__ inline void partial_publish(const Partial &partial) {
 }
 
 // Writes four elements of one query's output. A query that sees no key gives zeros.
-__device__ inline void partials_merge(char *to, int query, int column) {
+template <int KEY_WARPS> __device__ inline void partials_merge(char *to, int query, int column) {
   float most = minus_infinity(), sum = 0;
   float4 out = {};
 #pragma unroll
-  for (int warp = 0; warp < AOTP_ATTENTION_WARPS; warp++)
-    if (warp < blockDim.y)
-      most = fmaxf(most, partial_row(query, warp)[HEAD_SIZE]);
+  for (int warp = 0; warp < KEY_WARPS; warp++)
+    most = fmaxf(most, partial_row(query, warp)[HEAD_SIZE]);
 #pragma unroll
-  for (int warp = 0; warp < AOTP_ATTENTION_WARPS; warp++) {
-    if (warp < blockDim.y) {
-      const float *row = partial_row(query, warp);
-      float weight = weight_of(row[HEAD_SIZE], most);
-      float4 sums = *reinterpret_cast<const float4 *>(row + HEAD_SIZE + 4);
-      float4 part = *reinterpret_cast<const float4 *>(row + column);
-      sum += weight * ((sums.x + sums.y) + (sums.z + sums.w));
-      out = {out.x + weight * part.x, out.y + weight * part.y, out.z + weight * part.z,
-             out.w + weight * part.w};
-    }
+  for (int warp = 0; warp < KEY_WARPS; warp++) {
+    const float *row = partial_row(query, warp);
+    float weight = KEY_WARPS == 1 ? 1 : weight_of(row[HEAD_SIZE], most);
+    float4 sums = *reinterpret_cast<const float4 *>(row + HEAD_SIZE + 4);
+    float4 part = *reinterpret_cast<const float4 *>(row + column);
+    sum += weight * ((sums.x + sums.y) + (sums.z + sums.w));
+    out = {out.x + weight * part.x, out.y + weight * part.y, out.z + weight * part.z,
+           out.w + weight * part.w};
   }
   float scale = sum == 0 ? 0 : __fdividef(1, sum);
   out = {out.x * scale, out.y * scale, out.z * scale, out.w * scale};
@@ -283,8 +324,8 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
 
   int warp_query = first_query + threadIdx.z * QUERIES;
   int lane_query = warp_query + threadIdx.x / 4;
-  const char *const mask_rows[2] = {mask + min(lane_query, plan.queries - 1) * plan.mask.row,
-                                    mask + min(lane_query + 8, plan.queries - 1) * plan.mask.row};
+  Mask bias = {{mask + min(lane_query, plan.queries - 1) * plan.mask.row,
+                mask + min(lane_query + 8, plan.queries - 1) * plan.mask.row}};
   auto keys_seen_by = [&](int at) { return min(plan.keys, at + plan.diagonal + 1); };
   int block_keys = keys_seen_by(first_query + tile_queries - 1);
   int warp_keys = warp_query < plan.queries ? keys_seen_by(warp_query + QUERIES - 1) : 0;
@@ -308,11 +349,8 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
   for (int first = 0, turn = 0; first < block_keys; first += stage_keys, turn ^= 1) {
     int warp_key = first + threadIdx.y * KEYS;
     int lane_key = warp_key + threadIdx.x % 4 * 2;
-    uint32_t mask_bits[KEYS / 8][4];
-    if (plan.mask_dtype == AOTP_FLOAT32)
-      mask_load<uint32_t>(mask_bits, mask_rows, lane_key, plan);
-    else if (!SINGLE && plan.mask_dtype)
-      mask_load<uint16_t>(mask_bits, mask_rows, lane_key, plan);
+    if (plan.mask_dtype)
+      bias.load(warp_key, plan);
 
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
@@ -324,12 +362,19 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
     const char *keys = stages + turn * stage_bytes + threadIdx.y * KEYS * PITCH;
     Scores scores = {};
     scores_compute(scores, shared + threadIdx.z * QUERIES * PITCH, keys);
-    scores_each(scores, [&](float score, int, int) { return score * plan.scale; });
-    if (plan.mask_dtype)
-      scores_each(scores, [&](float score, int n, int i) {
-        return score + (plan.mask_dtype == AOTP_FLOAT32 ? __uint_as_float(mask_bits[n][i])
-                                                        : float_from_bits(mask_bits[n][i], DTYPE));
+    // In powers of 2. So the least float32 in a mask overflows to minus infinity, as in PyTorch.
+    // The product must not fuse with taking the maximum away, or a huge score would not cancel.
+    float scale = plan.scale;
+    if (bias.paired)
+      scores_each(scores, [&](float x, int n, int i) {
+        return __fmul_rn(x * scale + bias.paired_at(n, i), LOG2_E);
       });
+    else if (plan.mask_dtype)
+      scores_each(scores, [&](float x, int n, int i) {
+        return __fmul_rn(x * scale + bias.at(n, i, plan.mask_dtype), LOG2_E);
+      });
+    else
+      scores_each(scores, [&](float x, int, int) { return __fmul_rn(x, scale * LOG2_E); });
     if (warp_key + KEYS > keys_seen_by(warp_query))
       scores_each(scores, [&](float score, int n, int i) {
         bool seen = lane_key + n * 8 + i % 2 < keys_seen_by(lane_query + i / 2 * 8);
@@ -350,6 +395,13 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
   int column = block_thread() % GROUPS * 4;
   int rows = column < plan.value_size ? min(tile_queries, plan.queries - first_query) : 0;
 #pragma unroll 1
-  for (int row = block_thread() / GROUPS; row < rows; row += block_threads() / GROUPS)
-    partials_merge(out + (first_query + row) * plan.out.row + column * BYTES, row, column);
+  for (int row = block_thread() / GROUPS; row < rows; row += block_threads() / GROUPS) {
+    char *to = out + (first_query + row) * plan.out.row + column * BYTES;
+    if (blockDim.y == 4)
+      partials_merge<4>(to, row, column);
+    else if (blockDim.y == 2)
+      partials_merge<2>(to, row, column);
+    else
+      partials_merge<1>(to, row, column);
+  }
 }

@@ -67,6 +67,12 @@ __device__ inline double double_from_bits(uint64_t bits, int dtype) {
   return dtype == AOTP_FLOAT64 ? __longlong_as_double(bits) : float_from_bits(bits, dtype);
 }
 
+// Keeps float64 arithmetic, which is slow on most GPUs, out of a kernel whose Real is float.
+template <typename Real> __device__ inline Real real_from_bits(uint64_t bits, int dtype) {
+  return sizeof(Real) == 8 ? Real(double_from_bits(bits, dtype))
+                           : Real(float_from_bits(bits, dtype));
+}
+
 __device__ inline uint64_t double_to_bits(double value, int dtype) {
   return dtype == AOTP_FLOAT64 ? __double_as_longlong(value) : float_to_bits(value, dtype);
 }
@@ -74,6 +80,18 @@ __device__ inline uint64_t double_to_bits(double value, int dtype) {
 __device__ inline int64_t integer_from_bits(uint64_t bits, int dtype) {
   int unused = element_is_signed(dtype) ? 64 - 8 * element_bytes(dtype) : 0;
   return int64_t(bits << unused) >> unused;
+}
+
+// An index must lie from `least` to before `size`; a negative one counts from the end. As in
+// PyTorch, any other stops the kernel and loses the context.
+__device__ inline int64_t index_checked(int64_t index, int64_t least, int64_t size) {
+  if (index < least || index >= size)
+    __trap();
+  return index < 0 ? index + size : index;
+}
+
+__device__ inline int64_t integer_load(const char *at, int dtype) {
+  return integer_from_bits(bits_load(at, element_bytes(dtype)), dtype);
 }
 
 // As PyTorch's casts do. Bits past the width of `to` are left over.

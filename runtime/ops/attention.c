@@ -88,6 +88,9 @@ void aotp_attention(aotp_run *run, size_t kernel, int64_t head_size, const aotp_
     plan.mask = strides_of(mask);
     plan.mask_column_bytes = mask->strides[3] * (int64_t)aotp_dtype_bytes(mask->dtype);
     plan.mask_dtype = (int32_t)mask->dtype;
+    int64_t multiples =
+        aotp_alignment(run, mask->data) | plan.mask.batch | plan.mask.head | plan.mask.row;
+    plan.paired_keys = plan.mask_column_bytes == 2 && multiples % 4 == 0 ? plan.keys : 0;
   }
   aotp_launch_shape shape = {{query->shape[BATCH] * heads * plan.query_tiles, 1, 1},
                              {32, (uint32_t)block.key_warps, (uint32_t)block.query_warps},

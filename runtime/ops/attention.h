@@ -31,7 +31,7 @@ typedef struct {
   int32_t query_tiles;
   int32_t mask_dtype; // 0 without a mask.
   float scale;
-  int32_t padding;
+  int32_t paired_keys; // All if 16-bit mask elements can be read two at a time, otherwise 0.
 } aotp_attention_plan;
 
 // The rows of `out`, `query`, `key` and `value` are dense and 16-byte aligned, and those of `out`

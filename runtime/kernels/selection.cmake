@@ -1,0 +1,7 @@
+add_kernel(sort_32 sort.cu KEY_BYTES=4 ARCHITECTURE 75)
+add_kernel(sort_64 sort.cu KEY_BYTES=8 ARCHITECTURE 75)
+add_kernel(scatter scatter.cu ARCHITECTURE 75)
+foreach(real float double)
+  add_kernel(pool_${real} pool.cu REAL=${real} ARCHITECTURE 75)
+  add_kernel(embedding_bag_${real} embedding_bag.cu REAL=${real} ARCHITECTURE 75)
+endforeach()

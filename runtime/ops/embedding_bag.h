@@ -1,0 +1,21 @@
+// The sum, mean or maximum of each bag of a table's rows.
+#ifndef AOTP_OPS_EMBEDDING_BAG_H
+#define AOTP_OPS_EMBEDDING_BAG_H
+
+#include "runtime/ops/walk.h"
+
+enum { AOTP_BAG_SUM, AOTP_BAG_MEAN, AOTP_BAG_MAX }; // PyTorch's numbers.
+
+typedef struct {
+  int64_t bags, columns, rows, index_count;
+  int64_t row_bytes, column_bytes, index_bytes, offset_bytes, factor_bytes; // Strides.
+  int64_t padding_row;
+  int32_t dtype, index_dtype, offset_dtype, mode;
+} aotp_bag_plan;
+
+// `out` is row-major. Bag i starts at `offsets[i]` of `indices`; `factors` may be NULL.
+void aotp_embedding_bag(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *table,
+                        const aotp_view *indices, const aotp_view *offsets,
+                        const aotp_view *factors, int64_t mode, int64_t padding_row);
+
+#endif
