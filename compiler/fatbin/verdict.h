@@ -16,11 +16,14 @@ typedef struct {
   Loc loc;         // Of the instruction in the way, if it is one.
 } Verdict;
 
-// A module is built whole, so a kernel is also impossible where another of its module is.
+// A module is built whole, so an instruction in another of its kernels is in the way too.
 Verdict kernel_verdict(Arena *arena, const Model *model, const Kernel *kernel,
                        Architecture architecture);
 // For every kernel of model->modules[module], those that the model does not list included.
 Verdict module_verdict(Arena *arena, const Model *model, size_t module, Architecture architecture);
+
+// The first that is impossible among all modules and kernels; otherwise one that says only `fit`.
+Verdict model_verdict(Arena *arena, const Model *model, Architecture architecture);
 
 // What the package's own kernels were written for; built-in kernels only set a floor. Never empty.
 Architectures model_default_architectures(Arena *arena, const Model *model);

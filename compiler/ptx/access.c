@@ -26,6 +26,7 @@ typedef struct {
   Flow values; // A symbol's node has its number.
   Flow calls;  // From caller to callee, numbered as in PtxStatement; `uses` holds the traits.
   uint32_t zero, number, foreign;
+  uint32_t shared;   // From here on, a node per function: the 64-bit values in its shared memory.
   uint32_t function; // The one being read.
   LIST(Access) accesses;
   LIST(Mention) mentions; // In the order of the functions.
@@ -133,8 +134,20 @@ static PtxSpace named_space(const PtxInstruction *in, int place) {
   return PTX_NO_SPACE;
 }
 
+// Triton moves whole tensors of pointers between threads through shared memory.
+static bool moves_shared_words(const PtxInstruction *in) {
+  return ptx_token_in(in->opcode, "ld|st") && named_space(in, 0) == PTX_SHARED &&
+         ptx_modifier(in, ".b64|.u64|.s64") && !ptx_modifier(in, ".shared::cluster");
+}
+
+static void share_unknown_words(Analysis *a) {
+  flow_edge(&a->values, a->foreign, a->shared + a->function);
+}
+
 static void access_add(Analysis *a, PtxSpan address, PtxSpace space, unsigned uses,
                        uint32_t stored) {
+  if (space == PTX_NO_SPACE && (uses & USE_WRITE))
+    share_unknown_words(a);
   PUSH(a->arena, &a->accesses,
        (Access){a->function, operand_node(a, address), stored, space, uses});
 }
@@ -147,14 +160,19 @@ static void read_load(Analysis *a, const PtxInstruction *in) {
     return;
   }
   access_add(a, in->operands[1], space, USE_READ, a->number);
-  assign(a, in->operands[0], a->foreign);
+  assign(a, in->operands[0], moves_shared_words(in) ? a->shared + a->function : a->foreign);
 }
 
 // st [a], b
 static void read_store(Analysis *a, const PtxInstruction *in) {
   PtxSpace space = named_space(in, 0);
   uint32_t value = operand_node(a, in->operands[1]);
-  if (space != PTX_PARAMETER)
+  if (space == PTX_SHARED && !moves_shared_words(in) &&
+      ptx_modifier(in, ".b64|.u64|.s64|.f64|.b128"))
+    share_unknown_words(a);
+  if (moves_shared_words(in))
+    flow_edge(&a->values, value, a->shared + a->function);
+  else if (space != PTX_PARAMETER)
     access_add(a, in->operands[0], space, USE_WRITE, value);
   else if (a->body->symbols.items[ptx_span_inside(in->operands[0]).first->symbol].space == space)
     assign(a, in->operands[0], value);
@@ -168,12 +186,15 @@ static void read_atomic(Analysis *a, const PtxInstruction *in) {
   size_t value = address + (ptx_modifier(in, ".cas") ? 2 : 1);
   access_add(a, in->operands[address], named_space(in, 0), USE_READ | USE_WRITE,
              operand_node(a, in->operands[value]));
+  if (named_space(in, 0) == PTX_SHARED)
+    share_unknown_words(a);
   if (address)
     assign(a, in->operands[0], a->foreign);
 }
 
 // cp.async.ca.shared.global [to], [from], 16
 static void read_copy(Analysis *a, const PtxInstruction *in) {
+  share_unknown_words(a);
   if (ptx_modifier(in, ".tensor")) { // The address is in a descriptor.
     give_up(a);
   } else if (!ptx_modifier(in, ".prefetch") && named_space(in, 1)) {
@@ -220,6 +241,7 @@ static void read_call(Analysis *a, const PtxInstruction *in) {
     const PtxFunction *callee = &a->body->functions.items[symbol->definition - 1];
     flow_edge(&a->calls, a->function, (uint32_t)symbol->definition);
     trait_add(a, a->function, TRAIT_CALLS);
+    share_unknown_words(a);
     if (pass_values(a, arguments, &callee->params, true) &&
         pass_values(a, results, &callee->results, false))
       return;
@@ -309,8 +331,19 @@ static void add_nodes(Analysis *a) {
   a->zero = flow_node(&a->values, FLOW_FIXED, FLOW_ZERO);
   a->number = flow_node(&a->values, FLOW_FIXED, FLOW_NUMBER);
   a->foreign = flow_node(&a->values, FLOW_FIXED, FLOW_FOREIGN);
-  for (size_t i = 0; i <= a->body->functions.count; i++)
+  a->shared = (uint32_t)a->values.nodes.count;
+  for (size_t i = 0; i <= a->body->functions.count; i++) {
+    flow_node(&a->values, FLOW_ANY, 0);
     flow_node(&a->calls, FLOW_FIXED, 0);
+  }
+}
+
+// A .func sees what its callers left there, and with no 64-bit store, narrower ones made the words.
+static void complete_shared_words(Analysis *a) {
+  for (a->function = 1; a->function <= a->body->functions.count; a->function++)
+    if (!a->body->functions.items[a->function - 1].is_entry ||
+        !a->values.nodes.items[a->shared + a->function].first_in)
+      share_unknown_words(a);
 }
 
 static void seed_params(Analysis *a, const PtxFunction *function) {
@@ -403,6 +436,7 @@ void ptx_find_accesses(PtxModule *module) {
   for (size_t i = 0; i < body->statements.count; i++)
     if (body->statements.items[i].kind == PTX_INSTRUCTION)
       read_instruction(&a, &body->statements.items[i]);
+  complete_shared_words(&a);
 
   flow_spread_kinds(&a.values);
   for (size_t i = 0; i < a.accesses.count; i++)

@@ -2,8 +2,9 @@
 //
 // A parameter is read or written if any address of such an access is computed from it, other than
 // through a comparison or a load. A kernel is opaque if some address may be based on no parameter,
-// as a pointer loaded from memory is. The one assumption is C's: a pointer plus an index stays in
-// that pointer's buffer.
+// as a pointer loaded from memory is. Two things are assumed. As in C, a pointer plus an index
+// stays in that pointer's buffer. And a kernel that stores whole pointers to shared memory does not
+// also store others there in pieces, to load them whole.
 #ifndef PTX_ACCESS_H
 #define PTX_ACCESS_H
 

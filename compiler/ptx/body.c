@@ -1,7 +1,5 @@
 #include "compiler/ptx/body.h"
 
-#include "compiler/support/text.h"
-
 #include <string.h>
 
 static int bracket_step(const PtxToken *token) {
@@ -22,6 +20,14 @@ PtxSpan ptx_span_inside(PtxSpan span) {
   if (span.end - span.first >= 2 && bracket_step(span.first) > 0 && bracket_step(span.end - 1) < 0)
     return (PtxSpan){span.first + 1, span.end - 1};
   return span;
+}
+
+void ptx_span_print(Text *text, PtxSpan span) {
+  for (const PtxToken *at = span.first; at < span.end; at++) {
+    if (at->spaced && at > span.first)
+      text_add(text, " ");
+    text_add_bytes(text, at->at, at->size);
+  }
 }
 
 PtxInstruction ptx_instruction(const PtxStatement *statement) {

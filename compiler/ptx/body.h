@@ -5,6 +5,7 @@
 #include "compiler/ptx/lex.h"
 #include "compiler/ptx/ptx.h"
 #include "compiler/support/table.h"
+#include "compiler/support/text.h"
 
 typedef struct {
   const PtxToken *first, *end;
@@ -58,6 +59,16 @@ typedef struct {
   uint32_t function; // 1 + the index of the function that it is part of, or 0.
 } PtxStatement;
 
+// Something in the module that older architectures lack.
+typedef struct {
+  int architecture; // The first that has it.
+  bool specific;    // It is only in the module's own target, suffix included.
+  bool rewritable;
+  const char *topic; // Such as "bf16 arithmetic".
+  const char *name;  // Such as "add.rn.bf16x2".
+  const PtxStatement *statement;
+} PtxNeed;
+
 // Debug directives are left out.
 typedef struct PtxBody {
   LIST(PtxStatement) statements;
@@ -65,7 +76,7 @@ typedef struct PtxBody {
   LIST(PtxFunction) functions;
   const PtxToken *texture_mode; // An option of .target, or NULL.
   Table entries;                // By name.
-  struct PtxNeeds *needs;
+  LIST(PtxNeed) needs;          // The first place of each kind.
 } PtxBody;
 
 #define PTX_MAX_OPERANDS 16
@@ -89,6 +100,8 @@ const char *ptx_instruction_name(Arena *arena, const PtxInstruction *instruction
 PtxSpan ptx_span_next(PtxSpan *rest);
 // What is between the span's outer brackets; itself where it has none.
 PtxSpan ptx_span_inside(PtxSpan span);
+// As written, with one space for each gap.
+void ptx_span_print(Text *text, PtxSpan span);
 // PTX_NO_SPACE for a token that names none.
 PtxSpace ptx_token_space(const PtxToken *token);
 // Of a type such as .f32 or .bf16x2; 0 for anything else.

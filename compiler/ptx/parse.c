@@ -1,6 +1,7 @@
 // Tokens to statements, symbols and entries. It checks the structure that the other stages rely on,
 // and leaves the rest, such as operand types, to ptxas.
 #include "compiler/ptx/access.h"
+#include "compiler/ptx/needs.h"
 #include "compiler/ptx/scope.h"
 
 #include <string.h>
@@ -491,6 +492,7 @@ bool ptx_parse(Arena *arena, const Source *source, PtxModule *module, Diag *diag
   for (size_t i = 0; i < module->entries.count; i++)
     table_put(&body->entries, module->entries.items[i].name, &module->entries.items[i]);
   ptx_find_accesses(module);
+  ptx_find_needs(arena, module);
   return true;
 }
 
