@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Sweeps attention, against its formula in float64.
+
+PyTorch's kernels refuse some of these shapes, so the strides are those of its meta functions, which
+are the ones that Inductor assumes.
+"""
+
+import math
+
+import torch
+from harness import Sweep, main, on_meta
+
+# Each call's signature, and whether its causal diagonal ends at the last query and key.
+CALLS = {
+    "flash": ("tttfiiFrrrrnnrrr", True),
+    "efficient": ("tttTifiFrrrr", False),
+    "cudnn": ("tttTifiiFrrrrnnrrr", False),
+}
+
+
+def random_heads(s: Sweep, shape: list[int], dtype: torch.dtype) -> torch.Tensor:
+    batch, heads, length, size = shape
+    layout = s.pick("plain", "projected", "packed", "repeated", "any")
+    if layout == "projected":
+        return s.values([batch, length, heads, size], dtype).transpose(1, 2)
+    if layout == "packed":
+        return s.values([batch, length, 2, heads, size], dtype)[:, :, 1].transpose(1, 2)
+    if layout == "repeated":
+        return s.values([1, heads, length, size], dtype).expand(shape)
+    return s.values(shape, dtype) if layout == "plain" else s.tensor(shape, dtype)
+
+
+def random_mask(s: Sweep, shape: list[int], dtype: torch.dtype) -> torch.Tensor:
+    mask = s.values([s.pick(size, 1) for size in shape[:3]] + shape[3:], dtype)
+    mask[mask < s.pick(-9, 0, 1.5)] = -math.inf
+    return s.pick(mask, s.scattered(mask)).expand(shape)
+
+
+def formula(
+    tensors: list[torch.Tensor], mask: torch.Tensor | None, diagonal: int | None, scale: float
+) -> torch.Tensor:
+    heads = tensors[0].shape[1]
+    query, key, value = (x.double().repeat_interleave(heads // x.shape[1], 1) for x in tensors)
+    scores = query @ key.mT * scale + (0 if mask is None else mask.double())
+    if diagonal is not None:
+        scores += torch.full_like(scores, -math.inf).triu(diagonal + 1)
+    return scores.softmax(-1).nan_to_num(0) @ value
+
+
+def add_attention(s: Sweep) -> None:
+    backend = s.pick(*CALLS)
+    signature, ends_at_last = CALLS[backend]
+    dtype = s.pick(torch.float16, torch.bfloat16, torch.float32)
+    batch, groups = s.pick(*[1, 2] * 6, 12, 0), s.pick(1, 2, 3)
+    heads = groups * s.pick(1, 1, 3)
+    queries, keys = s.pick(1, 7, 16, 65, 128), s.pick(1, 5, 32, 77, 128, 130, 333)
+    if batch == 1 and heads <= 2 and s.pick(False, True):
+        keys = 4000
+    size = s.pick(3, 8, 20, 32, 40, 64, 64, 80, 128, 160, 256)
+    value_size = size if backend == "flash" else s.pick(size, size, 24, 136)
+    tensors = [
+        random_heads(s, [batch, heads, queries, size], dtype),
+        random_heads(s, [batch, groups, keys, size], dtype),
+        random_heads(s, [batch, groups, keys, value_size], dtype),
+    ]
+    mask = None
+    if backend != "flash" and s.pick(False, True):
+        mask = random_mask(s, [batch, heads, queries, keys], s.pick(dtype, dtype, torch.float32))
+    causal, scale = s.pick(False, True), s.pick(None, 0.1, -0.05)
+
+    arguments = [*tensors, *([] if backend == "flash" else [mask, False]), 0.0, causal]
+    arguments += [] if backend == "efficient" else [False]
+    name = f"_scaled_dot_product_{backend}_attention"
+    layout = getattr(torch.ops.aten, name)(*map(on_meta, arguments))[0]
+    diagonal = (keys - queries if ends_at_last else 0) if causal else None
+    want = formula(tensors, mask, diagonal, scale or size**-0.5)
+    s.call("cuda_" + name, signature, [*arguments, scale], [want], [layout])
+
+
+if __name__ == "__main__":
+    main(__doc__, add_attention)
