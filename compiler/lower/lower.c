@@ -1,8 +1,10 @@
 #include "compiler/lower/lower.h"
 
 #include "compiler/lower/attention.h"
+#include "compiler/lower/convolution.h"
 #include "compiler/lower/copy.h"
 #include "compiler/lower/embedding_bag.h"
+#include "compiler/lower/matmul.h"
 #include "compiler/lower/pool.h"
 #include "compiler/lower/scatter.h"
 #include "compiler/lower/sort.h"
@@ -10,6 +12,14 @@
 
 static const Lowering lowerings[] = {
     // Products and convolutions.
+    {"mm_out", "ttt", lower_mm},
+    {"mm_dtype_out", "tttd", lower_mm_dtype},
+    {"addmm_out", "ttttff", lower_addmm},
+    {"bmm_out", "ttt", lower_bmm},
+    {"baddbmm_out", "ttttff", lower_baddbmm},
+    {"addmv", "tttffr", lower_addmv},
+    {"addbmm", "tttffr", lower_addbmm},
+    {"convolution", "ttTlllilir", lower_convolution},
 
     // Copies.
     {"copy_", "tti", lower_copy},

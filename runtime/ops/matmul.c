@@ -1,0 +1,45 @@
+#include "runtime/ops/matmul.h"
+
+#include "runtime/ops/vendor_matmul.h"
+
+static aotp_strides strides_of(const aotp_view *view) {
+  return (aotp_strides){view->rank == 3 ? aotp_stride_of(view, 0) : 0,
+                        aotp_stride_of(view, view->rank - 2), aotp_stride_of(view, view->rank - 1)};
+}
+
+void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
+                 const aotp_view *bias, double alpha, double beta, size_t kernel, int64_t tile,
+                 size_t other_kernel, int64_t other_tile, size_t sum, const aotp_view *partials) {
+  const int64_t batches = out->rank == 3 ? out->shape[0] : 1;
+  const int64_t rows = out->shape[out->rank - 2], columns = out->shape[out->rank - 1];
+  // A term whose factor is 0 is not read, so that a NaN in it stays out of the result.
+  const int64_t depth = alpha == 0 ? 0 : a->shape[a->rank - 1];
+  aotp_tile_job job;
+  if (aotp_failed(run) || batches == 0 || rows == 0 || columns == 0 ||
+      !aotp_tile_job_init(run, &job, a->dtype, batches, rows, columns, depth))
+    return;
+
+  aotp_tile_params *p = &job.params;
+  job.out = out->data;
+  p->out = strides_of(out);
+  p->flags = out->dtype != a->dtype ? AOTP_TILE_OUT_FLOAT : 0;
+  job.tensor_cores = a->dtype != AOTP_FLOAT32;
+  if (depth > 0) {
+    job.a = a->data;
+    job.b = b->data;
+    p->a = strides_of(a);
+    p->b = strides_of(b);
+    p->alpha = (float)alpha;
+  }
+  if (bias && beta != 0) {
+    job.bias = bias->data;
+    p->bias = strides_of(bias);
+    p->beta = (float)beta;
+  }
+#ifdef AOTP_USE_CUBLAS
+  if (aotp_vendor_matmul(run, &job))
+    return;
+#endif
+  aotp_tile_launch(run, &job,
+                   &(aotp_tile_kernels){{kernel, other_kernel}, {tile, other_tile}, sum, partials});
+}

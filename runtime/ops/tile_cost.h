@@ -1,0 +1,53 @@
+// How long a product takes with each tile. The tool uses it to pick the kernels that a project
+// gets, and a run to pick among those for its sizes and its GPU. It bears on speed alone.
+#ifndef AOTP_TILE_COST_H
+#define AOTP_TILE_COST_H
+
+#include "runtime/ops/tile_params.h"
+
+#include <stdbool.h>
+
+typedef struct {
+  int64_t batches, rows, columns, depth_bytes;
+  bool tensor_cores;
+} aotp_tile_work;
+
+static inline aotp_tile aotp_tile_at(int id) {
+  static const aotp_tile tiles[] = {AOTP_TILES(AOTP_TILE_ROW)};
+  return tiles[id];
+}
+
+static inline int64_t aotp_tile_parts(int64_t size, int64_t part) {
+  return size / part + (size % part != 0);
+}
+
+// For a block that covers `stages` stages of depth. The sums reuse the stages' memory.
+static inline uint32_t aotp_tile_shared_bytes(aotp_tile tile, int64_t stages) {
+  const int64_t slots = stages < tile.stages ? stages : tile.stages;
+  const int64_t operands = slots * (tile.rows + tile.columns) * tile.stage_bytes;
+  const int64_t sums =
+      (int64_t)4 * tile.depth_warps * tile.rows * (tile.columns + AOTP_SUM_PADDING);
+  return (uint32_t)(operands > sums ? operands : sums);
+}
+
+static inline double aotp_tile_blocks(aotp_tile_work work, aotp_tile tile) {
+  return (double)work.batches * (double)aotp_tile_parts(work.rows, tile.rows) *
+         (double)aotp_tile_parts(work.columns, tile.columns);
+}
+
+// In nanoseconds, with constants fitted to an H100.
+static inline double aotp_tile_cost(aotp_tile_work work, aotp_tile tile, int64_t splits,
+                                    int multiprocessors) {
+  const double blocks = aotp_tile_blocks(work, tile) * (double)splits;
+  const double turns = blocks < 1e15 ? (double)aotp_tile_parts((int64_t)blocks, multiprocessors)
+                                     : blocks / multiprocessors;
+  const double depth_bytes =
+      (double)aotp_tile_parts(aotp_tile_parts(work.depth_bytes, tile.stage_bytes), splits) *
+      tile.stage_bytes;
+  const double area = (double)tile.rows * tile.columns;
+  const double per_byte =
+      (tile.rows + tile.columns) / 100.0 + area / (work.tensor_cores ? 8000 : 700);
+  return turns * (200 + area / 8 + depth_bytes * per_byte) + (splits > 1 ? 1500 : 0);
+}
+
+#endif
