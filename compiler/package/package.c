@@ -246,3 +246,9 @@ const Member *package_find(Arena *arena, const Package *package, const char *pat
   Member key = {.path = path_normalise(arena, path)};
   return bsearch(&key, package->members.items, package->members.count, sizeof key, compare_members);
 }
+
+int member_range_compare(const MemberRange *a, const MemberRange *b) {
+  if (a->member->ordinal != b->member->ordinal)
+    return a->member->ordinal < b->member->ordinal ? -1 : 1;
+  return (a->offset_bytes > b->offset_bytes) - (a->offset_bytes < b->offset_bytes);
+}

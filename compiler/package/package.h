@@ -36,9 +36,16 @@ typedef struct {
   LIST(Member) members;
 } Package;
 
+typedef struct {
+  const Member *member;
+  uint64_t offset_bytes, size_bytes;
+} MemberRange;
+
 // Hidden files and macOS's extras are left out. Names that are not ASCII need a UTF-8 LC_CTYPE.
 bool package_read(Arena *arena, const char *path, Package *package, Diag *diag);
 // `path` is spelled as a person would; NULL where there is no such member.
 const Member *package_find(Arena *arena, const Package *package, const char *path);
+// Orders ranges as one pass over the package meets them.
+int member_range_compare(const MemberRange *a, const MemberRange *b);
 
 #endif

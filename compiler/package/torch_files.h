@@ -23,11 +23,6 @@ bool torch_files_find(Arena *arena, const Package *package, TorchModels *models,
 bool torch_files_kernel(Arena *arena, TorchFiles *files, const char *origin, Loc loc,
                         KernelCode *code, Diag *diag);
 
-typedef struct {
-  const Member *member;
-  uint64_t offset_bytes, size_bytes;
-} MemberRange;
-
 // Where the model's constants lie, as PyTorch packed them. Call only for a model that has some.
 bool torch_files_weights(Arena *arena, TorchFiles *files, MemberRange *range, Diag *diag);
 
