@@ -1,0 +1,190 @@
+#include "compiler/cli/command.h"
+
+#include "compiler/cli/inspect.h"
+#include "compiler/cli/name.h"
+#include "compiler/cli/options.h"
+#include "compiler/cpackage/cpackage.h"
+#include "compiler/fatbin/verdict.h"
+#include "compiler/output/output.h"
+#include "compiler/support/table.h"
+#include "compiler/support/text.h"
+#include "compiler/torch/import.h"
+
+#include <errno.h>
+#include <string.h>
+
+#pragma weak torch_import
+
+typedef struct {
+  Arena *arena;
+  const Options *options;
+  FILE *out, *err;
+  Diag *diag;
+  Package package;
+  TorchModels torch; // Those that were asked for; empty for a C package.
+  Table model_names;
+  const char *name; // Of the project.
+  Strings notes;
+} Command;
+
+static bool refuse_model(Command *c, const char *names) {
+  return diag_file_error(c->diag, c->package.path,
+                         "the package has no model '%s'; give --model one of: %s",
+                         c->options->model, names);
+}
+
+static bool pick_torch_model(Command *c) {
+  Text names = {.arena = c->arena};
+  for (size_t i = 0; i < c->torch.count; i++) {
+    if (equal(c->torch.items[i].name, c->options->model)) {
+      c->torch = (TorchModels){&c->torch.items[i], 1, 1};
+      return true;
+    }
+    text_format(&names, "%s%s", i ? ", " : "", c->torch.items[i].name);
+  }
+  return refuse_model(c, text_string(&names));
+}
+
+static bool open_package(Command *c) {
+  const Options *options = c->options;
+  if (!package_read(c->arena, options->package, &c->package, c->diag) ||
+      !torch_files_find(c->arena, &c->package, &c->torch, c->diag))
+    return false;
+  c->name =
+      name_make(c->arena, options->name ? options->name : name_stem(c->arena, options->package));
+  if (options->name && !equal(options->name, c->name))
+    PUSH(c->arena, &c->notes,
+         arena_format(c->arena, "'%s' cannot name a C library, so the name is '%s'", options->name,
+                      c->name));
+  return !options->model || c->torch.count == 0 || pick_torch_model(c);
+}
+
+static size_t model_count(const Command *c) {
+  return c->torch.count > 0 ? c->torch.count : 1;
+}
+
+static bool import_c_package(Command *c, Model *model, Diag *diag) {
+  model->name = c->name;
+  model->source_name = "model";
+  if (!cpackage_import(c->arena, &c->package, model, &c->notes, diag))
+    return false;
+  if (c->options->model && !equal(c->options->model, model->source_name))
+    return refuse_model(c, model->source_name);
+  if (!c->options->name)
+    c->name = name_make(c->arena, model->name);
+  model->name = c->name;
+  return true;
+}
+
+static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag *diag) {
+  model->name = c->name;
+  model->source_name = files->name;
+  if (c->torch.count > 1)
+    model->name =
+        table_unique(&c->model_names,
+                     name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
+  if (!torch_import)
+    return diag_error(diag, NOWHERE, "this build has no PyTorch importer");
+  return torch_import(c->arena, files, c->options->disabled, model, diag);
+}
+
+static bool import_model(Command *c, size_t index, Model *model, Diag *diag) {
+  if (c->torch.count > 0 ? !import_torch_model(c, &c->torch.items[index], model, diag)
+                         : !import_c_package(c, model, diag))
+    return false;
+  model_lay_out_weights(model);
+  return true;
+}
+
+// A refused model does not hide the others, or what is known of itself.
+static bool inspect(Command *c) {
+  size_t count = model_count(c);
+  Finding *findings = NEW_ARRAY(c->arena, Finding, count);
+  bool ok = true;
+  for (size_t i = 0; i < count; i++)
+    ok = import_model(c, i, &findings[i].model, &findings[i].diag) && ok;
+  if (c->diag->failed)
+    return false;
+  Inspection inspection = {c->arena, c->package.path, c->torch.count > 0, findings, count};
+  (c->options->json ? inspect_print_json : inspect_print_text)(&inspection, c->out);
+  fflush(c->out);
+  for (size_t i = 0; i < count; i++)
+    if (findings[i].diag.failed)
+      diag_print(&findings[i].diag, c->err);
+  return ok;
+}
+
+static const char *shell_word(Arena *arena, const char *word) {
+  if (!strpbrk(word, " \t\n!\"#$&'()*;<>?[\\]^`{|}~"))
+    return word;
+  Text text = {.arena = arena};
+  for (const char *at = word; *at; at++)
+    text_add(&text, *at == '\'' ? "'\\''" : (char[]){*at, '\0'});
+  return arena_format(arena, "'%s'", text_string(&text));
+}
+
+static void print_next_step(const Command *c, const Models *models) {
+  const char *folder = shell_word(c->arena, c->options->output);
+  const char *slash = ends_with(folder, "/") ? "" : "/";
+  fprintf(c->out, "Wrote %s:", folder);
+  for (size_t i = 0; i < models->count; i++)
+    fprintf(c->out, "%s %s", i ? "," : "", models->items[i].name);
+  fprintf(c->out, ". To build it:\n  cmake -S %s -B %s%sbuild && cmake --build %s%sbuild\n", folder,
+          folder, slash, folder, slash);
+}
+
+static bool package(Command *c) {
+  const Options *options = c->options;
+  size_t count = model_count(c);
+  Models models = {NEW_ARRAY(c->arena, Model, count), count, count};
+  for (size_t i = 0; i < count; i++)
+    if (!import_model(c, i, &models.items[i], c->diag) ||
+        !model_check_architectures(c->arena, &models.items[i], &options->project.architectures,
+                                   &c->notes, c->diag))
+      return false;
+  ProjectOptions project_options = options->project;
+  project_options.name = c->name;
+  Project project = {0};
+  if (!project_make(c->arena, &models, &project_options, &project, c->diag) ||
+      !output_write(c->arena, &project, options->output, options->force, c->err, c->diag))
+    return false;
+  print_next_step(c, &models);
+  return true;
+}
+
+static bool execute(Command *c) {
+  switch (c->options->action) {
+  case ACTION_HELP:
+    options_print_help(c->out);
+    return true;
+  case ACTION_VERSION:
+    fputs("aoti-package " AOTP_VERSION "\n", c->out);
+    return true;
+  case ACTION_INSPECT:
+    return open_package(c) && inspect(c);
+  default:
+    return open_package(c) && package(c);
+  }
+}
+
+int command_run(int argc, char **argv, FILE *out, FILE *err) {
+  Arena arena = {0};
+  Diag diag = {0};
+  Options options;
+  Command c = {&arena, &options, out, err, &diag, .model_names = {.arena = &arena}};
+  int status = EXIT_USAGE;
+  if (options_parse(&arena, argc, argv, &options, &diag))
+    status = execute(&c) ? EXIT_DONE : EXIT_REFUSED;
+  if (fflush(out) != 0 || ferror(out)) {
+    diag_error(&diag, NOWHERE, "cannot write to standard output: %s", strerror(errno));
+    status = EXIT_REFUSED;
+  }
+  for (size_t i = 0; i < c.notes.count; i++)
+    fprintf(err, "aoti-package: note: %s\n", c.notes.items[i]);
+  if (diag.failed)
+    diag_print(&diag, err);
+  if (status == EXIT_USAGE)
+    fputs("See 'aoti-package --help'.\n", err);
+  arena_release(&arena);
+  return status;
+}

@@ -1,0 +1,32 @@
+// Describes the models of a package, for people or as JSON.
+#ifndef CLI_INSPECT_H
+#define CLI_INSPECT_H
+
+#include "compiler/fatbin/verdict.h"
+
+typedef struct {
+  Model model;
+  Diag diag; // Why it is refused, if it is.
+} Finding;
+
+typedef struct {
+  Arena *arena;
+  const char *path;
+  bool is_torch;
+  const Finding *findings;
+  size_t count;
+} Inspection;
+
+void inspect_print_text(const Inspection *inspection, FILE *stream);
+void inspect_print_json(const Inspection *inspection, FILE *stream);
+
+// What both forms share.
+
+// True unless it was refused for something other than its calls, which leaves nothing to rely on.
+bool inspect_has_facts(const Finding *finding);
+uint64_t inspect_stored_bytes(const Model *model);
+const char *inspect_weight_kind(const Weight *weight);
+const char *inspect_target(Arena *arena, const Module *module); // Such as "sm_90a".
+Verdict inspect_verdict(Arena *arena, const Model *model, const Kernel *kernel, const Gpu *gpu);
+
+#endif

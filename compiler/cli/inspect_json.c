@@ -1,0 +1,149 @@
+#include "compiler/cli/inspect.h"
+
+#include "compiler/support/text.h"
+#include "runtime/dtype.h"
+
+#include <jansson.h>
+
+// Bytes that are not UTF-8 have no place in JSON.
+static json_t *string_json(Arena *arena, const char *text) {
+  json_t *string = text ? json_string(text) : json_null();
+  return string ? string : json_string(c_comment(arena, text));
+}
+
+// Null for a size that is dynamic or unbounded.
+static json_t *size_json(int64_t size) {
+  return size < 0 || size == INT64_MAX ? json_null() : json_integer(size);
+}
+
+static json_t *sizes_json(const int64_t *sizes, int rank) {
+  json_t *list = json_array();
+  for (int i = 0; i < rank; i++)
+    json_array_append_new(list, size_json(sizes[i]));
+  return list;
+}
+
+static json_t *ports_json(Arena *arena, const Port *ports, size_t count) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < count; i++) {
+    const aotp_tensor_info *info = &ports[i].info;
+    json_t *port = json_object();
+    json_object_set_new(port, "name", string_json(arena, info->name));
+    json_object_set_new(port, "dtype", json_string(aotp_dtype_name(info->dtype)));
+    json_object_set_new(port, "shape", sizes_json(info->shape, info->rank));
+    json_object_set_new(port, "min", sizes_json(info->min, info->rank));
+    json_object_set_new(port, "max", sizes_json(info->max, info->rank));
+    json_object_set_new(port, "shape_text", string_json(arena, ports[i].shape_text));
+    json_object_set_new(port, "strides_text", string_json(arena, ports[i].strides_text));
+    json_object_set_new(port, "written", json_boolean(info->written));
+    json_array_append_new(list, port);
+  }
+  return list;
+}
+
+static json_t *weights_json(Arena *arena, const Model *model) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < model->weights.count; i++) {
+    const Weight *weight = &model->weights.items[i];
+    json_t *item = json_object();
+    json_object_set_new(item, "name", string_json(arena, weight->name));
+    json_object_set_new(item, "dtype", json_string(aotp_dtype_name(weight->dtype)));
+    json_object_set_new(item, "shape", sizes_json(weight->shape, weight->rank));
+    json_object_set_new(item, "bytes", size_json((int64_t)weight->from.size_bytes));
+    json_object_set_new(item, "kind", json_string(inspect_weight_kind(weight)));
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
+static json_t *verdicts_json(Arena *arena, const Model *model, const Kernel *kernel) {
+  static const char *const fits[] = {
+      [FIT_AS_IS] = "as-is", [FIT_REWRITTEN] = "rewritten", [FIT_IMPOSSIBLE] = "impossible"};
+  json_t *verdicts = json_object();
+  for (size_t i = 0; i < gpu_count; i++) {
+    Verdict verdict = inspect_verdict(arena, model, kernel, &gpus[i]);
+    json_t *item = json_pack("{s:s}", "fit", fits[verdict.fit]);
+    if (verdict.fit != FIT_AS_IS)
+      json_object_set_new(item, "cause", string_json(arena, verdict.brief));
+    if (verdict.fit == FIT_IMPOSSIBLE)
+      json_object_set_new(item, "why", string_json(arena, verdict.why));
+    json_object_set_new(verdicts, arena_format(arena, "%d", gpus[i].number), item);
+  }
+  return verdicts;
+}
+
+static json_t *kernels_json(Arena *arena, const Model *model) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < model->kernels.count; i++) {
+    const Kernel *kernel = &model->kernels.items[i];
+    const Module *module = &model->modules.items[kernel->module];
+    json_t *item = json_object();
+    json_object_set_new(item, "name", string_json(arena, kernel->name));
+    json_object_set_new(item, "target", json_string(inspect_target(arena, module)));
+    json_object_set_new(item, "has_ptx", json_boolean(module->ptx));
+    json_object_set_new(item, "builtin", json_boolean(module->builtin));
+    json_object_set_new(item, "shared_bytes", json_integer(kernel->shared_bytes));
+    json_object_set_new(item, "architectures", verdicts_json(arena, model, kernel));
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
+static json_t *calls_json(Arena *arena, const Model *model) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < model->calls.count; i++) {
+    const LibraryCall *call = &model->calls.items[i];
+    json_t *item = json_object();
+    json_object_set_new(item, "name", string_json(arena, call->name));
+    json_object_set_new(item, "count", size_json((int64_t)call->count));
+    json_object_set_new(item, "supported", json_boolean(call->supported));
+    json_object_set_new(item, "why", string_json(arena, call->why));
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
+static json_t *error_json(Arena *arena, const Diag *diag) {
+  if (!diag->failed)
+    return json_null();
+  return json_pack("{s:o, s:o, s:o}", "file", string_json(arena, diag->file), "line",
+                   diag->line ? size_json((int64_t)diag->line) : json_null(), "message",
+                   string_json(arena, diag->message));
+}
+
+static json_t *finding_json(Arena *arena, const Finding *finding) {
+  const Model *model = &finding->model;
+  json_t *item = json_object();
+  json_object_set_new(item, "name", string_json(arena, model->source_name));
+  json_object_set_new(item, "error", error_json(arena, &finding->diag));
+  if (!inspect_has_facts(finding))
+    return item;
+  bool planned = !finding->diag.failed && model->run_function;
+  json_object_set_new(item, "library", string_json(arena, model->name));
+  json_object_set_new(item, "inputs", ports_json(arena, model->inputs.items, model->inputs.count));
+  json_object_set_new(item, "outputs",
+                      ports_json(arena, model->outputs.items, model->outputs.count));
+  json_object_set_new(item, "weights_bytes", size_json((int64_t)inspect_stored_bytes(model)));
+  json_object_set_new(item, "weights", weights_json(arena, model));
+  json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));
+  json_object_set_new(item, "live_bytes", size_json(planned ? model->live_bytes : -1));
+  json_object_set_new(item, "dynamic", json_boolean(model->dynamic));
+  json_object_set_new(item, "reads_scalars", json_boolean(model->reads_scalars));
+  json_object_set_new(item, "calls_driver", json_boolean(model->calls_driver));
+  json_object_set_new(item, "has_main", json_boolean(model->has_main));
+  json_object_set_new(item, "kernels", kernels_json(arena, model));
+  json_object_set_new(item, "library_calls", calls_json(arena, model));
+  return item;
+}
+
+void inspect_print_json(const Inspection *inspection, FILE *stream) {
+  json_t *models = json_array();
+  for (size_t i = 0; i < inspection->count; i++)
+    json_array_append_new(models, finding_json(inspection->arena, &inspection->findings[i]));
+  json_t *root =
+      json_pack("{s:o, s:s, s:o}", "package", string_json(inspection->arena, inspection->path),
+                "kind", inspection->is_torch ? "pytorch" : "c", "models", models);
+  json_dumpf(root, stream, JSON_INDENT(2));
+  fputc('\n', stream);
+  json_decref(root);
+}

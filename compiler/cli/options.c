@@ -1,0 +1,194 @@
+#include "compiler/cli/options.h"
+
+#include "compiler/support/text.h"
+#include "compiler/torch/import.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { ARCH = 256, NAME, MODEL, WEIGHTS, EXECUTABLE, FORCE, DISABLE, JSON, VERSION };
+
+static const struct option long_options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"arch", required_argument, NULL, ARCH},
+    {"name", required_argument, NULL, NAME},
+    {"model", required_argument, NULL, MODEL},
+    {"weights", required_argument, NULL, WEIGHTS},
+    {"executable", no_argument, NULL, EXECUTABLE},
+    {"force", no_argument, NULL, FORCE},
+    {"disable", required_argument, NULL, DISABLE},
+    {"json", no_argument, NULL, JSON},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+    {0},
+};
+
+static const struct {
+  const char *name;
+  unsigned flag;
+} optimisations[] = {
+    {"overlap", DISABLE_OVERLAP},
+    {"hoist", DISABLE_HOIST},
+    {"early-launch", DISABLE_EARLY_LAUNCH},
+    {"fusion", DISABLE_FUSION},
+};
+
+static const char *optimisation_names(Arena *arena) {
+  Text names = {.arena = arena};
+  for (size_t i = 0; i < COUNT(optimisations); i++)
+    text_format(&names, "%s%s", i ? ", " : "", optimisations[i].name);
+  return text_string(&names);
+}
+
+void options_print_help(FILE *stream) {
+  Arena arena = {0};
+  fprintf(stream,
+          "Usage: aoti-package PACKAGE -o DIR [OPTION]...\n"
+          "       aoti-package inspect PACKAGE [--json] [--model NAME]\n"
+          "\n"
+          "Turns a PyTorch AOTInductor package, or a package of C and PTX, into a CMake\n"
+          "project that needs only libc and the GPU driver. PACKAGE is a .pt2 or other zip\n"
+          "file, a tar archive or a folder. 'inspect' describes it and writes nothing.\n"
+          "\n"
+          "  -o, --output DIR      where to write the project\n"
+          "      --arch LIST       the GPUs to build for, such as 80,87,90 or all\n"
+          "                        (default: what the kernels were written for)\n"
+          "      --name NAME       of the library and its functions\n"
+          "                        (default: the manifest's, or PACKAGE's stem)\n"
+          "      --model NAME      take one model of several\n"
+          "      --weights embed   put the weights in the library (default up to %" PRIu64 " MiB)\n"
+          "      --weights file    keep them in a file that can be replaced\n"
+          "      --executable      build the main function of a C package into a program\n"
+          "      --force           write into a folder that holds other files\n"
+          "      --disable LIST    turn off optimisations, to find a fault:\n"
+          "                        %s\n"
+          "      --json            with inspect: print JSON\n"
+          "  -h, --help            print this\n"
+          "      --version         print the version\n"
+          "\n"
+          "Exit status: 0 done, 1 refused or failed, 2 wrong usage.\n",
+          PROJECT_EMBED_DEFAULT_BYTES / MIB, optimisation_names(&arena));
+  arena_release(&arena);
+}
+
+// list: name ((',' | ';' | ' ') name)*
+static bool parse_disabled(Arena *arena, const char *list, Options *options, Diag *diag) {
+  char *rest = arena_copy(arena, list, strlen(list));
+  for (const char *name; (name = strsep(&rest, ",; "));) {
+    size_t i = 0;
+    while (i < COUNT(optimisations) && strcasecmp(name, optimisations[i].name) != 0)
+      i++;
+    if (i < COUNT(optimisations))
+      options->disabled |= optimisations[i].flag;
+    else if (*name)
+      return diag_error(diag, NOWHERE, "--disable does not know '%s'; it takes %s", name,
+                        optimisation_names(arena));
+  }
+  return true;
+}
+
+static bool parse_weights(const char *mode, Options *options, Diag *diag) {
+  options->project.weights = equal(mode, "embed") ? WEIGHTS_EMBED : WEIGHTS_FILE;
+  return equal(mode, "embed") || equal(mode, "file") ||
+         diag_error(diag, NOWHERE, "--weights takes 'embed' or 'file', not '%s'", mode);
+}
+
+static const char *option_name(int option) {
+  const struct option *at = long_options;
+  while (at->name && at->val != option)
+    at++;
+  return at->name;
+}
+
+static bool take_option(Arena *arena, int option, const char *value, Options *options, Diag *diag) {
+  if (value && !*value)
+    return diag_error(diag, NOWHERE, "--%s needs a value", option_name(option));
+  const char *before = options->architectures;
+  switch (option) {
+  case 'o':
+    options->output = value;
+    break;
+  case ARCH:
+    options->architectures = before ? arena_format(arena, "%s,%s", before, value) : value;
+    break;
+  case NAME:
+    options->name = value;
+    break;
+  case MODEL:
+    options->model = value;
+    break;
+  case WEIGHTS:
+    return value && parse_weights(value, options, diag);
+  case DISABLE:
+    return value && parse_disabled(arena, value, options, diag);
+  case EXECUTABLE:
+    options->project.executable = true;
+    break;
+  case FORCE:
+    options->force = true;
+    break;
+  case JSON:
+    options->json = true;
+    break;
+  default:
+    options->action = option == VERSION ? ACTION_VERSION : ACTION_HELP;
+  }
+  return true;
+}
+
+static bool refuse_option(int option, const char *word, Diag *diag) {
+  if (option == ':')
+    return diag_error(diag, NOWHERE, "%s needs a value", word);
+  if (optopt && option_name(optopt))
+    return diag_error(diag, NOWHERE, "--%s takes no value", option_name(optopt));
+  if (optopt)
+    return diag_error(diag, NOWHERE, "there is no option -%c", optopt);
+  return diag_error(diag, NOWHERE, "there is no option %s", word);
+}
+
+static bool take_operands(char **operands, int count, Options *options, Diag *diag) {
+  if (count > 0 && equal(operands[0], "inspect")) {
+    options->action = ACTION_INSPECT;
+    operands++;
+    count--;
+  }
+  if (count == 0 || !*operands[0])
+    return diag_error(diag, NOWHERE, "give a PACKAGE: a .pt2 file, another archive or a folder");
+  if (count > 1)
+    return diag_error(diag, NOWHERE, "give one PACKAGE, not both '%s' and '%s'", operands[0],
+                      operands[1]);
+  options->package = operands[0];
+  return true;
+}
+
+static bool check_options(Arena *arena, Options *options, Diag *diag) {
+  const ProjectOptions *project = &options->project;
+  if (options->action == ACTION_INSPECT)
+    return !(options->output || options->force || options->architectures || project->executable ||
+             project->weights != WEIGHTS_BY_SIZE) ||
+           diag_error(diag, NOWHERE,
+                      "inspect writes no project, so it takes none of -o, --arch, --weights, "
+                      "--executable and --force");
+  if (options->json)
+    return diag_error(diag, NOWHERE, "--json goes with 'aoti-package inspect PACKAGE'");
+  if (!options->output)
+    return diag_error(diag, NOWHERE, "give -o DIR, the folder to write the project to");
+  return !options->architectures ||
+         architectures_parse(arena, options->architectures, &options->project.architectures, diag);
+}
+
+bool options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *diag) {
+  *options = (Options){0};
+  optind = 0; // Starts getopt afresh.
+  for (int option; (option = getopt_long(argc, argv, ":o:h", long_options, NULL)) != -1;) {
+    if (option == '?' || option == ':')
+      return refuse_option(option, argv[optind - 1], diag);
+    if (!take_option(arena, option, optarg, options, diag))
+      return false;
+    if (options->action != ACTION_PACKAGE)
+      return true;
+  }
+  return take_operands(argv + optind, argc - optind, options, diag) &&
+         check_options(arena, options, diag);
+}

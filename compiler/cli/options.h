@@ -1,0 +1,23 @@
+// The command line.
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "compiler/project/project.h"
+
+typedef enum { ACTION_PACKAGE, ACTION_INSPECT, ACTION_HELP, ACTION_VERSION } Action;
+
+typedef struct {
+  Action action;
+  const char *package, *output;
+  const char *name, *model;  // NULL where not given.
+  ProjectOptions project;    // All but its name.
+  const char *architectures; // As given.
+  unsigned disabled;         // DISABLE_*.
+  bool force, json;
+} Options;
+
+// False for wrong usage. Reorders `argv`, and borrows from it.
+bool options_parse(Arena *arena, int argc, char **argv, Options *options, Diag *diag);
+void options_print_help(FILE *stream);
+
+#endif
