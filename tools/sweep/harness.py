@@ -86,7 +86,9 @@ class Sweep:
         strides, span = [0] * values.dim(), self.pick(1, 1, 2) if has_gaps else 1
         for dim in reversed(order):
             strides[dim] = span
-            span *= max(1, values.shape[dim]) + (self.pick(0, 0, 1, 8) if has_gaps and span < 64 else 0)
+            span *= max(1, values.shape[dim]) + (
+                self.pick(0, 0, 1, 8) if has_gaps and span < 64 else 0
+            )
         offset = self.pick(0, 0, 0, 1, 8)
         memory = self.values([offset + span], values.dtype)
         return memory.as_strided(values.shape, strides, offset).copy_(values)

@@ -116,7 +116,9 @@ class Wrapper:
             return f'"{value}"'
         if letter == "d":
             return f"cached_torch_dtype_{dtype_name(value)}"
-        kind, text = ("double", repr(float(value))) if letter in "fF" else ("int64_t", f"{value:d}L")
+        kind, text = (
+            ("double", repr(float(value))) if letter in "fF" else ("int64_t", f"{value:d}L")
+        )
         return text if letter.islower() else "&" + self.variable(kind, text)
 
     def call(self, function: str, signature: str, arguments: Sequence[Any]) -> list[str]:

@@ -1,0 +1,172 @@
+#include "runtime/ops/attention.h"
+#include "runtime/ops/copy.h"
+#include "runtime/ops/pool.h"
+#include "runtime/ops/sort.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { FIRST_KERNEL, SECOND_KERNEL, MOST_LAUNCHES = 8, MOST_ARGS = 9 };
+
+typedef struct {
+  size_t kernel;
+  aotp_launch_shape shape;
+  union {
+    aotp_ptr ptr;
+    int32_t small;
+    int64_t large;
+    aotp_walk walk;
+    aotp_sort_plan sort;
+    aotp_pool_plan pool;
+    aotp_attention_plan attention;
+  } args[MOST_ARGS];
+} Launch;
+
+struct aotp_run {
+  Launch launches[MOST_LAUNCHES];
+  size_t count;
+};
+
+void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,
+                 size_t count) {
+  assert_true(run->count < MOST_LAUNCHES && count <= MOST_ARGS);
+  Launch *launch = &run->launches[run->count++];
+  *launch = (Launch){.kernel = kernel, .shape = shape};
+  for (size_t i = 0; i < count; i++)
+    memcpy(&launch->args[i], args[i].value, args[i].bytes);
+}
+
+uint32_t aotp_alignment(const aotp_run *run, aotp_ptr ptr) {
+  (void)run;
+  ptr |= 256;
+  return (uint32_t)(ptr & -ptr);
+}
+
+const aotp_device *aotp_run_device(const aotp_run *run) {
+  static const aotp_device device = {90, 132, 227 * 1024};
+  (void)run;
+  return &device;
+}
+
+static aotp_view dense(aotp_dtype dtype, int64_t a, int64_t b, int64_t c, int64_t d) {
+  return (aotp_view){4096, dtype, 4, {a, b, c, d}, {b * c * d, c * d, d, 1}};
+}
+
+static Launch copied(aotp_view to, aotp_view from) {
+  aotp_run run = {0};
+  aotp_copy(&run, FIRST_KERNEL, SECOND_KERNEL, &to, &from);
+  assert_int_equal(run.count, 1);
+  return run.launches[0];
+}
+
+static void a_copy_moves_the_widest_aligned_units(void **state) {
+  (void)state;
+  aotp_view to = dense(AOTP_FLOAT16, 3, 1, 5, 8);
+  aotp_view from = to;
+  Launch launch = copied(to, from);
+  assert_int_equal(launch.args[2].walk.rank, 1);
+  assert_int_equal(launch.args[2].walk.count, 15);
+  assert_int_equal(launch.args[3].small, 16);
+  from.strides[0] += 4;
+  assert_int_equal(copied(to, from).args[3].small, 8);
+  from.data += 2;
+  assert_int_equal(copied(to, from).args[3].small, 2);
+}
+
+static void a_change_of_layout_turns_tiles(void **state) {
+  (void)state;
+  aotp_view channels_last = {4096, AOTP_FLOAT32, 4, {2, 40, 9, 9}, {3240, 1, 360, 40}};
+  Launch launch = copied(dense(AOTP_FLOAT32, 2, 40, 9, 9), channels_last);
+  assert_int_equal(launch.kernel, SECOND_KERNEL);
+  assert_int_equal(launch.shape.grid[0], 2 * 2 * 3);
+}
+
+static Launch attended(aotp_dtype dtype, int64_t heads, int64_t queries, int64_t keys,
+                       int64_t size) {
+  aotp_run run = {0};
+  aotp_view query = dense(dtype, 1, heads, queries, size);
+  aotp_view key = dense(dtype, 1, 1, keys, size);
+  aotp_attention(&run, FIRST_KERNEL, size, &query, &query, &key, &key, NULL, AOTP_NOT_CAUSAL, 1);
+  assert_int_equal(run.count, 1);
+  return run.launches[0];
+}
+
+static void attention_fits_every_gpu(void **state) {
+  (void)state;
+  for (aotp_dtype dtype = AOTP_FLOAT16; dtype <= AOTP_FLOAT32; dtype++)
+    for (int64_t size = 32; size <= 256; size *= 2)
+      for (int64_t queries = 1; queries < 10000; queries *= 3)
+        for (int64_t keys = 1; keys < 1000; keys *= 2) {
+          aotp_launch_shape shape = attended(dtype, 4, queries, keys, size).shape;
+          assert_in_range(shape.shared_bytes, 1, AOTP_ATTENTION_SHARED_BYTES);
+          // The kernel loads a row in one pass, which takes up to 64 threads.
+          assert_in_range(shape.block[1] * shape.block[2], 2, AOTP_ATTENTION_WARPS);
+          assert_true(shape.grid[0] * shape.block[2] * AOTP_ATTENTION_WARP_QUERIES >= 4 * queries);
+        }
+}
+
+static void small_attention_spreads_over_the_gpu(void **state) {
+  (void)state;
+  assert_int_equal(attended(AOTP_BFLOAT16, 9, 128, 128, 64).shape.grid[0], 9 * 8);
+  assert_int_equal(attended(AOTP_BFLOAT16, 96, 128, 128, 64).shape.grid[0], 96 * 2);
+}
+
+static void topk_merges_only_what_it_keeps(void **state) {
+  (void)state;
+  aotp_run run = {0};
+  aotp_view input = dense(AOTP_FLOAT32, 1, 1, 3, 4 * AOTP_SORT_TILE + 2);
+  aotp_view values = dense(AOTP_FLOAT32, 1, 1, 3, 7);
+  aotp_view indices = dense(AOTP_INT64, 1, 1, 3, 7);
+  aotp_view scratch = dense(AOTP_UINT8, 2, 3, 35, 8);
+  aotp_sort(&run, FIRST_KERNEL, SECOND_KERNEL, &values, &indices, &input, &scratch, 3, 1);
+  assert_int_equal(run.count, 4);
+  assert_int_equal(run.launches[0].shape.grid[0], 3 * 5);
+  const int64_t items[] = {0, 4 * 7 + 2, 2 * 7 + 2, 7 + 2};
+  for (size_t i = 1; i < AOTP_COUNT(items); i++) {
+    assert_int_equal(run.launches[i].args[6].large, items[i]);
+    assert_int_equal(run.launches[i].args[4].ptr, run.launches[i - 1].args[3].ptr);
+    assert_int_not_equal(run.launches[i].args[4].ptr, run.launches[i].args[3].ptr);
+  }
+}
+
+static void pooling_threads_follow_memory(void **state) {
+  (void)state;
+  aotp_run run = {0};
+  aotp_view out = dense(AOTP_FLOAT32, 2, 8, 2, 2);
+  aotp_view input = dense(AOTP_FLOAT32, 2, 8, 30, 30);
+  aotp_adaptive_pool(&run, FIRST_KERNEL, &out, NULL, &input, 2);
+  assert_int_equal(run.launches[0].args[3].pool.lanes, 32);
+  out = (aotp_view){4096, AOTP_FLOAT32, 4, {2, 8, 2, 2}, {32, 1, 16, 8}};
+  input = (aotp_view){4096, AOTP_FLOAT32, 4, {2, 8, 30, 30}, {7200, 1, 240, 8}};
+  aotp_adaptive_pool(&run, FIRST_KERNEL, &out, NULL, &input, 2);
+  assert_int_equal(run.launches[1].args[3].pool.lanes, 1);
+  assert_int_equal(run.launches[1].args[3].pool.inner.count, 8);
+}
+
+static void empty_tensors_launch_nothing(void **state) {
+  (void)state;
+  aotp_run run = {0};
+  aotp_view empty = dense(AOTP_FLOAT32, 0, 4, 8, 32);
+  aotp_copy(&run, FIRST_KERNEL, SECOND_KERNEL, &empty, &empty);
+  aotp_fill_float(&run, FIRST_KERNEL, &empty, 1);
+  aotp_attention(&run, FIRST_KERNEL, 32, &empty, &empty, &empty, &empty, NULL, AOTP_NOT_CAUSAL, 1);
+  aotp_sort(&run, FIRST_KERNEL, SECOND_KERNEL, &empty, &empty, &empty, NULL, 0, 0);
+  aotp_adaptive_pool(&run, FIRST_KERNEL, &empty, NULL, &empty, 2);
+  assert_int_equal(run.count, 0);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_copy_moves_the_widest_aligned_units),
+      cmocka_unit_test(a_change_of_layout_turns_tiles),
+      cmocka_unit_test(attention_fits_every_gpu),
+      cmocka_unit_test(small_attention_spreads_over_the_gpu),
+      cmocka_unit_test(topk_merges_only_what_it_keeps),
+      cmocka_unit_test(pooling_threads_follow_memory),
+      cmocka_unit_test(empty_tensors_launch_nothing),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
