@@ -1,0 +1,147 @@
+"""Drives toy-run, the runner built on the toy model of tests/runtime, as a user would."""
+
+import json
+import os
+import re
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+RUNNER = sys.argv.pop(1)
+X = [float(i + 1) for i in range(8)]
+
+
+def answer(nth):
+    return [x + 1100 + nth * (x + i) for i, x in enumerate(X)]
+
+
+class Runner(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.x = self.save(input0=X)
+
+    def save(self, dtype="F32", **tensors):
+        header, data = {}, b""
+        for name, values in tensors.items():
+            offsets = [len(data), len(data) + 4 * len(values)]
+            header[name] = {"dtype": dtype, "shape": [len(values) // 4, 4], "data_offsets": offsets}
+            data += struct.pack(f"<{len(values)}f", *values)
+        text = json.dumps(header).encode()
+        path = self.folder / f"{len(os.listdir(self.folder))}.safetensors"
+        path.write_bytes(struct.pack("<Q", len(text)) + text + data)
+        return path
+
+    def check(self, status, pattern, *args, **env):
+        env = {**os.environ, "FAKE_CUDA_STRICT": "1", **env}
+        done = subprocess.run([RUNNER, *args], env=env, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        self.assertRegex(done.stdout + done.stderr, pattern)
+        return done.stdout
+
+    def two_runs(self):
+        first, second = self.save(output0=answer(1)), self.save(output0=answer(2))
+        return ["--input", self.x, "--expect", first, "--input", self.x, "--expect", second]
+
+    def test_runs_share_one_instance_and_repeat_from_fresh_state(self):
+        pattern = r"run 1 output0 F32\[2, 4\]: ok, error 0,.*\n3 passes gave the same bits"
+        self.check(0, pattern, *self.two_runs(), "--repeat", "3", "--tolerance", "0")
+
+    def test_other_bits_fail_a_repeat(self):
+        self.check(1, "other bits in pass 2", "--input", self.x, "--repeat", "2", TOY="unsteady")
+
+    def test_a_wrong_answer_fails_and_is_not_timed(self):
+        args = ["--input", self.x, "--expect", self.save(output0=answer(2))]
+        self.assertNotIn("run_us", self.check(1, "FAILED, error 0.008", *args, "--bench"))
+        self.check(0, "ok", *args, "--tolerance", "0.01")
+
+    def test_the_expected_file_must_match_the_outputs(self):
+        for cause, tensors in {
+            "no tensor named 'output0'": {"other": X},
+            "it has output1": {"output0": answer(1), "output1": X},
+            r"F32\[1, 4\] was expected": {"output0": X[:4]},
+        }.items():
+            self.check(1, cause, "--input", self.x, "--expect", self.save(**tensors))
+
+    def test_outputs_are_written(self):
+        path = self.folder / "out"
+        self.check(0, "output0", "--input", self.save(x=X), "--output", path)
+        data = path.read_bytes()
+        start = 8 + struct.unpack_from("<Q", data)[0]
+        entry = {"dtype": "F32", "shape": [2, 4], "data_offsets": [0, 32]}
+        self.assertEqual(json.loads(data[8:start]), {"output0": entry})
+        self.assertEqual(list(struct.unpack("<8f", data[start:])), answer(1))
+        self.check(1, "No space left", "--input", self.x, "--output", "/dev/full")
+
+    def test_an_empty_batch_passes(self):
+        args = ["--input", self.save(input0=[]), "--expect", self.save(output0=[])]
+        self.check(0, r"F32\[0, 4\]: ok", *args)
+
+    def test_files_are_row_major_whatever_the_model_uses(self):
+        args = ["--input", self.x, "--expect", self.save(output0=[x + 100 for x in X])]
+        doubled = self.save(input0=[2 * x for x in X])
+        more = ["--written", doubled, "--repeat", "2", "--profile"]
+        self.check(0, "input0 afterwards: ok", *args, *more, TOY="transposed")
+        self.check(1, "input0 afterwards: FAILED", *args, "--written", self.x, TOY="transposed")
+
+    def test_a_broadcast_input_must_repeat(self):
+        self.check(0, "output0", "--input", self.save(input0=X[:4] * 2), TOY="broadcast")
+        self.check(1, "values must repeat", "--input", self.x, TOY="broadcast")
+
+    def test_bench_prints_its_figures_and_keeps_the_answers(self):
+        pattern = r"first_output_ms=[\d.]+\nrun_us=[\d.]+\nruns_per_second=\d+\n"
+        self.check(0, pattern, "--bench", "--threads", "2", *self.two_runs())
+
+    def test_profile_names_the_operators(self):
+        pattern = r"3 +1\.00 +25\.0%  aten\.add_ \[add_waiting\]"
+        self.check(0, pattern, "--input", self.x, "--profile")
+
+    def test_optimisations_turn_off(self):
+        log = self.folder / "log"
+        for option, absent in {"overlap,early-launch": "AddDependencies", "graph": "Graph"}.items():
+            self.check(0, "output0", "--input", self.x, "--disable", option, FAKE_CUDA_LOG=log)
+            self.assertEqual(len(re.findall("launch add", log.read_text())), 5)
+            self.assertNotIn(absent, log.read_text())
+
+    def test_bad_inputs_are_refused_before_the_gpu_is_opened(self):
+        for cause, path in {
+            "No such file": self.folder / "missing",
+            "Is a directory": self.folder,
+            "no safetensors file": __file__,
+            "has type I32, where it must be F32": self.save("I32", input0=X),
+            "size 80 in dimension 0, where 0 to 64": self.save(input0=X * 40),
+            "it has input1": self.save(input0=X, input1=X),
+        }.items():
+            pattern = f"toy-run: {re.escape(str(path))}: .*{cause}"
+            self.check(1, pattern, "--input", path, FAKE_CUDA_DEVICES="0")
+
+    def test_load_and_run_errors_are_shown(self):
+        self.check(1, "for device 3", "--input", self.x, "--device", "3")
+        self.check(1, "it is no weights file", "--input", self.x, "--weights", self.x)
+        self.check(1, r"\(sm_87\)", "--input", self.x, FAKE_CUDA_ARCH="87")
+        for call in ("1", "2"):  # In the run that gives the answer, and in the benchmark.
+            env = {"FAKE_CUDA_FAIL": "cuGraphLaunch", "FAKE_CUDA_FAIL_AT": call}
+            self.check(1, "cuGraphLaunch failed", "--input", self.x, "--bench", **env)
+
+    def test_usage(self):
+        self.check(0, r"(?s)Usage: toy-run.*input0: F32\[\?, 4\]", "--help")
+        for args in (
+            "",
+            "--expect a --input b",
+            "--input a --output b --output c",
+            "--input a b",
+            "--input a --tolerance nan",
+            "--input a --repeat 0",
+            "--input a --threads 2",
+            "--input a --disable speed",
+            "--input a --fast",
+        ):
+            self.check(2, "toy-run: .*\nTry 'toy-run --help'", *args.split())
+
+
+if __name__ == "__main__":
+    unittest.main()
