@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Packages, builds and runs case folders, and checks their answers on this machine's GPU.
 
-A case folder holds a package (model.pt2, a folder named package, or else C sources of its own),
-runN.in.safetensors with runN.out.safetensors, and case.json with the tolerance. A package of
-several models has a folder of runs for each. A case whose case.json says "Must be refused" passes
-if the tool refuses it. A folder of case folders stands for all of them.
+A case folder holds model.pt2, runN.in.safetensors with runN.out.safetensors, and case.json with
+the tolerance. A package of several models has a folder of runs for each. A case whose case.json
+says "Must be refused" passes if the tool refuses it. A folder of C sources is packaged and built,
+and examples/c_package is trained first and run too. A folder of cases stands for all of them.
 """
 
 import argparse
@@ -23,7 +23,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -49,8 +49,8 @@ class Case:
 
     @property
     def package(self) -> Path:
-        candidates = (self.folder / "model.pt2", self.folder / "package")
-        return next((path for path in candidates if path.exists()), self.folder)
+        archive = self.folder / "model.pt2"
+        return archive if archive.exists() else self.folder
 
     @property
     def runs_by_runner(self) -> dict[str, Path]:
@@ -182,9 +182,21 @@ class Checker:
             return "ran on the fake driver; answers not checked"
         return summarize(output) + "; compute-sanitizer is clean" * sanitize
 
+    def train(self, case: Case, log: Path) -> Case:
+        """The C example makes its own weights and answers; the result is an ordinary case."""
+        package, trainer = self.work / case.name / "package", self.work / case.name / "train"
+        shutil.copytree(case.folder / "package", package, dirs_exist_ok=True)
+        self.must("train", log, ["cc", "-O2", case.folder / "train.c", "-lm", "-o", trainer])
+        self.must("train", log, [trainer, package])
+        (package / "input.safetensors").replace(package / "run0.in.safetensors")
+        (package / "expected.safetensors").replace(package / "run0.out.safetensors")
+        return replace(case, folder=package)
+
     def stages(self, case: Case, log: Path) -> str:
         project, build = self.work / case.name / "project", self.work / case.name / "build"
         project.parent.mkdir(parents=True, exist_ok=True)
+        if (case.folder / "train.c").exists():
+            case = self.train(case, log)
         command = [self.args.tool, case.package, "-o", project, "--name", PROJECT_NAME]
         command += ["--arch", self.args.arch] * bool(self.args.arch)
         if case.must_be_refused:
