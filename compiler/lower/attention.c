@@ -79,7 +79,8 @@ static bool rows_are_aligned(const Tensor *tensor) {
   for (int d = 0; d < SIZE; d++)
     if (!sym_is(tensor->shape[d], 1) && !sym_divisible(tensor->strides[d], multiple))
       return false;
-  return sym_is(tensor->strides[SIZE], 1) && sym_divisible(tensor->offset_bytes, ROW_ALIGNMENT);
+  return sym_is(tensor->strides[SIZE], 1) && sym_divisible(tensor->shape[SIZE], multiple) &&
+         sym_divisible(tensor->offset_bytes, ROW_ALIGNMENT);
 }
 
 // Scratch of the same shape, with its rows padded.
@@ -98,7 +99,11 @@ static bool align_rows(Builder *b, const Tensor **tensor) {
   if (rows_are_aligned(given))
     return true;
   *tensor = build_aligned(b, given);
-  return build_copy(b, *tensor, given);
+  Tensor *padded = tensor_clone(b->arena, *tensor);
+  padded->shape[SIZE] = padded->strides[LENGTH];
+  return (padded->shape[SIZE] == given->shape[SIZE] ||
+          build_fill(b, padded, sym_int(b->syms, 0))) &&
+         build_copy(b, *tensor, given);
 }
 
 static int64_t kernel_head_size(const Attention *a) {
@@ -127,7 +132,7 @@ static bool build_attention(Builder *b, Attention *a, const Tensor *out) {
   }
   if (!align_rows(b, &a->query) || !align_rows(b, &a->key) || !align_rows(b, &a->value))
     return false;
-  bool is_direct = rows_are_aligned(out) && sym_divisible(out->shape[SIZE], 4);
+  bool is_direct = rows_are_aligned(out);
   const Tensor *written = is_direct ? out : build_aligned(b, out);
   int64_t head_size = kernel_head_size(a);
   const char *module =

@@ -94,38 +94,39 @@ __device__ inline int block_threads() {
   return blockDim.z * blockDim.y * 32;
 }
 
-// Copies `bytes`, and zeros up to 16.
-__device__ inline void piece_fetch(uint32_t to, const char *from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to),
-               "l"(__cvta_generic_to_global(from)), "r"(bytes)
-               : "memory");
+// A thread copies the same 16 bytes of every few rows.
+constexpr unsigned ROW_PIECES = ROW_BYTES / 16;
+__device__ inline int piece_row() {
+  return block_thread() / ROW_PIECES;
+}
+__device__ inline int piece_step() {
+  return block_threads() / ROW_PIECES;
+}
+__device__ inline int piece_column() {
+  return block_thread() % ROW_PIECES * 16;
 }
 
-// Starts to copy `count` rows from row `first` on. What lies outside `rows` x `size` becomes zero.
-__device__ inline void tile_fetch(char *tile, const char *from, int64_t stride, int first,
-                                  int count, int rows, int size) {
-  constexpr unsigned PIECES = ROW_BYTES / 16;
-  int column = block_thread() % PIECES * 16;
-  int bytes = min(16, size * BYTES - column);
-  int row = block_thread() / PIECES, step = block_threads() / PIECES;
-  int filled = bytes > 0 ? min(count, rows - first) : 0;
-  from += (first + row) * stride + column;
-  tile += column;
-  if (bytes == 16 && filled == count) {
-#pragma unroll 1
-    for (; row + 3 * step < count; row += 4 * step)
-#pragma unroll
-      for (int i = 0; i < 4; i++, from += step * stride)
-        piece_fetch(__cvta_generic_to_shared(tile + (row + i * step) * PITCH), from, 16);
+// A thread's way down a matrix of `rows` x `size`, outside which it finds zeros.
+struct Stream {
+  const char *next;
+  int64_t step_bytes;
+  int end_row;
+
+  __device__ Stream(const char *matrix, int64_t stride_bytes, int first, int rows, int size)
+      : next(matrix + (first + piece_row()) * stride_bytes + piece_column()),
+        step_bytes(piece_step() * stride_bytes), end_row(piece_column() < size * BYTES ? rows : 0) {
   }
-#pragma unroll 1
-  for (; row < count; row += step, from += step * stride) {
-    if (row < filled)
-      piece_fetch(__cvta_generic_to_shared(tile + row * PITCH), from, bytes);
-    else
-      *reinterpret_cast<uint4 *>(tile + row * PITCH) = {};
+
+  // Starts to copy its next piece, which is of `row`.
+  __device__ void fetch(char *to, int row) {
+    asm volatile("{\n.reg .pred outside;\nsetp.ge.s32 outside, %2, %3;\n"
+                 "cp.async.cg.shared.global [%0], [%1], 16, outside;\n}" ::"r"(
+                     uint32_t(__cvta_generic_to_shared(to))),
+                 "l"(__cvta_generic_to_global(next)), "r"(row), "r"(end_row)
+                 : "memory");
+    next += step_bytes;
   }
-}
+};
 
 // A lane's part of the mask, left as bits so that nothing waits for the loads until it is added.
 struct Mask {
@@ -332,18 +333,28 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
 
   char *stages = shared + tile_queries * PITCH;
   int stage_bytes = 2 * stage_keys * PITCH;
+  Stream query_stream(query, plan.query.row, first_query, plan.queries, plan.key_size);
+  Stream key_stream(key, plan.key.row, 0, plan.keys, plan.key_size);
+  Stream value_stream(value, plan.value.row, 0, plan.keys, plan.value_size);
   auto stage_fetch = [&](char *stage, int first) {
-    tile_fetch(stage, key, plan.key.row, first, stage_keys, plan.keys, plan.key_size);
-    tile_fetch(stage + stage_keys * PITCH, value, plan.value.row, first, stage_keys, plan.keys,
-               plan.value_size);
+    char *to = stage + piece_row() * PITCH + piece_column();
+    int row = first + piece_row();
+#pragma unroll 1
+    do {
+      key_stream.fetch(to, row);
+      value_stream.fetch(to + stage_keys * PITCH, row);
+      to += piece_step() * PITCH;
+      row += piece_step();
+    } while (row < first + stage_keys);
   };
   Partial partial = {{}, {minus_infinity(), minus_infinity()}, {}};
 
   asm volatile("// aotp:wait" ::: "memory");
   asm volatile("// aotp:launch_dependents" ::: "memory");
   if (block_keys > 0) {
-    tile_fetch(shared, query, plan.query.row, first_query, tile_queries, plan.queries,
-               plan.key_size);
+#pragma unroll 1
+    for (int row = piece_row(); row < tile_queries; row += piece_step())
+      query_stream.fetch(shared + row * PITCH + piece_column(), first_query + row);
     stage_fetch(stages, 0);
   }
   for (int first = 0, turn = 0; first < block_keys; first += stage_keys, turn ^= 1) {

@@ -34,9 +34,9 @@ typedef struct {
   int32_t paired_keys; // All if 16-bit mask elements can be read two at a time, otherwise 0.
 } aotp_attention_plan;
 
-// The rows of `out`, `query`, `key` and `value` are dense and 16-byte aligned, and those of `out`
-// have room for a multiple of 4 elements. `mask` is NULL or [batch, heads, queries, keys].
-// `head_size` is the one that the kernel was built for.
+// The rows of `out`, `query`, `key` and `value` are dense and 16-byte aligned, and are padded to a
+// multiple of that, with zeros where they are read. `mask` is NULL or [batch, heads, queries,
+// keys]. `head_size` is the one that the kernel was built for.
 void aotp_attention(aotp_run *run, size_t kernel, int64_t head_size, const aotp_view *out,
                     const aotp_view *query, const aotp_view *key, const aotp_view *value,
                     const aotp_view *mask, int64_t causal, double scale);

@@ -60,9 +60,9 @@ static void cudnn_orders_another_head_size_as_the_query(void **state) {
 static void unaligned_rows_go_through_scratch(void **state) {
   Fixture *f = *state;
   Operand odd = half(f, "1 2 5 6", NULL);
-  assert_true(cudnn(f, odd, half(f, "1 2 5 6", "80 40 8 1"), odd, ABSENT));
+  assert_true(cudnn(f, half(f, "1 2 5 8", NULL), half(f, "1 2 5 8", "80 40 1 5"), odd, ABSENT));
   assert_layout(f, f->call.results[0], "1 2 5 6", NULL);
-  assert_steps(f, "aotp_copy aotp_copy aotp_attention aotp_copy");
+  assert_steps(f, "aotp_copy aotp_fill_integer aotp_copy aotp_attention aotp_copy");
 }
 
 static void refusals_name_their_cause(void **state) {
