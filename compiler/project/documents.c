@@ -63,7 +63,7 @@ static const char *own_includes(Arena *arena, const Model *model) {
   Text text = {.arena = arena};
   for (size_t i = 0; i < model->sources.count; i++) {
     const SourceFile *source = &model->sources.items[i];
-    if (main_header ? source == main_header : source_is_header(source))
+    if (main_header ? source == main_header : ends_with(source->path, ".h"))
       text_format(&text, "#include \"%s-package/%s\"\n", model->name, source->path);
   }
   return text_string(&text);

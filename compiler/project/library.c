@@ -6,34 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define MAX_NAME_BYTES 100 // Leaves room for the file names that CMake derives from it.
-
-static bool is_among(Arena *arena, const char *name, const char *names) {
-  return strstr(names, arena_format(arena, " %s ", name)) != NULL;
-}
-
-static bool check_name(Arena *arena, const char *name, bool executable, Diag *diag) {
-  // NAME.h, libNAME.so or NAME_create would hide a header, library or function that we use.
-  static const char system_names[] =
-      " aio aligned alloca assert c cnd complex cublasLt cuda cudnn ctype dirent dl dlfcn elf "
-      "endian "
-      "errno fcntl features getopt inttypes limits link locale m malloc math mtx pthread sched sem "
-      "signal stdalign stdarg stdatomic stdbool stddef stdint stdio stdlib string strings thrd "
-      "threads time timer tss unistd wchar ";
-  static const char build_names[] = " all clean CMakeFiles depend help install Makefile ";
-  if (strlen(name) > MAX_NAME_BYTES)
-    return diag_error(diag, NOWHERE,
-                      "the name '%s' is longer than %d characters; choose another with --name",
-                      name, MAX_NAME_BYTES);
-  if (is_among(arena, name, system_names) || (executable && is_among(arena, name, build_names)) ||
-      equal(name, "aotp") || starts_with(name, "aotp_"))
-    return diag_error(diag, NOWHERE,
-                      "the name '%s' belongs to the C library, CUDA, the build or the runtime; "
-                      "choose another with --name",
-                      name);
-  return true;
-}
-
 // Quoting gets these through CMake's parser, but not through its lists, Make and Ninja.
 static bool check_source_path(const char *path, Diag *diag) {
   for (const char *at = path; *at; at++)
@@ -57,8 +29,7 @@ static bool plan_weights(const Model *model, WeightsMode mode, Library *library,
 }
 
 bool source_is_header(const SourceFile *source) {
-  size_t size = strlen(source->path);
-  return size < 2 || strcasecmp(source->path + size - 2, ".c") != 0;
+  return !ends_with(source->path, ".c");
 }
 
 const SourceFile *library_own_header(Arena *arena, const Model *model) {
@@ -91,7 +62,7 @@ static Bytes find_api_function(Arena *arena, const char *name, const SourceFile 
   size_t skip = strlen(prefix);
   EACH_IDENTIFIER(word, source->text.data) {
     if (starts_with(word.data, prefix) &&
-        is_among(arena, arena_copy(arena, word.data + skip, word.size - skip), functions))
+        strstr(functions, arena_format(arena, " %.*s ", (int)(word.size - skip), word.data + skip)))
       return word;
   }
   return (Bytes){0};
@@ -126,7 +97,6 @@ bool library_plan(Arena *arena, const Model *model, const ProjectOptions *option
   for (size_t i = 0; i < model->sources.count; i++)
     if (!check_source_path(model->sources.items[i].path, diag))
       return false;
-  return check_name(arena, model->name, options->executable, diag) &&
-         plan_weights(model, options->weights, library, diag) &&
+  return plan_weights(model, options->weights, library, diag) &&
          plan_interface(arena, model, library, diag);
 }

@@ -6,7 +6,7 @@
 #include "compiler/ptx/architecture.h"
 
 // WEIGHTS_BY_SIZE embeds a model's weights up to this size, and keeps larger ones in a file.
-#define PROJECT_EMBED_DEFAULT_BYTES ((uint64_t)64 << 20)
+#define PROJECT_EMBED_DEFAULT_BYTES ((uint64_t)16 << 20)
 // Code must reach its data with 32-bit offsets, so more than this is never embedded.
 #define PROJECT_EMBED_MAX_BYTES ((uint64_t)1536 << 20)
 // Every project has this file, which names the tool as its creator.
@@ -33,7 +33,7 @@ typedef struct {
 } Project;
 
 // The models' weights must have been laid out, and their architectures checked. Refuses options
-// that the models cannot meet, and names that no build could use.
+// that the models cannot meet, and paths that no build could use.
 bool project_make(Arena *arena, const Models *models, const ProjectOptions *options,
                   Project *project, Diag *diag);
 

@@ -25,7 +25,8 @@ function(aotp_set_defaults target)
   list(SORT maps)
   list(TRANSFORM maps REPLACE "^(.+)$" "-ffile-prefix-map=\\1=.")
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections ${maps})
-  target_link_options(${target} PRIVATE -Wl,--gc-sections,--as-needed,-z,noexecstack)
+  target_link_options(${target} PRIVATE -Wl,--gc-sections,--as-needed,-z,noexecstack
+    ${maps}) # With -flto, linking compiles.
 endfunction()
 
 function(aotp_set_warnings target)
@@ -131,7 +132,7 @@ function(aotp_add_runner)
   aotp_set_defaults(${name}-run)
   aotp_set_warnings(${name}-run)
   target_compile_definitions(${name}-run PRIVATE AOTP_MODEL=${name} "AOTP_MODEL_HEADER=\"${name}.h\"")
-  target_link_libraries(${name}-run PRIVATE ${name}::${name} m)
+  target_link_libraries(${name}-run PRIVATE ${name}::${name} m -pthread)
   install(TARGETS ${name}-run)
 endfunction()
 

@@ -1,0 +1,3 @@
+#include <cuda.h>
+
+CUresult own_load(CUmodule *module);
