@@ -40,11 +40,9 @@ const SourceFile *library_own_header(Arena *arena, const Model *model) {
   return NULL;
 }
 
-static bool package_includes_api(Arena *arena, const Model *model) {
-  if (library_own_header(arena, model))
-    return false;
-  const char *quoted = arena_format(arena, "\"%s.h\"", model->name);
-  const char *angled = arena_format(arena, "<%s.h>", model->name);
+static bool sources_include(Arena *arena, const Model *model, const char *header) {
+  const char *quoted = arena_format(arena, "\"%s\"", header);
+  const char *angled = arena_format(arena, "<%s>", header);
   for (size_t i = 0; i < model->sources.count; i++) {
     const char *text = model->sources.items[i].text.data;
     if (strstr(text, quoted) || strstr(text, angled))
@@ -70,9 +68,10 @@ static Bytes find_api_function(Arena *arena, const char *name, const SourceFile 
 
 // Sources that name a function of our API without including our header mean one of their own.
 static bool plan_interface(Arena *arena, const Model *model, Library *library, Diag *diag) {
-  if (package_includes_api(arena, model))
+  bool own_header = library_own_header(arena, model) != NULL;
+  if (!own_header && sources_include(arena, model, arena_format(arena, "%s.h", model->name)))
     return true;
-  library->own_interface = !model->run_function && library_own_header(arena, model);
+  library->own_interface = !model->run_function && (own_header || !model->modules.count);
   for (size_t i = 0; i < model->sources.count; i++) {
     const SourceFile *file = &model->sources.items[i];
     Bytes taken = file->generated ? (Bytes){0} : find_api_function(arena, model->name, file);
@@ -97,6 +96,10 @@ bool library_plan(Arena *arena, const Model *model, const ProjectOptions *option
   for (size_t i = 0; i < model->sources.count; i++)
     if (!check_source_path(model->sources.items[i].path, diag))
       return false;
-  return plan_weights(model, options->weights, library, diag) &&
-         plan_interface(arena, model, library, diag);
+  if (!plan_weights(model, options->weights, library, diag) ||
+      !plan_interface(arena, model, library, diag))
+    return false;
+  library->needs_runtime =
+      !library->own_interface || sources_include(arena, model, "runtime/api.h");
+  return true;
 }

@@ -8,9 +8,10 @@ typedef struct {
   const Model *model;
   bool embeds_weights, has_weights_file; // Neither, if it stores no weights.
   bool executable;
-  // A C package with no run function, which has taken the name of our header or of a function in
-  // it. It gets none of our API.
+  // A C package with no run function, which has no PTX to launch either, or has taken the name of
+  // our header or of a function in it. It gets none of our API.
   bool own_interface;
+  bool needs_runtime;
 } Library;
 
 bool library_plan(Arena *arena, const Model *model, const ProjectOptions *options, Library *library,

@@ -174,7 +174,7 @@ static bool add_model(Maker *m, const Model *model) {
   Library library;
   if (!library_plan(m->arena, model, m->options, &library, m->diag))
     return false;
-  EmbeddedFiles runtime = runtime_files(m->arena, &model->operations);
+  EmbeddedFiles runtime = runtime_files(m->arena, library.needs_runtime, &model->operations);
   BuildLists lists = {0};
   add_sources(m, model, &lists);
   add_interface(m, &library, &lists);

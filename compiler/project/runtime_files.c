@@ -32,10 +32,11 @@ static void need_file(Table *needed, const char *path) {
     need_file(needed, arena_format(needed->arena, "%.*sc", (int)strlen(path) - 1, path));
 }
 
-EmbeddedFiles runtime_files(Arena *arena, const Strings *operations) {
+EmbeddedFiles runtime_files(Arena *arena, bool with_core, const Strings *operations) {
   Table needed = {.arena = arena};
+  need_file(&needed, "runtime/program.h");
   EmbeddedFiles core = embedded_folder(arena, "runtime/");
-  for (size_t i = 0; i < core.count; i++)
+  for (size_t i = 0; with_core && i < core.count; i++)
     need_file(&needed, core.items[i]->path);
   for (size_t i = 0; i < operations->count; i++) {
     const char *path = arena_format(arena, "runtime/ops/%s.c", operations->items[i]);

@@ -9,9 +9,9 @@ typedef LIST(const EmbeddedFile *) EmbeddedFiles;
 // The embedded files directly in `folder`, which ends in '/'.
 EmbeddedFiles embedded_folder(Arena *arena, const char *folder);
 
-// The core, runtime/ops/X.c for each operation X, and all that those include; a header brings the
-// source of the same name. Sorted by path.
-EmbeddedFiles runtime_files(Arena *arena, const Strings *operations);
+// runtime/program.h, the core if it is wanted, runtime/ops/X.c for each operation X, and all that
+// those include; a header brings the source of the same name. Sorted by path.
+EmbeddedFiles runtime_files(Arena *arena, bool with_core, const Strings *operations);
 
 // The functions and variables that the files' headers declare, each once.
 Strings runtime_symbols(Arena *arena, const EmbeddedFiles *files);

@@ -38,6 +38,9 @@ static void copies_only_the_operations_used(void **state) {
   (void)state;
   Model model = model_with("a.c", "");
   assert_true(make(model, (ProjectOptions){0}));
+  assert_null(find("runtime/api.h"));
+  model.run_function = "forward";
+  assert_true(make(model, (ProjectOptions){0}));
   assert_non_null(find("runtime/api.h"));
   for (size_t i = 0; i < project.files.count; i++)
     assert_false(starts_with(project.files.items[i].path, "runtime/ops/"));
@@ -79,8 +82,6 @@ static void refuses_what_no_build_could_use(void **state) {
 
 static void leaves_a_package_its_own_interface(void **state) {
   (void)state;
-  assert_true(make(model_with("a.c", "int net_runs; // net_run"), (ProjectOptions){0}));
-  assert_non_null(find("models/net/api.c"));
   assert_true(make(model_with("a.c", "#include <net.h>\nf() { net_run(); }"), (ProjectOptions){0}));
   assert_non_null(find("models/net/api.c"));
 
@@ -94,6 +95,9 @@ static void leaves_a_package_its_own_interface(void **state) {
   assert_false(make(model, (ProjectOptions){0}));
   assert_int_equal(diag.line, 2);
   assert_non_null(strstr(diag.message, "'net_run'"));
+  model = model_with("a.c", "int net_runs; // net_run\nchar *s = \"net_run\";");
+  model.run_function = "forward";
+  assert_true(make(model, (ProjectOptions){0}));
 }
 
 static void describes_dynamic_inputs(void **state) {
