@@ -18,7 +18,6 @@ typedef struct Buffer {
   // The wrapper gave it the memory of this buffer. It stays apart unless its first step reads it.
   struct Buffer *reuses;
   struct Buffer *merged; // It became this buffer: see buffer_resolve.
-  bool on_host;
   bool touched;                 // By a step so far.
   size_t block;                 // Which branch or loop body made it; 0 outside them.
   size_t first_step, last_step; // Set by the planner, as is the offset.
@@ -57,7 +56,7 @@ typedef struct {
   const char *string;
 } Operand;
 
-// How a kernel of the package is launched: one per kernel, in terms of its own parameters.
+// What all launches of one kernel of the package have in common.
 typedef struct Launcher Launcher;
 
 typedef enum {
@@ -93,20 +92,15 @@ typedef struct {
   const char *name;
   const char *type; // The C type that the kernel takes; NULL for a pointer.
   Access access;
-  Sym value;      // Of a scalar, in terms of the launcher's parameters.
-  size_t operand; // Of a pointer: which operand, or SIZE_MAX for null.
+  bool given; // Not a pointer that is null in every launch.
 } KernelArg;
 
-typedef struct {
-  const char *name;
-  Sym variable; // NULL for a tensor.
-} LauncherParam;
-
+// A launch's operands are the three sizes of its grid, then one for each of `args`.
+#define GRID_AXES 3
 struct Launcher {
   size_t kernel;
-  LIST(LauncherParam) params;
   LIST(KernelArg) args;
-  Sym grid[3];
+  bool axis_used[GRID_AXES]; // Not 1 in every launch.
   uint32_t threads, shared_bytes;
 };
 
