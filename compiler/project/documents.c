@@ -84,9 +84,9 @@ const char *document_header(Arena *arena, const Library *library, Diag *diag) {
 static const char *port_row(Arena *arena, Numbered at) {
   const aotp_tensor_info *info = &at.port->info;
   return arena_format(arena, "| %s %zu | %s | %s | %s | %s | %s |\n", at.kind, at.index,
-                      markdown_text(arena, info->name), aotp_dtype_name(info->dtype),
-                      markdown_text(arena, at.port->shape_text),
-                      markdown_text(arena, at.port->strides_text), port_notes(arena, info));
+                      markdown_code(arena, info->name), aotp_dtype_name(info->dtype),
+                      markdown_code(arena, at.port->shape_text),
+                      markdown_code(arena, at.port->strides_text), port_notes(arena, info));
 }
 
 // Every input has its smallest shape, so sizes that depend on each other agree.
@@ -126,7 +126,7 @@ static const char *what_it_holds(Arena *arena, const Library *library) {
     return text.data;
   text_format(&text, "`%s_launch` takes these kernels:\n\n", model->name);
   for (size_t i = 0; i < model->kernels.count; i++)
-    text_format(&text, "- %s\n", markdown_text(arena, model->kernels.items[i].name));
+    text_format(&text, "- %s\n", markdown_code(arena, model->kernels.items[i].name));
   return text.data;
 }
 

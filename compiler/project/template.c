@@ -61,6 +61,9 @@ const char *cmake_string(Arena *arena, const char *string) {
   return arena_format(arena, "\"%s\"", backslash_before(arena, string, "\\\"$;"));
 }
 
-const char *markdown_text(Arena *arena, const char *string) {
-  return backslash_before(arena, c_comment(arena, string), "`*[<>&|~");
+const char *markdown_code(Arena *arena, const char *string) {
+  char *code = arena_format(arena, "%s", *string ? c_comment(arena, string) : " ");
+  for (char *tick = strchr(code, '`'); tick; tick = strchr(tick, '`'))
+    *tick = '\'';
+  return arena_format(arena, "`%s`", backslash_before(arena, code, "|"));
 }

@@ -20,7 +20,7 @@ const char *template_fill(Arena *arena, const char *path, const Hole *holes, Dia
 
 // A quoted argument, quotes included.
 const char *cmake_string(Arena *arena, const char *string);
-// Printable ASCII with no markup, fit for a table's cell.
-const char *markdown_text(Arena *arena, const char *string);
+// A code span of printable ASCII, fit for a table's cell.
+const char *markdown_code(Arena *arena, const char *string);
 
 #endif

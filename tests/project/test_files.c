@@ -113,7 +113,7 @@ static void describes_dynamic_inputs(void **state) {
                     "     .min = {1, 3}, .max = {INT64_MAX, 3}, .written = 1},\n"));
   assert_true(holds("models/net/symbols.h", "#define aotp_this_run net_aotp_this_run\n"));
   assert_true(holds("include/net.h", "(x_\"|): bfloat16 [s0, 3]; axis 0 from 1; changed by"));
-  assert_true(holds("README.md", "| input 0 | x_\"\\| | bfloat16 |"));
+  assert_true(holds("README.md", "| input 0 | `x_\"\\|` | bfloat16 |"));
   assert_true(holds("README.md", "{.rank = 2, .shape = {1, 3}}"));
 }
 

@@ -34,7 +34,7 @@ static void refuses_an_unfilled_hole(void **state) {
 static void keeps_strings_text(void **state) {
   (void)state;
   assert_string_equal(cmake_string(&arena, "a b\")${X};\\"), "\"a b\\\")\\${X}\\;\\\\\"");
-  assert_string_equal(markdown_text(&arena, "<b>|[x](y)\n`"), "\\<b\\>\\|\\[x](y)_\\`");
+  assert_string_equal(markdown_code(&arena, "<b>|[x]\n`"), "`<b>\\|[x]_'`");
 }
 
 static void finds_identifiers_in_code_alone(void **state) {
