@@ -18,14 +18,15 @@ function(aotp_find_nvidia library why)
   set(headers_cublasLt cublasLt.h cuda_runtime_api.h crt/host_defines.h)
   set(headers_cudnn cudnn.h cuda_runtime_api.h crt/host_defines.h)
 
-  set(roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} ${CUDNN_ROOT} $ENV{CUDNN_ROOT}
-    ${CMAKE_PREFIX_PATH} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
-  if(NOT CMAKE_CROSSCOMPILING) # That toolkit is the build host's.
-    list(APPEND roots ${AOTP_TOOLKIT_ROOT})
+  set(roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} ${CUDNN_ROOT} $ENV{CUDNN_ROOT})
+  if(CMAKE_CROSSCOMPILING) # These may lie outside the sysroot. The others are the build host's.
+    list(APPEND CMAKE_FIND_ROOT_PATH ${roots})
+  else()
+    list(APPEND roots ${CMAKE_PREFIX_PATH} $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${AOTP_TOOLKIT_ROOT})
   endif()
   set(include_folders "")
   set(library_folders "")
-  foreach(part . targets/${CMAKE_SYSTEM_PROCESSOR}-linux targets/sbsa-linux
+  foreach(part targets/${CMAKE_SYSTEM_PROCESSOR}-linux . targets/sbsa-linux
       cu13 cublas cudnn cuda_runtime cuda_nvcc)
     list(APPEND include_folders ${part}/include nvidia/${part}/include)
     list(APPEND library_folders

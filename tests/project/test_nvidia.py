@@ -55,3 +55,20 @@ class Finding(p.Case):
         said = p.configure(self.work, self.work / "build", f"-DCMAKE_PREFIX_PATH={nvidia}")
         self.assertIn(f"{nvidia}/cublas/lib/libcublasLt.so.12", said)
         self.assertIn("cannot find cudnn.h (AOTP_cudnn_INCLUDE_DIR), libcudnn.so", said)
+
+    @p.needs("aarch64-linux-gnu-gcc")
+    def test_cross_build_takes_the_targets_folder(self):
+        toolkit = self.work / "cuda"
+        for folder in toolkit, toolkit / "targets/aarch64-linux":
+            for file in "include/cuda.h", "lib/stubs/libcuda.so":
+                (folder / file).parent.mkdir(parents=True)
+                (folder / file).touch()
+        (toolkit / "CMakeLists.txt").write_text(f"""
+            cmake_minimum_required(VERSION 3.22)
+            project(find C)
+            include("{p.ROOT}/templates/cmake/nvidia.cmake")
+            aotp_find_nvidia(cuda why)
+            message("${{AOTP_cuda_LIBRARY}}")""")
+        toolchain = f"--toolchain={p.ROOT}/templates/cmake/aarch64-linux-gnu.cmake"
+        said = p.configure(toolkit, toolkit / "build", toolchain, f"-DCUDAToolkit_ROOT={toolkit}")
+        self.assertIn(f"{toolkit}/targets/aarch64-linux/lib/stubs/libcuda.so", said)
