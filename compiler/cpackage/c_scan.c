@@ -37,7 +37,7 @@ static const char *skip_space(const char *at) {
 }
 
 // token: word | string | character | "->" | any other byte. It is empty at the end.
-static Bytes next_token(Bytes previous) {
+Bytes c_next_token(Bytes previous) {
   const char *start = skip_space(previous.data + previous.size), *end = start;
   while (is_word_byte(*end))
     end++;
@@ -48,7 +48,7 @@ static Bytes next_token(Bytes previous) {
   return (Bytes){start, (size_t)(end - start)};
 }
 
-static bool is(Bytes token, const char *text) {
+bool c_token_is(Bytes token, const char *text) {
   return token.size == strlen(text) && memcmp(token.data, text, token.size) == 0;
 }
 
@@ -64,37 +64,38 @@ static void note_include(CFacts *facts, Bytes header) {
 
 // definition: name '(' parameters ')' '{', where the parameters hold no parentheses.
 static bool is_definition(Bytes name) {
-  Bytes token = next_token(name);
-  if (!is(token, "("))
+  Bytes token = c_next_token(name);
+  if (!c_token_is(token, "("))
     return false;
   do
-    token = next_token(token);
-  while (token.size > 0 && !is(token, "(") && !is(token, ")"));
-  return is(token, ")") && is(next_token(token), "{");
+    token = c_next_token(token);
+  while (token.size > 0 && !c_token_is(token, "(") && !c_token_is(token, ")"));
+  return c_token_is(token, ")") && c_token_is(c_next_token(token), "{");
 }
 
 // Sources may declare the driver's functions themselves. A member is their own table of pointers.
 static bool is_driver_call(Bytes before, Bytes name) {
-  return (is(name, "cuInit") || starts_with(name.data, "cuModuleLoad") ||
+  return (c_token_is(name, "cuInit") || starts_with(name.data, "cuModuleLoad") ||
           starts_with(name.data, "cuLaunchKernel")) &&
-         is(next_token(name), "(") && !is(before, ".") && !is(before, "->");
+         c_token_is(c_next_token(name), "(") && !c_token_is(before, ".") &&
+         !c_token_is(before, "->");
 }
 
 static bool is_noted(const CFacts *facts, Bytes name) {
   size_t suffix = strlen("_start");
   return (name.size > suffix && starts_with(name.data, "__") &&
           starts_with(name.data + name.size - suffix, "_start")) ||
-         (facts->watched && is(name, facts->watched));
+         (facts->watched && c_token_is(name, facts->watched));
 }
 
 void c_scan(CFacts *facts, const Source *source) {
   Bytes before = {source->text.data, 0};
-  for (Bytes token; (token = next_token(before)).size > 0; before = token) {
+  for (Bytes token; (token = c_next_token(before)).size > 0; before = token) {
     if (!is_word_byte(*token.data))
       continue;
-    if (is(before, "#") && is(token, "include"))
-      note_include(facts, next_token(token));
-    facts->has_main |= is(token, "main") && is_definition(token);
+    if (c_token_is(before, "#") && c_token_is(token, "include"))
+      note_include(facts, c_next_token(token));
+    facts->has_main |= c_token_is(token, "main") && is_definition(token);
     facts->calls_driver |= is_driver_call(before, token);
     if (is_noted(facts, token) && !table_find(&facts->names, token))
       *table_slot(&facts->names, token) =

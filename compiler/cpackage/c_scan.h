@@ -6,6 +6,10 @@
 #include "compiler/support/diag.h"
 #include "compiler/support/table.h"
 
+// The token after `previous`, in NUL-terminated text; empty at the end. Start from `{text, 0}`.
+Bytes c_next_token(Bytes previous);
+bool c_token_is(Bytes token, const char *text);
+
 // Start from `c_facts_new`; each scan adds to it.
 typedef struct {
   Table names;    // The Loc of each name's first use: of fatbin symbols, and of `watched`.
