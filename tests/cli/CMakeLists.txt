@@ -1,0 +1,2 @@
+include(command_tests.cmake)
+add_command_tests(cli)
