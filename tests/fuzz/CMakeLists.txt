@@ -1,0 +1,41 @@
+# A libFuzzer target for each parser of our own. Without AOTP_FUZZ, each only replays its seeds.
+# For a long run, in a build with Clang and the sanitizers:
+#   mkdir found && BUILD/tests/fuzz/fuzz_ptx -max_total_time=600 found BUILD/tests/fuzz/seeds/ptx
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_FLAGS MATCHES "-fsanitize=[a-z,]*address")
+  set(can_fuzz ON)
+endif()
+option(AOTP_FUZZ "Build the fuzz targets with libFuzzer; needs Clang and ASan" ${can_fuzz})
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+set(seeds "${CMAKE_CURRENT_BINARY_DIR}/seeds")
+get_filename_component(toolkit_programs "${AOTP_NVCC}" DIRECTORY)
+add_test(NAME fuzz.seeds COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py"
+  "${seeds}" "${toolkit_programs}" "${CMAKE_C_COMPILER}")
+set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)
+
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(target "${source}" NAME_WE)
+  string(REGEX REPLACE "^fuzz_" "" name "${target}")
+  add_executable(${target} "${source}" input.c)
+  target_link_libraries(${target} PRIVATE compiler)
+  if(AOTP_FUZZ)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz.${name}
+      COMMAND ${target} -seed=1 -runs=2000 -timeout=60 -verbosity=0 "${seeds}/${name}")
+  else()
+    target_sources(${target} PRIVATE replay.c)
+    add_test(NAME fuzz.${name} COMMAND ${target} "${seeds}/${name}")
+  endif()
+  set_tests_properties(fuzz.${name} PROPERTIES FIXTURES_REQUIRED fuzz_seeds)
+endforeach()
+if(AOTP_FUZZ)
+  target_compile_options(compiler PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
+set(runner "${PROJECT_SOURCE_DIR}/templates/runner")
+target_sources(fuzz_safetensors PRIVATE "${runner}/tensor-file.c" "${runner}/host-tensor.c")
+target_compile_definitions(fuzz_safetensors PRIVATE "AOTP_MODEL_HEADER=\"runtime/aotp.h\"")
+target_sources(fuzz_weights_file PRIVATE
+  "${PROJECT_SOURCE_DIR}/runtime/weights_file.c" "${PROJECT_SOURCE_DIR}/runtime/hash.c")

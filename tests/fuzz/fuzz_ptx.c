@@ -1,0 +1,29 @@
+// PTX: parsing, the analysis of its accesses, and its rewriting for every architecture.
+#include "compiler/fatbin/files.h"
+#include "compiler/fatbin/verdict.h"
+#include "tests/fuzz/input.h"
+
+static void port(Arena *arena, const PtxModule *ptx) {
+  Module module = {.name = "kernel", .ptx = ptx, .waits = true};
+  Model model = {.name = "net", .modules = {&module, 1, 1}};
+  for (size_t i = 0; i < ptx->entries.count; i++)
+    PUSH(arena, &model.kernels,
+         (Kernel){.name = ptx->entries.items[i].name, .entry = ptx->entries.items[i].name});
+  for (size_t i = 0; i < gpu_count; i++) {
+    Verdict verdict =
+        module_verdict(arena, &model, 0, (Architecture){.number = gpus[i].number, .code = true});
+    REQUIRE(verdict.fit != FIT_IMPOSSIBLE || verdict.why);
+  }
+  REQUIRE(kernel_files(arena, &model, &(Architectures){0}).count > 0);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  Arena arena = {0};
+  Diag diag = {0};
+  Source source = {"kernel.ptx", input_text(&arena, data, size)};
+  PtxModule ptx;
+  if (succeeded(ptx_parse(&arena, &source, &ptx, &diag), &diag))
+    port(&arena, &ptx);
+  arena_release(&arena);
+  return 0;
+}

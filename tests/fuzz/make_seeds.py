@@ -1,0 +1,107 @@
+"""Makes the fuzz targets' first inputs from the project's own small files.
+
+make_seeds.py FOLDER TOOLKIT-PROGRAMS C-COMPILER
+"""
+
+import json
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+EXAMPLE = TESTS.parent / "examples/c_package/package"
+
+
+def package(files):
+    """As input_package reads it."""
+    return b"".join(b"\f" + name.encode() + b"\n" + data for name, data in files.items())
+
+
+def made(*command):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(command, cwd=folder, check=True)
+        return Path(folder, "made").read_bytes()
+
+
+def c_packages():
+    files = {path.name: path.read_bytes() for path in sorted(EXAMPLE.iterdir())}
+    yield package(files)
+    ptx = b".version 7.0\n.target sm_75\n.address_size 64\n.entry k() { ret; }\n"
+    tensor = {"name": "t", "dtype": "int8", "shape": [2, 3]}
+    manifest = {
+        "run": "f",
+        "inputs": [{**tensor, "written": True}],
+        "outputs": [tensor],
+        "weights": [{**tensor, "file": "weights.bin", "offset": 1, "state": True}],
+        "kernels": {"a/k.ptx:k": {"shared_bytes": 1}},
+    }
+    source = b'#include <cuda.h>\n/* c */ char __a_k_start[] = "\\""; int main() { f(\'a\'); } // c'
+    files = {"a/k.ptx": ptx, "b/k.ptx": ptx + b"\n", "a.c": source}
+    yield package({**files, "manifest.json": json.dumps(manifest).encode()})
+
+
+def ptx_files():
+    for path in [EXAMPLE / "layers.ptx", *sorted(TESTS.rglob("*.ptx"))]:
+        yield path.read_bytes()
+
+
+def kernel_code(toolkit, scratch):
+    ptx, cubin = EXAMPLE / "layers.ptx", scratch / "k.cubin"
+    yield made(toolkit / "ptxas", "-arch=sm_90a", ptx, "-o", "made")
+    cubin.write_bytes(made(toolkit / "ptxas", "-arch=sm_80", "-lineinfo", ptx, "-o", "made"))
+    yield cubin.read_bytes()
+    images = [f"--image3=kind=elf,sm=80,file={cubin}", f"--image3=kind=ptx,sm=75,file={ptx}"]
+    packings = [["--compress=false"], ["--compress-all"]]
+    if b"--compress-mode" in subprocess.check_output([toolkit / "fatbinary", "--help"]):
+        packings.append(["--compress-all", "--compress-mode=speed"])
+    for flags in packings:
+        for chosen in [images, images[:1]]:
+            yield made(toolkit / "fatbinary", "--create=made", "-64", *flags, *chosen)
+
+
+def host_objects(compiler, scratch):
+    source = scratch / "data.s"
+    source.write_text(
+        '.section .note.GNU-stack,""\n.data\n.globl __k_start, __k_end\n'
+        "__k_start:\n.space 16\n__k_end:\n"
+    )
+    yield made(compiler, "-c", source, "-o", "made")
+    yield made(compiler, "-shared", "-nostdlib", "-s", source, "-o", "made")
+
+
+def weights_files():
+    for size in [0, 100]:
+        yield b"AOTPWGTS" + struct.pack("<IIQQQ24x", 1, 64, 7, size, 33) + bytes(range(size))
+
+
+def safetensors_files():
+    first = {"input0": {"dtype": "F32", "shape": [2, 1], "data_offsets": [0, 8]}}
+    more = {
+        "__metadata__": {"a": 'é"', "b": [1.5e3, None, True, {}]},
+        "empty": {"shape": [0], "data_offsets": [8, 8], "dtype": "BOOL"},
+    }
+    for header in [json.dumps(first), json.dumps({**more, **first}, indent=1) + "  "]:
+        yield struct.pack("<Q", len(header)) + header.encode() + bytes(8)
+
+
+def main():
+    folder, toolkit, compiler = (Path(argument) for argument in sys.argv[1:])
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for target, seeds in {
+        "c_package": c_packages(),
+        "host_object": host_objects(compiler, folder),
+        "kernel_code": kernel_code(toolkit, folder),
+        "ptx": ptx_files(),
+        "safetensors": safetensors_files(),
+        "weights_file": weights_files(),
+    }.items():
+        (folder / target).mkdir()
+        for number, seed in enumerate(seeds):
+            (folder / target / str(number)).write_bytes(seed)
+
+
+main()

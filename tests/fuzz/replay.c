@@ -1,0 +1,30 @@
+// Stands in for libFuzzer: gives a target each file of a folder, whole and cut short.
+#include "tests/fuzz/input.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MAX_SEED_BYTES (1 << 20)
+
+static void replay(const char *path, size_t eighths) {
+  FILE *file = fopen(path, "rb");
+  uint8_t *data = malloc(MAX_SEED_BYTES);
+  REQUIRE(file && data);
+  LLVMFuzzerTestOneInput(data, fread(data, 1, MAX_SEED_BYTES, file) * eighths / 8);
+  free(data);
+  fclose(file);
+}
+
+int main(int argc, char **argv) {
+  glob_t seeds;
+  if (argc != 2 || chdir(argv[1]) != 0 || glob("*", 0, NULL, &seeds) != 0) {
+    fputs("give a folder that holds inputs\n", stderr);
+    return 2;
+  }
+  for (size_t i = 0; i < seeds.gl_pathc; i++)
+    for (size_t eighths = 8; eighths > 0; eighths--)
+      replay(seeds.gl_pathv[i], eighths);
+  globfree(&seeds);
+  return 0;
+}
