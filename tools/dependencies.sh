@@ -3,6 +3,7 @@
 # defines how to install what is missing on Debian and Ubuntu.
 
 tools=$PWD/.tools
+# shellcheck disable=SC2034 # For the scripts that source this one.
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config python3 libarchive-dev libjansson-dev
   libelf-dev libzstd-dev zlib1g-dev nettle-dev libcmocka-dev zstd xz-utils)
 # NVIDIA's own wheels of CUDA 13.0, for a machine with no toolkit.

@@ -8,8 +8,7 @@ add_test(NAME runner.tensors COMMAND test_runner_tensors)
 
 # The runner itself, on the toy model behind the real header and entry points.
 set(NAME toy)
-set(TYPES "#include \"runtime/aotp.h\"")
-configure_file("${PROJECT_SOURCE_DIR}/templates/model/model.h.in" include/toy.h @ONLY)
+add_model_header(toy)
 configure_file("${PROJECT_SOURCE_DIR}/templates/model/api.c.in" api.c @ONLY)
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/api.c" PROPERTIES
   COMPILE_DEFINITIONS "aotp_model=toy_model;aotp_instance=toy_instance")
@@ -20,6 +19,5 @@ target_include_directories(toy-run PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(toy-run PRIVATE AOTP_MODEL=toy "AOTP_MODEL_HEADER=\"include/toy.h\"")
 target_link_libraries(toy-run PRIVATE toy Threads::Threads m)
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME runner.command
   COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/test_command.py" $<TARGET_FILE:toy-run>)

@@ -1,0 +1,23 @@
+# Real packages from PyTorch. Their answers are checked on a GPU, by tools/gpu_check.py.
+if(NOT EXISTS "${AOTP_CORPUS}/pointwise/model.pt2")
+  add_skipped_test(corpus "AOTP_CORPUS names no corpus")
+  return()
+endif()
+
+add_gpu_check(corpus.package_all "${AOTP_CORPUS}" --until package)
+
+# Between them: state, aliased outputs, values read back, library calls, two models, foreign C.
+foreach(case stateful layouts branch selection two_models triton_aot)
+  add_gpu_check(corpus.run_${case} "${AOTP_CORPUS}/${case}"
+    --fake-driver $<TARGET_FILE_DIR:fake_driver> -DCMAKE_BUILD_TYPE=Debug)
+endforeach()
+
+function(add_refusal case cause)
+  add_test(NAME corpus.refuse_${case}
+    COMMAND aoti-package "${AOTP_CORPUS}/${case}/model.pt2" -o "${case}")
+  set_tests_properties(corpus.refuse_${case} PROPERTIES PASS_REGULAR_EXPRESSION "${cause}")
+endfunction()
+add_refusal(missing_kernel "no PTX, cubin or fatbin for the kernel.*use_runtime_constant_folding")
+add_refusal(custom_op "custom operator")
+add_refusal(cpu_step "cpp_fused.*CPU|CPU.*cpp_fused")
+add_refusal(not_compiled "aoti_compile_and_package")
