@@ -38,73 +38,113 @@ DEVICE float4 gather_sums(int row, int column) {
   return sum;
 }
 
-// `loaded` is the bias of this thread's first quad.
-DEVICE void store_tile(const aotp_tile_params &p, Block block, char *out, const char *bias,
-                       QuadBias loaded) {
-  const bool bias_varies = p.bias.row != 0 || p.flags & AOTP_TILE_OUT_BY_ROWS;
-#pragma unroll 1
-  for (uint32_t index = threadIdx.x; index < QUADS; index += THREADS) {
-    const Quad at = locate_quad(p, block.corner, index);
-    if (at.row >= p.rows || at.column >= p.columns)
-      break; // So are this thread's later quads.
-    const float4 sum = gather_sums(at.row - block.corner.row, at.column - block.corner.column);
-    if (p.splits > 1) {
-      ((float4 *)out)[partial_index(p, block.split, at)] = sum;
-      continue;
-    }
-    if (QUADS > THREADS && bias_varies && index >= THREADS)
-      loaded = load_bias(DTYPE, p, bias, at);
-    store_quad(DTYPE, p, out, out_offset<FORM == CONVOLUTION>(p, at), at.column, sum, loaded);
+// What a thread can find out about its first quad while it waits for operands.
+struct FirstQuad {
+  Quad at;
+  char *to;
+  QuadBias bias;
+};
+
+DEVICE char *out_address(const aotp_tile_params &p, char *out, Quad at) {
+  return out + out_offset<FORM == CONVOLUTION>(p, at) * element_bytes(out_dtype(DTYPE, p));
+}
+
+// The usual case: this thread's quads are vectors, evenly spaced, with one bias.
+DEVICE void store_column_of_quads(const aotp_tile_params &p, const FirstQuad &first) {
+  constexpr int ROW_STEP = THREADS / ROW_QUADS, COUNT = (ROWS + ROW_STEP - 1) / ROW_STEP;
+  const int64_t step_bytes = p.out.row * ROW_STEP * element_bytes(out_dtype(DTYPE, p));
+#pragma unroll 4
+  for (int i = 0; i < COUNT; i++) {
+    const float4 sum =
+        gather_sums(threadIdx.x / ROW_QUADS + i * ROW_STEP, threadIdx.x % ROW_QUADS * 4);
+    if (first.at.row + i * ROW_STEP < p.rows)
+      store_vector(DTYPE, p, first.to + i * step_bytes, finish_quad(DTYPE, p, sum, first.bias));
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 2)
-    ENTRY(char *out, const char *a, const char *b, const char *bias, const aotp_tile_params p) {
-  const Block block = locate_block(p);
-  const FetchOf<FORM> operands(p, a + block.corner.batch * p.a.batch * ELEMENT_BYTES,
-                               b + block.corner.batch * p.b.batch * ELEMENT_BYTES, block.corner.row,
-                               block.corner.column);
-  const int first = block.split * p.split_stages;
-  const int count = min(p.split_stages, (p.depth + STAGE_DEPTH - 1) / STAGE_DEPTH - first);
-  const uint32_t slots = (uint32_t)__cvta_generic_to_shared(shared);
+DEVICE void store_tile(const aotp_tile_params &p, Quad corner, char *out, const char *bias,
+                       const FirstQuad &first) {
+  if (threadIdx.x >= QUADS || first.at.column >= p.columns)
+    return;
+  if (p.flags & AOTP_TILE_OUT_EVEN && is_vector(p, first.at) && p.bias.row == 0)
+    return store_column_of_quads(p, first);
+#pragma unroll 1
+  for (uint32_t index = threadIdx.x; index < QUADS; index += THREADS) {
+    const Quad at = locate_quad(p, corner, index);
+    if (at.row >= p.rows || at.column >= p.columns)
+      break; // So are this thread's later quads.
+    const QuadBias loaded = index < THREADS ? first.bias : load_bias(DTYPE, p, bias, at);
+    const float4 sum = gather_sums(at.row - corner.row, at.column - corner.column);
+    store_quad(DTYPE, p, out_address(p, out, at), at, finish_quad(DTYPE, p, sum, loaded));
+  }
+}
+
+struct Pipeline {
+  const aotp_tile_params &p;
+  Fetcher<FORM> fetcher;
+  int first, count; // Of this block's stages.
+  uint32_t slots = (uint32_t)__cvta_generic_to_shared(shared);
 
   // Weights start to arrive while the kernels before this one still run.
-  if (!(p.flags & AOTP_TILE_B_CONSTANT))
+  __device__ void fill() const {
+    if (!(p.flags & AOTP_TILE_B_CONSTANT))
+      wait_for_predecessors();
+#pragma unroll 1
+    for (int i = 0; i < min(count, STAGES); i++)
+      fetch_stage<B>(fetcher, p, slots + i * SLOT_BYTES, first + i);
     wait_for_predecessors();
 #pragma unroll 1
-  for (int i = 0; i < min(count, STAGES - 1); i++)
-    operands.fetch_b(slots + i * SLOT_BYTES, first + i);
-  wait_for_predecessors();
-#pragma unroll 1
-  for (int i = 0; i < STAGES - 1; i++) {
-    if (i < count)
-      operands.fetch_a(slots + i * SLOT_BYTES, first + i);
-    commit_copies();
-  }
-  launch_dependents();
-  const QuadBias loaded = load_bias(DTYPE, p, bias, locate_quad(p, block.corner, threadIdx.x));
-
-  Warp warp;
-  uint32_t full = 0, spent = (STAGES - 1) * SLOT_BYTES;
-#pragma unroll 1
-  for (int i = 0; i < count; i++) {
-    wait_for_copies<STAGES - 2>();
-    __syncthreads();
-    if (i + STAGES - 1 < count) {
-      operands.fetch_a(slots + spent, first + i + STAGES - 1);
-      operands.fetch_b(slots + spent, first + i + STAGES - 1);
+    for (int i = 0; i < STAGES; i++) {
+      if (i < count)
+        fetch_stage<A>(fetcher, p, slots + i * SLOT_BYTES, first + i);
+      commit_copies();
     }
-    commit_copies();
-    if constexpr (TENSOR_CORES)
-      warp.multiply_on_tensor_cores(slots + full);
-    else
-      warp.multiply_floats(shared + full);
-    spent = full;
-    full = full == (STAGES - 1) * SLOT_BYTES ? 0 : full + SLOT_BYTES;
   }
 
+  // Once every warp has come to a stage, the slot of the stage before it is filled again.
+  __device__ void drain(Warp &warp) const {
+    uint32_t full = 0, spent = 0;
+    wait_for_copies<STAGES - 1>();
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+      const auto refill = [&] {
+        if (i > 0 && i + STAGES - 1 < count)
+          fetch_stage<A_AND_B>(fetcher, p, slots + spent, first + i + STAGES - 1);
+        if (i > 0)
+          commit_copies();
+      };
+      __syncthreads();
+      if constexpr (TENSOR_CORES) {
+        warp.multiply_on_tensor_cores(slots + full, refill);
+      } else {
+        refill();
+        warp.multiply_floats(shared + full);
+      }
+      wait_for_copies<STAGES - 2>();
+      spent = full;
+      full = full == (STAGES - 1) * SLOT_BYTES ? 0 : full + SLOT_BYTES;
+    }
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+    ENTRY(char *out, const char *a, const char *b, const char *bias, const aotp_tile_params p) {
+  const auto [corner, split] = locate_block(p);
+  a += corner.batch * p.a.batch * ELEMENT_BYTES;
+  b += corner.batch * p.b.batch * ELEMENT_BYTES;
+  out += split * p.split_stride * sizeof(float);
+  const int first = split * p.split_stages, stages = (p.depth + STAGE_DEPTH - 1) / STAGE_DEPTH;
+  const Pipeline pipeline = {
+      p, {p, a, b, corner.row, corner.column}, first, min(p.split_stages, stages - first)};
+  pipeline.fill();
+  launch_dependents();
+
+  const Quad at = locate_quad(p, corner, threadIdx.x);
+  FirstQuad quad = {at, out_address(p, out, at), load_bias(DTYPE, p, bias, at)};
+  Warp warp;
+  pipeline.drain(warp);
   __syncthreads();
   warp.share_sums();
   __syncthreads();
-  store_tile(p, block, out, bias, loaded);
+  store_tile(p, corner, out, bias, quad);
 }

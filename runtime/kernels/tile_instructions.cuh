@@ -45,10 +45,18 @@ DEVICE uint4 load_chunk(const void *from) {
   return v;
 }
 
-// Reads only the first `bytes` of a chunk, and fills the rest with zeros.
-DEVICE void copy_chunk_async(uint32_t to_shared, const char *from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to_shared), "l"(from),
-               "r"(bytes));
+// If `wanted`, reads the first `bytes` of a chunk and fills the rest with zeros. Unless RAGGED,
+// that is all of the chunk or none, which takes a third of the instructions.
+template <bool RAGGED>
+DEVICE void copy_chunk_async(bool wanted, uint32_t to_shared, const char *from, int bytes) {
+  if constexpr (RAGGED)
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0;"
+                 " @p cp.async.cg.shared.global [%1], [%2], 16, %3; }" ::"r"((int)wanted),
+                 "r"(to_shared), "l"(from), "r"(bytes));
+  else
+    asm volatile("{ .reg .pred p, q; setp.ne.b32 p, %0, 0; setp.eq.b32 q, %3, 0;"
+                 " @p cp.async.cg.shared.global [%1], [%2], 16, q; }" ::"r"((int)wanted),
+                 "r"(to_shared), "l"(from), "r"(bytes));
 }
 
 DEVICE void commit_copies() {

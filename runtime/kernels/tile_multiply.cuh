@@ -16,7 +16,8 @@ struct Warp {
   const uint32_t column = threadIdx.x / (32 * ROW_WARPS) % COLUMN_WARPS * WARP_COLUMNS;
   const uint32_t layer = DEPTH_WARPS == 1 ? 0 : threadIdx.x / (32 * ROW_WARPS * COLUMN_WARPS);
 
-  __device__ void multiply_on_tensor_cores(uint32_t slot) {
+  // Calls `meanwhile` while the first fragments are on their way.
+  template <typename F> __device__ void multiply_on_tensor_cores(uint32_t slot, F meanwhile) {
 #pragma unroll
     for (int step = 0; step < WARP_CHUNKS; step += 2) {
       const uint32_t chunk = layer * WARP_CHUNKS + step;
@@ -28,6 +29,8 @@ struct Warp {
 #pragma unroll
       for (int j = 0; j < COLUMN_FRAGMENTS / 2; j++)
         load_fragment<DTYPE, FORM == PRODUCT_BY_ROWS>(b[j], slot + B_START + b_offset(j, chunk));
+      if (step == 0)
+        meanwhile();
 #pragma unroll
       for (int i = 0; i < ROW_FRAGMENTS; i++)
 #pragma unroll

@@ -28,7 +28,7 @@ DEVICE QuadBias load_bias(int dtype, const aotp_tile_params &p, const char *bias
 
 template <bool PIXELS> DEVICE int64_t out_offset(const aotp_tile_params &p, Quad at) {
   uint32_t row = at.row, in_image = 0;
-  if constexpr (PIXELS) {
+  if (PIXELS && !(p.flags & AOTP_TILE_OUT_EVEN)) {
 #pragma unroll
     for (int axis = AOTP_SPATIAL_AXES - 1; axis >= 0; axis--)
       in_image += take_remainder(row, p.axes[axis].outputs) * p.axes[axis].out_stride;
@@ -36,34 +36,40 @@ template <bool PIXELS> DEVICE int64_t out_offset(const aotp_tile_params &p, Quad
   return at.batch * p.out.batch + row * p.out.row + in_image + at.column * p.out.column;
 }
 
-// Rows of partial sums are padded to whole quads.
-DEVICE int64_t partial_index(const aotp_tile_params &p, uint32_t split, Quad at) {
-  const int64_t row = (int64_t)(split * p.batches.value + at.batch) * p.rows + at.row;
-  return row * ((uint32_t)(p.columns + 3) / 4) + (uint32_t)at.column / 4;
-}
-
 DEVICE void add_quad(float4 &sum, float4 more) {
   sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
 }
 
-DEVICE void store_quad(int dtype, const aotp_tile_params &p, char *out, int64_t offset, int column,
-                       float4 sum, const QuadBias &bias) {
-  float v[4] = {sum.x, sum.y, sum.z, sum.w};
-#pragma unroll
-  for (int i = 0; i < 4; i++)
-    v[i] = p.alpha * v[i] + p.beta * to_float(dtype, bias.bits[i]);
+DEVICE int out_dtype(int dtype, const aotp_tile_params &p) {
+  return p.flags & AOTP_TILE_OUT_FLOAT ? AOTP_FLOAT32 : dtype;
+}
 
-  const int out_dtype = p.flags & AOTP_TILE_OUT_FLOAT ? AOTP_FLOAT32 : dtype;
-  char *to = out + offset * element_bytes(out_dtype);
-  if (p.flags & AOTP_TILE_OUT_VECTORS && column + 4 <= p.columns) {
-    if (out_dtype == AOTP_FLOAT32)
-      *(float4 *)to = {v[0], v[1], v[2], v[3]};
-    else
-      *(uint2 *)to = {to_pair(dtype, v[0], v[1]), to_pair(dtype, v[2], v[3])};
-    return;
-  }
+DEVICE float4 finish_quad(int dtype, const aotp_tile_params &p, float4 sum, const QuadBias &bias) {
+  const auto finish = [&](float value, int i) {
+    return fmaf(p.alpha, value, p.beta * to_float(dtype, bias.bits[i]));
+  };
+  return {finish(sum.x, 0), finish(sum.y, 1), finish(sum.z, 2), finish(sum.w, 3)};
+}
+
+// Rows of partial sums are padded to whole quads.
+DEVICE bool is_vector(const aotp_tile_params &p, Quad at) {
+  return p.flags & AOTP_TILE_OUT_VECTORS && (at.column + 4 <= p.columns || p.split_stride);
+}
+
+DEVICE void store_vector(int dtype, const aotp_tile_params &p, char *to, float4 v) {
+  if (out_dtype(dtype, p) == AOTP_FLOAT32)
+    *(float4 *)to = v;
+  else
+    *(uint2 *)to = {to_pair(dtype, v.x, v.y), to_pair(dtype, v.z, v.w)};
+}
+
+DEVICE void store_quad(int dtype, const aotp_tile_params &p, char *to, Quad at, float4 v) {
+  if (is_vector(p, at))
+    return store_vector(dtype, p, to, v);
+  const float values[] = {v.x, v.y, v.z, v.w};
+  const int stored = out_dtype(dtype, p);
 #pragma unroll
   for (int i = 0; i < 4; i++)
-    if (column + i < p.columns)
-      store_element(out_dtype, to + i * p.out.column * element_bytes(out_dtype), v[i]);
+    if (at.column + i < p.columns)
+      store_element(stored, to + i * p.out.column * element_bytes(stored), values[i]);
 }

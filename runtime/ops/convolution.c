@@ -112,6 +112,7 @@ static bool job_of_phase(aotp_run *run, aotp_tile_job *job, const Convolution *c
                           depth))
     return false;
   job->params.tap_depth = aotp_divisor_of(tap_depth);
+  job->params.flags = tap_depth != c->input->shape[2] ? AOTP_TILE_RAGGED : 0;
   set_operands(job, c);
   for (int axis = 0; axis < axes; axis++)
     set_axis(job, c, axis, phases[axis]);
@@ -122,10 +123,14 @@ static bool job_of_phase(aotp_run *run, aotp_tile_job *job, const Convolution *c
 static bool fits_indices(const Convolution *c) {
   bool fits = aotp_span_of(c->out, 2) <= INT32_MAX && aotp_span_of(c->input, 2) <= INT32_MAX &&
               aotp_span_of(c->weight, 2) <= INT32_MAX;
+  int64_t tap_offset = c->input->shape[2];
   for (int axis = 0; axis < axis_count(c); axis++) {
-    const int64_t reach = c->input->shape[3 + axis] + 2 * c->padding[axis] +
-                          c->weight->shape[3 + axis] * c->dilation[axis];
-    fits = fits && reach <= INT32_MAX / 2;
+    const int64_t extent = c->weight->shape[3 + axis] * c->dilation[axis];
+    const int64_t stride = aotp_stride_of(c->input, 3 + axis);
+    fits = fits && c->input->shape[3 + axis] + 2 * c->padding[axis] + extent <= INT32_MAX / 2 &&
+           stride <= INT32_MAX && (extent - c->dilation[axis]) * stride <= INT32_MAX - tap_offset;
+    if (fits)
+      tap_offset += (extent - c->dilation[axis]) * stride;
   }
   return fits;
 }

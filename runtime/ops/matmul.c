@@ -30,6 +30,10 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
     p->a = strides_of(a);
     p->b = strides_of(b);
     p->alpha = (float)alpha;
+    const int64_t chunk = AOTP_CHUNK_BYTES / (job.tensor_cores ? 2 : 4);
+    // `b` may be fetched along its rows only if they are dense.
+    if (depth % chunk != 0 || (p->b.column <= 1 && columns % chunk != 0))
+      p->flags |= AOTP_TILE_RAGGED;
   }
   if (bias && beta != 0) {
     job.bias = bias->data;

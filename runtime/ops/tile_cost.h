@@ -35,19 +35,28 @@ static inline double aotp_tile_blocks(aotp_tile_work work, aotp_tile tile) {
          (double)aotp_tile_parts(work.columns, tile.columns);
 }
 
+// How many blocks a multiprocessor runs. A last round that few of them take part in goes faster.
+static inline double aotp_tile_turns(double blocks, int multiprocessors) {
+  const double mean = blocks / multiprocessors;
+  if (mean <= 1 || mean > INT32_MAX)
+    return mean <= 1 ? 1 : mean;
+  return (mean + (double)aotp_tile_parts((int64_t)blocks, multiprocessors)) / 2;
+}
+
 // In nanoseconds, with constants fitted to an H100.
 static inline double aotp_tile_cost(aotp_tile_work work, aotp_tile tile, int64_t splits,
                                     int multiprocessors) {
-  const double blocks = aotp_tile_blocks(work, tile) * (double)splits;
-  const double turns = blocks < 1e15 ? (double)aotp_tile_parts((int64_t)blocks, multiprocessors)
-                                     : blocks / multiprocessors;
-  const double depth_bytes =
-      (double)aotp_tile_parts(aotp_tile_parts(work.depth_bytes, tile.stage_bytes), splits) *
-      tile.stage_bytes;
+  const double turns =
+      aotp_tile_turns(aotp_tile_blocks(work, tile) * (double)splits, multiprocessors);
+  const double stages =
+      (double)aotp_tile_parts(aotp_tile_parts(work.depth_bytes, tile.stage_bytes), splits);
   const double area = (double)tile.rows * tile.columns;
-  const double per_byte =
-      (tile.rows + tile.columns) / 100.0 + area / (work.tensor_cores ? 8000 : 700);
-  return turns * (200 + area / 8 + depth_bytes * per_byte) + (splits > 1 ? 1500 : 0);
+  const double fetching = 0.0095 * (tile.rows + tile.columns);
+  const double multiplying = (work.tensor_cores ? 0.0001 : 0.0012) * area;
+  const double looping = (turns + 0.16) * stages * tile.stage_bytes * (fetching + multiplying);
+  const double waiting = 420 * stages / tile.stages;
+  const double storing = turns * (490 + 0.18 * area);
+  return 1500 + looping + waiting + storing + (splits > 1 ? 2750 : 0);
 }
 
 #endif

@@ -17,13 +17,13 @@
 // The share of the output that one block computes. A stage of its pipeline holds `stage_bytes` of
 // depth; the warps that lie along the depth add their sums up at the end.
 //   name, rows, columns, warps along rows, columns and depth, stage_bytes, stages
-#ifndef AOTP_TILES
 #define AOTP_TILES(X)                                                                              \
   X(16x16, 16, 16, 1, 1, 8, 512, 6)                                                                \
-  X(32x32, 32, 32, 2, 1, 4, 256, 6)                                                                \
-  X(64x64, 64, 64, 2, 2, 2, 128, 6)                                                                \
-  X(128x128, 128, 128, 2, 4, 1, 128, 3)
-#endif
+  X(16x32, 16, 32, 1, 1, 8, 512, 4)                                                                \
+  X(32x32, 32, 32, 1, 1, 4, 256, 6)                                                                \
+  X(32x64, 32, 64, 1, 2, 4, 256, 4)                                                                \
+  X(64x64, 64, 64, 2, 2, 1, 128, 4)                                                                \
+  X(128x128, 128, 128, 2, 2, 1, 128, 3)
 
 typedef struct {
   int rows, columns, row_warps, column_warps, depth_warps, stage_bytes, stages;
@@ -59,6 +59,8 @@ enum {
   AOTP_TILE_OUT_BY_ROWS = 4,   // Neighbouring threads write neighbouring rows.
   AOTP_TILE_OUT_VECTORS = 8,   // Four columns of the output can be written at once.
   AOTP_TILE_OUT_FLOAT = 16,    // The output is float32 whatever the operands are.
+  AOTP_TILE_OUT_EVEN = 32,     // All rows of the output are `out.row` apart, whatever the axes say.
+  AOTP_TILE_RAGGED = 64,       // Lines of an operand may end within a chunk.
 };
 
 // Strides are in elements.
@@ -67,7 +69,8 @@ typedef struct {
   uint32_t flags;
   aotp_divisor inner_tiles, outer_tiles, batches;
   int32_t split_stages; // The depth that one block covers, in stages.
-  int32_t splits;       // Above 1, blocks write partial sums: [splits][batches][rows][columns].
+  int32_t splits;
+  int64_t split_stride; // Of a kernel that writes partial sums; else 0.
   float alpha, beta;
   int32_t channels; // Of the input, in one group.
   int32_t dtype;    // An aotp_dtype.

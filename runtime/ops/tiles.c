@@ -49,16 +49,35 @@ bool aotp_tile_job_init(aotp_run *run, aotp_tile_job *job, aotp_dtype dtype, int
   return true;
 }
 
-static uint32_t output_flags(const aotp_run *run, const aotp_tile_job *job) {
-  const aotp_tile_params *p = &job->params;
-  if (p->out.column != 1)
-    return AOTP_TILE_OUT_BY_ROWS;
+// Where the pixels of all images follow each other evenly, no row need be taken apart.
+static void join_output_axes(aotp_tile_params *p) {
+  int64_t pixel_stride = 0, pixels = 1;
+  for (int i = AOTP_SPATIAL_AXES - 1; i >= 0; i--) {
+    const aotp_axis *axis = &p->axes[i];
+    if (pixels == 1)
+      pixel_stride = axis->out_stride;
+    if (axis->outputs.value > 1 && axis->out_stride != pixels * pixel_stride)
+      return;
+    pixels *= axis->outputs.value;
+  }
+  if (pixels > 1 && p->rows > pixels && p->out.row != pixels * pixel_stride)
+    return;
+  p->flags |= AOTP_TILE_OUT_EVEN;
+  if (pixels > 1)
+    p->out.row = pixel_stride;
+}
+
+static void plan_output(const aotp_run *run, aotp_tile_job *job) {
+  aotp_tile_params *p = &job->params;
   int64_t strides = p->out.batch | p->out.row;
   for (int i = 0; i < AOTP_SPATIAL_AXES; i++)
     strides |= p->axes[i].out_stride;
   const uint32_t quad_bytes = p->dtype == AOTP_FLOAT32 || p->flags & AOTP_TILE_OUT_FLOAT ? 16 : 8;
-  return strides % 4 == 0 && aotp_alignment(run, job->out) >= quad_bytes ? AOTP_TILE_OUT_VECTORS
-                                                                         : 0;
+  if (p->out.column != 1)
+    p->flags |= AOTP_TILE_OUT_BY_ROWS;
+  else if (strides % 4 == 0 && aotp_alignment(run, job->out) >= quad_bytes)
+    p->flags |= AOTP_TILE_OUT_VECTORS;
+  join_output_axes(p);
 }
 
 static void launch(aotp_run *run, const aotp_tile_job *job, size_t kernel,
@@ -76,13 +95,19 @@ void aotp_tile_launch_plain(aotp_run *run, const aotp_tile_job *job, size_t kern
 static void launch_split(aotp_run *run, const aotp_tile_job *job, const aotp_tile_kernels *kernels,
                          aotp_launch_shape shape) {
   const aotp_tile_params *p = &job->params;
+  const int64_t row_quads = aotp_tile_parts(p->columns, 4), quads = p->rows * row_quads;
   aotp_tile_job first = *job;
   first.out = kernels->partials->data;
   first.bias = 0;
+  first.params.alpha = 1;
+  first.params.beta = 0;
+  first.params.bias = (aotp_strides){0};
+  first.params.out = (aotp_strides){4 * quads, 4 * row_quads, 1};
+  first.params.split_stride = 4 * quads * p->batches.value;
   first.params.flags &= ~(uint32_t)AOTP_TILE_OUT_BY_ROWS;
+  first.params.flags |= AOTP_TILE_OUT_FLOAT | AOTP_TILE_OUT_VECTORS | AOTP_TILE_OUT_EVEN;
   launch(run, &first, kernels->kernels[0], shape);
 
-  const int64_t quads = p->rows * aotp_tile_parts(p->columns, 4);
   const aotp_launch_shape sum = {{aotp_tile_parts(quads, AOTP_PLAIN_THREADS), p->batches.value, 1},
                                  {AOTP_PLAIN_THREADS, 1, 1},
                                  0};
@@ -124,7 +149,7 @@ void aotp_tile_launch(aotp_run *run, aotp_tile_job *job, const aotp_tile_kernels
                       aotp_tile_cost(work, tiles[0], splits, multiprocessors);
 
   const aotp_launch_shape shape = plan_grid(p, work, tiles[second], second ? 1 : splits);
-  p->flags |= output_flags(run, job);
+  plan_output(run, job);
   if (aotp_is_constant(run, job->b))
     p->flags |= AOTP_TILE_B_CONSTANT;
   if (p->splits > 1)

@@ -1,0 +1,239 @@
+// What the host side of products and convolutions launches. No kernel runs here.
+#include "runtime/ops/convolution.h"
+#include "runtime/ops/matmul.h"
+#include "runtime/ops/tile_cost.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { FIRST_KERNEL, OTHER_KERNEL, SUM_KERNEL, MOST_LAUNCHES = 8 };
+enum { OUT = 0x100000, A = 0x200000, B = 0x300000, BIAS = 0x400000, PARTIALS = 0x500000 };
+enum { SMALLEST = 0, LARGEST = AOTP_TILE_COUNT - 1 };
+
+typedef struct {
+  size_t kernel;
+  aotp_launch_shape shape;
+  aotp_ptr pointers[4];
+  aotp_tile_params params;
+} Launch;
+
+struct aotp_run {
+  Launch launches[MOST_LAUNCHES];
+  size_t count;
+  bool failed;
+};
+
+void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,
+                 size_t count) {
+  assert_true(run->count < MOST_LAUNCHES);
+  Launch *launch = &run->launches[run->count++];
+  *launch = (Launch){.kernel = kernel, .shape = shape};
+  for (size_t i = 0; i + 1 < count; i++)
+    memcpy(&launch->pointers[i], args[i].value, sizeof(aotp_ptr));
+  memcpy(&launch->params, args[count - 1].value, sizeof launch->params);
+}
+
+uint32_t aotp_alignment(const aotp_run *run, aotp_ptr ptr) {
+  (void)run;
+  ptr |= 256;
+  return (uint32_t)(ptr & -ptr);
+}
+
+bool aotp_is_constant(const aotp_run *run, aotp_ptr ptr) {
+  (void)run;
+  return ptr == B;
+}
+
+const aotp_device *aotp_run_device(const aotp_run *run) {
+  static const aotp_device device = {90, 132, 227 * 1024};
+  (void)run;
+  return &device;
+}
+
+void aotp_fail(aotp_run *run, aotp_status status, const char *format, ...) {
+  assert_int_equal(status, AOTP_ERROR_ARGUMENT);
+  assert_non_null(strstr(format, "32-bit index"));
+  run->failed = true;
+}
+
+bool aotp_failed(const aotp_run *run) {
+  return run->failed;
+}
+
+static aotp_view matrix(aotp_ptr data, int64_t rows, int64_t columns, int64_t pitch) {
+  return (aotp_view){data, AOTP_FLOAT16, 2, {rows, columns}, {pitch, 1}};
+}
+
+static aotp_run multiplied(aotp_view out, int64_t depth, double alpha, double beta,
+                           const aotp_view *partials) {
+  aotp_run run = {0};
+  const int64_t pitch = (depth + 7) / 8 * 8;
+  const aotp_view a = matrix(A, out.shape[0], depth, pitch);
+  const aotp_view b = {B, AOTP_FLOAT16, 2, {depth, out.shape[1]}, {1, pitch}};
+  const aotp_view bias = matrix(BIAS, out.shape[0], out.shape[1], 0);
+  aotp_matmul(&run, &out, &a, &b, &bias, alpha, beta, FIRST_KERNEL, SMALLEST, OTHER_KERNEL, LARGEST,
+              SUM_KERNEL, partials);
+  return run;
+}
+
+static Launch only_launch(aotp_run run) {
+  assert_int_equal(run.count, 1);
+  return run.launches[0];
+}
+
+static uint32_t flags_of(aotp_view out, int64_t depth) {
+  return only_launch(multiplied(out, depth, 1, 1, NULL)).params.flags;
+}
+
+static void divisors_are_exact(void **state) {
+  (void)state;
+  for (int64_t value = 1; value <= INT32_MAX; value += value / 16 + 1) {
+    const aotp_divisor divisor = aotp_divisor_of(value);
+    const int64_t last = INT32_MAX / value * value;
+    const int64_t numbers[] = {0, value - 1, value, last - 1, last, INT32_MAX};
+    for (size_t i = 0; i < AOTP_COUNT(numbers); i++) {
+      const uint32_t n = (uint32_t)numbers[i];
+      const uint32_t upper = (uint32_t)((uint64_t)n * divisor.multiplier >> 32);
+      assert_int_equal((n + upper) >> divisor.shift, n / value);
+    }
+  }
+}
+
+static void every_tile_fits_every_gpu(void **state) {
+  (void)state;
+  for (int id = 0; id < AOTP_TILE_COUNT; id++)
+    assert_in_range(aotp_tile_shared_bytes(aotp_tile_at(id), INT32_MAX), 1, 99 * 1024);
+}
+
+static void the_sizes_of_a_run_pick_the_kernel(void **state) {
+  (void)state;
+  assert_int_equal(only_launch(multiplied(matrix(OUT, 2, 1024, 1024), 1024, 1, 1, NULL)).kernel,
+                   FIRST_KERNEL);
+  const Launch large = only_launch(multiplied(matrix(OUT, 4097, 1024, 1024), 1024, 1, 1, NULL));
+  const aotp_tile tile = aotp_tile_at(LARGEST);
+  assert_int_equal(large.kernel, OTHER_KERNEL);
+  assert_int_equal(large.shape.grid[0], (4096 / tile.rows + 1) * (1024 / tile.columns));
+}
+
+static void wide_accesses_need_alignment(void **state) {
+  (void)state;
+  assert_int_equal(flags_of(matrix(OUT, 4, 8, 8), 8),
+                   AOTP_TILE_B_CONSTANT | AOTP_TILE_OUT_VECTORS | AOTP_TILE_OUT_EVEN);
+  assert_false(flags_of(matrix(OUT + 4, 4, 8, 8), 8) & AOTP_TILE_OUT_VECTORS);
+  assert_false(flags_of(matrix(OUT, 4, 8, 10), 8) & AOTP_TILE_OUT_VECTORS);
+  assert_true(flags_of(matrix(OUT, 4, 8, 8), 9) & AOTP_TILE_RAGGED);
+}
+
+static void a_term_whose_factor_is_zero_is_not_read(void **state) {
+  (void)state;
+  const aotp_view out = matrix(OUT, 4, 8, 8);
+  assert_int_equal(only_launch(multiplied(out, 8, 1, 0, NULL)).pointers[3], 0);
+  const Launch bias_alone = only_launch(multiplied(out, 8, 0, 2, NULL));
+  assert_int_equal(bias_alone.params.depth, 0);
+  assert_int_equal(bias_alone.pointers[3], BIAS);
+}
+
+static void a_split_adds_the_bias_once(void **state) {
+  (void)state;
+  const aotp_view partials = {PARTIALS, AOTP_FLOAT32, 4, {16, 1, 7, 12}, {84, 84, 12, 1}};
+  const aotp_run run = multiplied(matrix(OUT, 7, 10, 10), 65536, 3, 2, &partials);
+  const Launch *parts = &run.launches[0], *sum = &run.launches[1];
+  assert_int_equal(run.count, 2);
+  assert_int_equal(parts->pointers[0], PARTIALS);
+  assert_int_equal(parts->pointers[3], 0);
+  assert_int_equal(parts->params.split_stride, partials.strides[0]);
+  assert_true(parts->params.alpha == 1 && sum->params.alpha == 3);
+  assert_int_equal(sum->kernel, SUM_KERNEL);
+  assert_int_equal(sum->params.splits, 16);
+  assert_int_equal(sum->pointers[2], BIAS);
+}
+
+static void empty_and_oversized_products_launch_nothing(void **state) {
+  (void)state;
+  const aotp_run empty = multiplied(matrix(OUT, 0, 8, 8), 8, 1, 1, NULL);
+  assert_true(empty.count == 0 && !empty.failed);
+  const aotp_run huge = multiplied(matrix(OUT, INT32_MAX, 8, 8), 8, 1, 1, NULL);
+  assert_true(huge.count == 0 && huge.failed);
+}
+
+enum { INPUTS = 5, MOST_TAPS = 6, MOST_OUTPUTS = 48, CHANNELS = 8 };
+
+// How often each output is written, and which input each of its taps reads, counted from 1.
+typedef struct {
+  int writes[MOST_OUTPUTS];
+  int reads[MOST_OUTPUTS][MOST_TAPS];
+} Reach;
+
+static void follow_launch(Reach *reach, const Launch *launch) {
+  const aotp_axis *axis = &launch->params.axes[AOTP_SPATIAL_AXES - 1];
+  for (int o = 0; o < launch->params.rows; o++) {
+    const int output = (int)(launch->pointers[0] - OUT) / 2 + o * axis->out_stride;
+    reach->writes[output]++;
+    for (int t = 0; t < launch->params.depth / CHANNELS; t++) {
+      const int tap = ((int)(launch->pointers[2] - B) / 2 + t * axis->weight_stride) / CHANNELS;
+      const int input = axis->origin + o * axis->step + t * axis->tap_step;
+      if (input >= 0 && input < axis->inputs)
+        reach->reads[output][tap] += input + 1;
+    }
+  }
+}
+
+static void check_phases(int64_t taps, int64_t stride, int64_t padding, int64_t dilation) {
+  const int64_t outputs = INPUTS * stride - 2 * padding + dilation * (taps - 1);
+  const aotp_view out = {OUT, AOTP_FLOAT16, 3, {1, 1, outputs}, {0, 0, 1}};
+  const aotp_view input = {A, AOTP_FLOAT16, 4, {1, 1, CHANNELS, INPUTS}, {0, 0, 1, CHANNELS}};
+  const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, taps}, {0, 0, 1, CHANNELS}};
+  aotp_run run = {0};
+  aotp_convolution(&run, &out, &input, &weight, NULL, &stride, &padding, &dilation, true,
+                   FIRST_KERNEL, SMALLEST, OTHER_KERNEL, LARGEST, SUM_KERNEL, NULL);
+  Reach got = {0}, want = {0};
+  for (size_t i = 0; i < run.count; i++)
+    follow_launch(&got, &run.launches[i]);
+  for (int64_t output = 0; output < outputs; output++) {
+    want.writes[output] = 1;
+    for (int i = 0; i < INPUTS; i++)
+      for (int64_t tap = 0; tap < taps; tap++)
+        if (i * stride - padding + tap * dilation == output)
+          want.reads[output][tap] = i + 1;
+  }
+  assert_memory_equal(&got, &want, sizeof want);
+}
+
+static void phases_cover_a_transposed_convolution_exactly(void **state) {
+  (void)state;
+  for (int64_t taps = 1; taps <= MOST_TAPS; taps++)
+    for (int64_t stride = 1; stride <= 4; stride++)
+      for (int64_t padding = 0; padding <= 2; padding++)
+        for (int64_t dilation = 1; dilation <= 4; dilation++)
+          check_phases(taps, stride, padding, dilation);
+}
+
+static void an_oversized_image_is_refused(void **state) {
+  (void)state;
+  const int64_t length = INT32_MAX / 4, zero = 0, one = 1;
+  const aotp_view out = {OUT, AOTP_FLOAT16, 3, {1, 1, length}, {0, 0, 1}};
+  const aotp_view input = {A, AOTP_FLOAT16, 4, {1, 1, CHANNELS, length}, {0, 0, 1, CHANNELS}};
+  const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, 1}, {0, 0, 1, CHANNELS}};
+  aotp_run run = {0};
+  aotp_convolution(&run, &out, &input, &weight, NULL, &one, &zero, &one, false, FIRST_KERNEL,
+                   SMALLEST, OTHER_KERNEL, LARGEST, SUM_KERNEL, NULL);
+  assert_true(run.count == 0 && run.failed);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(divisors_are_exact),
+      cmocka_unit_test(every_tile_fits_every_gpu),
+      cmocka_unit_test(the_sizes_of_a_run_pick_the_kernel),
+      cmocka_unit_test(wide_accesses_need_alignment),
+      cmocka_unit_test(a_term_whose_factor_is_zero_is_not_read),
+      cmocka_unit_test(a_split_adds_the_bias_once),
+      cmocka_unit_test(empty_and_oversized_products_launch_nothing),
+      cmocka_unit_test(phases_cover_a_transposed_convolution_exactly),
+      cmocka_unit_test(an_oversized_image_is_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
