@@ -6,13 +6,22 @@ bool dtype_is_ordinary(aotp_dtype dtype) {
   return dtype <= AOTP_FLOAT64;
 }
 
+void shape_include(Tensor *shape, const Tensor *tensor) {
+  Tensor wider = tensor->rank > shape->rank ? *tensor : *shape;
+  const Tensor *narrower = tensor->rank > shape->rank ? shape : tensor;
+  for (int i = 1; i <= narrower->rank; i++)
+    if (sym_is(wider.shape[wider.rank - i], 1))
+      wider.shape[wider.rank - i] = narrower->shape[narrower->rank - i];
+  *shape = wider;
+}
+
 Tensor *build_broadcast(Builder *b, const Tensor *tensor, int rank, const Sym *shape) {
   Tensor *view = tensor_clone(b->arena, tensor);
   view->rank = rank;
   int added = rank - tensor->rank;
   for (int d = added < 0 ? added : 0; d < rank; d++) {
-    bool repeats = d < added || sym_is(tensor->shape[d - added], 1);
     Sym size = d < 0 ? sym_int(b->syms, 1) : shape[d];
+    bool repeats = d < added || (sym_is(tensor->shape[d - added], 1) && !sym_is(size, 1));
     if (!repeats && size != tensor->shape[d - added] &&
         !build_require(b, sym_binary(b->syms, SYM_EQUAL, size, tensor->shape[d - added]),
                        "shape %s does not broadcast to %s",
@@ -28,12 +37,15 @@ Tensor *build_broadcast(Builder *b, const Tensor *tensor, int rank, const Sym *s
 }
 
 // Positive if dimension `x` belongs outside `y`, negative if inside, 0 if the strides do not tell.
-// `depth` is each dimension's place by falling stride.
-static int dims_compare(Syms *syms, const Tensor *tensor, const int *depth, int x, int y) {
+static int dims_compare(Syms *syms, const Tensor *tensor, int x, int y) {
   if (sym_is(tensor->strides[x], 0) || sym_is(tensor->strides[y], 0))
     return 0;
-  if (tensor->strides[x] != tensor->strides[y])
-    return depth[y] - depth[x];
+  if (tensor->strides[x] != tensor->strides[y]) {
+    Tensor pair = {.rank = 2, .strides = {tensor->strides[x], tensor->strides[y]}};
+    int order[AOTP_MAX_RANK];
+    tensor_order(syms, &pair, order);
+    return order[0] == 0 ? 1 : -1;
+  }
   if (sym_is(tensor->shape[y], 1) && !sym_is_constant(tensor->shape[x]))
     return 1;
   return sym_at_least(syms, tensor->shape[x], sym_plus(syms, tensor->shape[y], 1));
@@ -41,17 +53,16 @@ static int dims_compare(Syms *syms, const Tensor *tensor, const int *depth, int 
 
 // The comparison is no total order, so only ATen's own way of sorting gives its result: inserting
 // from the innermost dimension outwards, and looking past those that do not tell.
-static void order_like(Syms *syms, const Tensor *tensor, int order[AOTP_MAX_RANK]) {
-  int depth[AOTP_MAX_RANK] = {0};
-  tensor_order(syms, tensor, order);
-  for (int i = 0; i < tensor->rank; i++) {
-    depth[order[i]] = i;
+Tensor *build_elementwise(Builder *b, const Tensor *x, const Tensor *y, aotp_dtype dtype) {
+  int order[AOTP_MAX_RANK];
+  for (int i = 0; i < AOTP_MAX_RANK; i++)
     order[i] = i;
-  }
-  for (int first = tensor->rank - 2; first >= 0; first--) {
+  for (int first = x->rank - 2; first >= 0; first--) {
     int moving = first;
-    for (int inner = first + 1; inner < tensor->rank; inner++) {
-      int comparison = dims_compare(syms, tensor, depth, order[inner], order[moving]);
+    for (int inner = first + 1; inner < x->rank; inner++) {
+      int comparison = dims_compare(b->syms, x, order[inner], order[moving]);
+      if (comparison == 0)
+        comparison = dims_compare(b->syms, y, order[inner], order[moving]);
       if (comparison < 0)
         break;
       if (comparison > 0) {
@@ -62,6 +73,7 @@ static void order_like(Syms *syms, const Tensor *tensor, int order[AOTP_MAX_RANK
       }
     }
   }
+  return build_dense(b, dtype, x->rank, x->shape, order);
 }
 
 Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype) {
@@ -70,9 +82,7 @@ Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype) {
     layout.dtype = dtype;
     return build_strided(b, &layout);
   }
-  int order[AOTP_MAX_RANK];
-  order_like(b->syms, tensor, order);
-  return build_dense(b, dtype, tensor->rank, tensor->shape, order);
+  return build_elementwise(b, tensor, tensor, dtype);
 }
 
 static void call_copy(Builder *b, const char *function, const Operand *operands, size_t count) {

@@ -1,6 +1,7 @@
 #include "compiler/lower/lower.h"
 
 #include "compiler/lower/attention.h"
+#include "compiler/lower/complex_math.h"
 #include "compiler/lower/convolution.h"
 #include "compiler/lower/copy.h"
 #include "compiler/lower/embedding_bag.h"
@@ -8,6 +9,7 @@
 #include "compiler/lower/pool.h"
 #include "compiler/lower/scatter.h"
 #include "compiler/lower/sort.h"
+#include "compiler/lower/views.h"
 #include "compiler/support/text.h"
 
 static const Lowering lowerings[] = {
@@ -43,6 +45,16 @@ static const Lowering lowerings[] = {
     {"index_put_out", "ttLti", lower_index_put_out},
     {"_embedding_bag", "tttiiiTiirrrr", lower_embedding_bag},
     {"_embedding_bag_forward_only", "tttiiiTiirrrr", lower_embedding_bag},
+
+    // Complex tensors, on which Inductor leaves even the views to ATen.
+    {"mul_Tensor", "ttr", lower_complex_multiply},
+    {"polar", "ttr", lower_polar},
+    {"view_as_complex", "tr", lower_view_as_complex},
+    {"view_as_real", "tr", lower_view_as_real},
+    {"permute", "tlr", lower_permute},
+    {"squeeze_dim", "tir", lower_squeeze},
+    {"slice_Tensor", "tiIIir", lower_slice},
+    {"reshape", "tlr", lower_reshape},
 
     // Pooling.
     {"avg_pool2d", "tllliiIr", lower_avg_pool2d},

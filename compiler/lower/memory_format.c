@@ -60,3 +60,7 @@ bool convolution_is_channels_last(Syms *syms, const Tensor *input, const Tensor 
   return (input_counts && suggests_channels_last(with_height(example_of(syms, input)))) ||
          suggests_channels_last(with_height(example_of(syms, weight)));
 }
+
+bool tensor_suggests_channels_last(Syms *syms, const Tensor *tensor) {
+  return suggests_channels_last(example_of(syms, tensor));
+}

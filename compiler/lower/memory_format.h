@@ -8,5 +8,7 @@
 // For a convolution that cuDNN can do; ATen's other kernels always give row-major results. Both
 // tensors have the same rank, from 3 to 5.
 bool convolution_is_channels_last(Syms *syms, const Tensor *input, const Tensor *weight);
+// Tensor.suggest_memory_format(), for a rank of 4 or 5.
+bool tensor_suggests_channels_last(Syms *syms, const Tensor *tensor);
 
 #endif

@@ -1,6 +1,7 @@
 #include "compiler/lower/pool.h"
 
 #include "compiler/lower/arguments.h"
+#include "compiler/lower/memory_format.h"
 #include "runtime/ops/pool.h"
 
 static Sym at_most(Syms *syms, Sym a, Sym b) {
@@ -26,30 +27,13 @@ static const char *pool_module(Builder *b, const Tensor *input, int axis_count) 
   return module_for_real(b, "pool", input);
 }
 
-// As ATen suggests a memory format: each of channels, width, height and batch spans those before
-// it, and a tensor whose strides could mean either is taken as row-major.
-static bool looks_channels_last(Syms *syms, const Tensor *image) {
-  static const int order[] = {1, 3, 2, 0};
-  int64_t channel_stride = sym_estimate(syms, image->strides[1]);
-  Sym span = image->strides[1];
-  for (size_t i = 0; i < COUNT(order); i++) {
-    int d = order[i];
-    int64_t least = sym_estimate(syms, span);
-    if (sym_is(image->shape[d], 0) || sym_estimate(syms, image->strides[d]) < least ||
-        (d == 0 && least == channel_stride))
-      return false;
-    span = sym_mul(syms, image->strides[d], image->shape[d]);
-  }
-  return channel_stride != 0;
-}
-
 // Only a batch of images keeps channels last.
 static const Tensor *build_pooled(Builder *b, const Tensor *input, aotp_dtype dtype, int axis_count,
                                   const Sym *sizes) {
   Tensor pooled = *input;
   for (int axis = 0; axis < axis_count; axis++)
     pooled.shape[input->rank - axis_count + axis] = sizes[axis];
-  bool last = axis_count == 2 && input->rank == 4 && looks_channels_last(b->syms, input);
+  bool last = axis_count == 2 && input->rank == 4 && tensor_suggests_channels_last(b->syms, input);
   return build_dense(b, dtype, input->rank, pooled.shape, last ? (const int[]){0, 2, 3, 1} : NULL);
 }
 

@@ -213,15 +213,6 @@ static bool put_start(Builder *b, Scatter *s, const bool *indexed, int first,
   return s->source != NULL;
 }
 
-static void shape_include(Syms *syms, Tensor *shape, const Tensor *tensor) {
-  Tensor wider = tensor->rank > shape->rank ? *tensor : *shape;
-  const Tensor *narrower = tensor->rank > shape->rank ? shape : tensor;
-  for (int i = 1; i <= narrower->rank; i++)
-    if (wider.shape[wider.rank - i] == sym_int(syms, 1))
-      wider.shape[wider.rank - i] = narrower->shape[narrower->rank - i];
-  *shape = wider;
-}
-
 // As in NumPy, the indices' dimensions take their place if they are neighbours, and else go first.
 static bool put_by_indices(Builder *b, Scatter *s, const Tensor *const *indices, int count) {
   bool indexed[AOTP_MAX_RANK] = {0};
@@ -232,7 +223,7 @@ static bool put_by_indices(Builder *b, Scatter *s, const Tensor *const *indices,
       continue;
     if (!argument_index(b, indices[d]))
       return false;
-    shape_include(b->syms, &shape, indices[d]);
+    shape_include(&shape, indices[d]);
     first = first < 0 ? d : indexed[d - 1] ? first : 0;
     indexed[d] = true;
   }

@@ -65,6 +65,8 @@ class Sweep:
 
     def values(self, shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
         """Row-major: normal floats, or integers over the type's whole range."""
+        if dtype.is_complex:
+            return torch.view_as_complex(self.values([*shape, 2], dtype.to_real()))
         if dtype.is_floating_point:
             values = torch.randn(shape, dtype=torch.float64, generator=self.generator)
             return values.to(self.device, dtype)
@@ -119,7 +121,7 @@ class Sweep:
         results = self.wrapper.call("aoti_torch_" + function, signature, arguments)
 
         def expect(values: torch.Tensor, dtype: torch.dtype, strides: Any) -> None:
-            limit = TOLERANCES.get(dtype, 0) if tolerance is None else tolerance
+            limit = TOLERANCES.get(dtype.to_real(), 0) if tolerance is None else tolerance
             self.expected.append(Expected(label, values.cpu(), dtype, strides, limit))
 
         for view, values in zip(written, want, strict=False):
@@ -136,6 +138,8 @@ def values_fault(got: torch.Tensor, expected: Expected) -> str | None:
     want = expected.values
     if got.dtype != expected.dtype or got.shape != want.shape:
         return f"is {describe(got)}, not {dtype_name(expected.dtype)}{list(want.shape)}"
+    if got.is_complex():
+        got, want = torch.view_as_real(got), torch.view_as_real(want)
     if not got.is_floating_point():
         return None if torch.equal(got, want) else f"has {(got != want).sum()} wrong elements"
     got, want = got.double(), want.double()
