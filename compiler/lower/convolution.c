@@ -17,8 +17,8 @@
 #define SHARED_OPERANDS 8
 
 typedef struct {
-  Sym stride[AOTP_SPATIAL_AXES], padding[AOTP_SPATIAL_AXES], dilation[AOTP_SPATIAL_AXES];
-  Sym output_padding[AOTP_SPATIAL_AXES];
+  int64_t stride[AOTP_SPATIAL_AXES], padding[AOTP_SPATIAL_AXES], dilation[AOTP_SPATIAL_AXES];
+  int64_t output_padding[AOTP_SPATIAL_AXES];
   const Tensor *input, *weight, *bias, *out;
   int axes;
   bool transposed;
@@ -34,16 +34,24 @@ static bool check_parameter(Builder *b, Sym value, int64_t least, const char *wh
 }
 
 // A list of one item stands for all axes.
-static bool read_list(Builder *b, Sym *items, int axes, const Operand *given, int64_t least,
+static bool read_list(Builder *b, int64_t *items, int axes, const Operand *given, int64_t least,
                       const char *what) {
   if (given->count != 1 && given->count != (size_t)axes)
     return build_refuse(b, "%s has %zu items for %d axes", what, given->count, axes);
   for (int axis = 0; axis < axes; axis++) {
-    items[axis] = given->list[given->count == 1 ? 0 : axis];
-    if (!check_parameter(b, items[axis], least, what))
+    Sym item = given->list[given->count == 1 ? 0 : axis];
+    if (!check_parameter(b, item, least, what))
       return false;
+    items[axis] = item->value;
   }
   return true;
+}
+
+static Operand list_of(Builder *b, const int64_t *items, int axes) {
+  Sym list[AOTP_SPATIAL_AXES];
+  for (int axis = 0; axis < axes; axis++)
+    list[axis] = sym_int(b->syms, items[axis]);
+  return operand_list(b, list, (size_t)axes);
 }
 
 static bool read_channels(Builder *b, Convolution *c, Sym groups) {
@@ -71,10 +79,11 @@ static bool read_channels(Builder *b, Convolution *c, Sym groups) {
 static bool count_phases(Builder *b, Convolution *c) {
   c->phases = 1;
   for (int axis = 0; c->transposed && axis < c->axes; axis++) {
-    c->phases *= c->stride[axis]->value;
+    c->phases *= c->stride[axis];
     if (c->phases > MAX_PHASES)
       return build_refuse(b, "the strides %s of a transposed convolution multiply to more than %d",
-                          sizes_text(b->arena, c->stride, c->axes), MAX_PHASES);
+                          sizes_text(b->arena, list_of(b, c->stride, c->axes).list, c->axes),
+                          MAX_PHASES);
   }
   return true;
 }
@@ -101,19 +110,20 @@ static bool read_arguments(Builder *b, Convolution *c, const Operand *args) {
 
 static Sym output_size(Syms *syms, const Convolution *c, int axis) {
   Sym inputs = c->input->shape[2 + axis];
-  int64_t extent = c->dilation[axis]->value * (c->weight->shape[2 + axis]->value - 1) + 1;
-  int64_t overhang = extent - 2 * c->padding[axis]->value;
+  int64_t extent = c->dilation[axis] * (c->weight->shape[2 + axis]->value - 1) + 1;
+  int64_t overhang = extent - 2 * c->padding[axis];
   if (c->transposed)
-    return sym_plus(syms, sym_mul(syms, sym_plus(syms, inputs, -1), c->stride[axis]),
-                    overhang + c->output_padding[axis]->value);
-  Sym steps = sym_binary(syms, SYM_FLOOR_DIV, sym_plus(syms, inputs, -overhang), c->stride[axis]);
+    return sym_plus(syms, sym_times(syms, sym_plus(syms, inputs, -1), c->stride[axis]),
+                    overhang + c->output_padding[axis]);
+  Sym steps = sym_binary(syms, SYM_FLOOR_DIV, sym_plus(syms, inputs, -overhang),
+                         sym_int(syms, c->stride[axis]));
   return sym_plus(syms, steps, 1);
 }
 
 // cuDNN takes no output padding as large as the stride.
 static bool is_channels_last(Syms *syms, const Convolution *c) {
   for (int axis = 0; axis < c->axes; axis++)
-    if (c->output_padding[axis]->value >= c->stride[axis]->value)
+    if (c->output_padding[axis] >= c->stride[axis])
       return false;
   return convolution_is_channels_last(syms, c->input, c->weight);
 }
@@ -184,9 +194,9 @@ static void build_step_of(Builder *b, const Convolution *c, const char *function
                                            operand_read(c->input),
                                            operand_read(c->weight),
                                            operand_read(c->bias),
-                                           operand_list(b, c->stride, (size_t)c->axes),
-                                           operand_list(b, c->padding, (size_t)c->axes),
-                                           operand_list(b, c->dilation, (size_t)c->axes),
+                                           list_of(b, c->stride, c->axes),
+                                           list_of(b, c->padding, c->axes),
+                                           list_of(b, c->dilation, c->axes),
                                            operand_scalar(sym_int(b->syms, c->transposed))};
   memcpy(operands, shared, sizeof shared);
   build_use(b, "tiles");

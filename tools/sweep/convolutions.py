@@ -37,7 +37,9 @@ def add_convolution(s: Sweep) -> None:
     stride, dilation = per_axis(1, 1, 1, 2, 2, 3, 4), per_axis(1, 1, 1, 2, 3)
     extents = [d * (t - 1) + 1 for d, t in zip(dilation, taps, strict=True)]
     padding = [s.pick(0, (extent - 1) // 2, 0 if transposed else 3) for extent in extents]
-    extra = [s.random.randrange(max(pair)) * transposed for pair in zip(stride, dilation, strict=True)]
+    extra = [
+        s.random.randrange(max(pair)) * transposed for pair in zip(stride, dilation, strict=True)
+    ]
     margins = per_axis(*{1: (0, 5, 100, 1000), 2: (0, 1, 6, 13, 13, 40), 3: (0, 1, 4)}[axes])
     sizes = [
         margin // step + 1 if transposed else max(1, extent - 2 * pad) + margin
