@@ -16,8 +16,8 @@ static Verdict cubin_verdict(Arena *arena, const Module *module, Architecture ar
       FIT_IMPOSSIBLE, "no PTX",
       .why = arena_format(arena,
                           "kernel '%s' is machine code for sm_%d and holds no PTX; "
-                          "build for %d alone, or export again with the option "
-                          "aot_inductor.emit_multi_arch_kernel (see docs/exporting.md)",
+                          "build for %d alone, or export again with the options "
+                          "aot_inductor.package_cpp_only and aot_inductor.emit_multi_arch_kernel",
                           module->name, module->cubin_architecture, module->cubin_architecture)};
 }
 

@@ -112,7 +112,7 @@ static bool scan_token(Lexer *lexer, PtxToken *token) {
 
 // Counts the tokens, and stores them unless `tokens` is NULL. 0 on failure.
 static size_t scan_all(const Source *source, PtxToken *tokens, Diag *diag) {
-  const char *text = source->text.size ? source->text.data : "";
+  const char *text = source->text.data;
   Lexer lexer = {source, text, text + source->text.size, diag};
   if (source->text.size && !lexer.end[-1]) // NVRTC counts its terminator.
     lexer.end--;

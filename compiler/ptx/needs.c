@@ -151,8 +151,9 @@ PtxRewriter *ptx_rewriter_for(const PtxInstruction *instruction, int architectur
 typedef struct {
   Arena *arena;
   PtxModule *module;
-  Table plain; // Spellings of opcode and modifiers that were seen to need nothing.
-  Text trial;
+  Table plain;       // Spellings of opcode and modifiers that were seen to need nothing.
+  Arena trial_arena; // For rewrites that only show whether they work.
+  size_t trials;
 } Finder;
 
 // The need is that of `token`, or of the statement's instruction where that is NULL.
@@ -189,9 +190,11 @@ static void find_in_instruction(Finder *finder, const PtxStatement *statement) {
     *table_slot(&finder->plain, spelling) = finder;
   for (size_t i = 0; i < matches.count; i++) {
     const Rule *rule = matches.items[i];
-    finder->trial.size = 0;
+    if (++finder->trials % 256 == 0)
+      arena_release(&finder->trial_arena);
+    Text trial = {.arena = &finder->trial_arena};
     bool rewritable =
-        rule->rewriter && ptx_rewrite(&finder->trial, finder->module->body, &in, rule->rewriter);
+        rule->rewriter && ptx_rewrite(&trial, finder->module->body, &in, rule->rewriter);
     need_add(finder, rule, rewritable, statement, NULL);
   }
 }
@@ -207,7 +210,7 @@ static void find_in_names(Finder *finder, const PtxStatement *statement) {
 
 void ptx_find_needs(Arena *arena, PtxModule *module) {
   Arena scratch = {0};
-  Finder finder = {arena, module, .plain.arena = &scratch, .trial.arena = &scratch};
+  Finder finder = {arena, module, .plain.arena = &scratch};
   for (size_t i = 0; i < module->body->statements.count; i++) {
     const PtxStatement *statement = &module->body->statements.items[i];
     if (statement->kind == PTX_INSTRUCTION)
@@ -215,5 +218,6 @@ void ptx_find_needs(Arena *arena, PtxModule *module) {
     if (statement->kind == PTX_INSTRUCTION || statement->kind == PTX_HEAD)
       find_in_names(&finder, statement);
   }
+  arena_release(&finder.trial_arena);
   arena_release(&scratch);
 }

@@ -123,6 +123,8 @@ static bool emit_to_bf16(PtxRewrite *r, const PtxToken *from, const char *roundi
     rewrite_emit(r, "setp.ne%s `lost, `back, `given; @`lost or.b32 `x, `x, 1;", type);
   }
   rewrite_emit(r, "cvt%s.bf16.f32 #0, `x;", rounding);
+  if (ptx_token_is(from, ".f64")) // Only from a double does a NaN keep its sign and payload.
+    rewrite_emit(r, "setp.nan.f32 `lost, `x, `x; shr.u32 `x, `x, 16; @`lost cvt.u16.u32 #0, `x;");
   return !ptx_modifier(r->in, INTEGER_ROUNDINGS);
 }
 

@@ -26,6 +26,7 @@ endfunction()
 
 # Sets OUT to the file for NUMBER among the pairs that follow.
 function(aotp_pick_variant out number)
+  set(${out} "${ARGV3}" PARENT_SCOPE)
   while(NOT "${ARGN}" STREQUAL "")
     list(POP_FRONT ARGN from file)
     if(number GREATER_EQUAL from)
@@ -40,8 +41,8 @@ function(aotp_list_images name)
   set(inputs "")
   if(DEFINED module_CUBIN AND NOT "${built_architectures}" MATCHES "^[0-9af;]+$")
     message(FATAL_ERROR "Kernel '${name}' is machine code and holds no PTX, so it cannot be built "
-      "for a -virtual architecture. Export again with the option "
-      "aot_inductor.emit_multi_arch_kernel (see docs/exporting.md).")
+      "for a -virtual architecture. Export again with the options "
+      "aot_inductor.package_cpp_only and aot_inductor.emit_multi_arch_kernel.")
   endif()
   foreach(kind real virtual)
     foreach(architecture IN LISTS ${kind}_architectures)

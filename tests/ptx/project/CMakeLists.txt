@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.22)
+project(net LANGUAGES C)
+include(cmake/fatbins.cmake)
+add_executable(net main.c)
+target_compile_options(net PRIVATE -Wall -Wextra -Wpedantic -Werror)
+aotp_add_fatbins(net kernels)
+message(STATUS "built: [${AOTP_BUILT_ARCHITECTURES}]")
