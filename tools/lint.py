@@ -4,15 +4,17 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("compiler", "examples", "runtime", "templates", "tests", "tools")
+MODELS = ("network", "first", "second")  # Examples and tests include these generated headers.
 
 
 def sources(*suffixes: str) -> list[Path]:
@@ -28,25 +30,41 @@ def passes(command: Sequence[str | Path]) -> bool:
     return done.returncode == 0
 
 
+def write_headers(folder: Path) -> None:
+    template = (ROOT / "templates/model/model.h.in").read_text().replace("@PORTS@", "")
+    template = template.replace("@TYPES@", '#include "runtime/aotp.h"')
+    for name in MODELS:
+        (folder / f"{name}.h").write_text(template.replace("@NAME@", name))
+
+
 def write_database(build: Path, folder: Path) -> None:
-    """One command a file, or clang-tidy checks it once for each. It guesses for the rest."""
-    entries = json.loads((build / "compile_commands.json").read_text())
-    first = {entry["file"]: entry for entry in reversed(entries)}
-    (folder / "compile_commands.json").write_text(json.dumps(list(first.values())))
+    """One command a file, also for those that only a generated project or a script compiles."""
+    built = json.loads((build / "compile_commands.json").read_text())
+    entries = {entry["file"]: entry for entry in reversed(built)}
+    cache = (build / "CMakeCache.txt").read_text()
+    cuda = Path(re.findall(r"(?m)^AOTP_CUDA_INCLUDE:PATH=(.*)", cache)[0])
+    flags = ["cc", "-std=gnu11", f"-I{ROOT}", f"-I{folder}", f"-isystem{cuda}"]
+    for option, header in (("CUBLAS", "cublasLt.h"), ("CUDNN", "cudnn.h")):
+        if any((place / header).exists() for place in (cuda, Path("/usr/include"))):
+            flags.append(f"-DAOTP_USE_{option}")
+    for path in sources(".c"):
+        if str(path) not in entries or path.name.startswith("vendor_"):
+            own = [f"-iquote{place}" for place in path.parent.glob("*/")]
+            arguments = [*flags, *own, "-c", str(path)]
+            entries[str(path)] = {"directory": str(ROOT), "file": str(path), "arguments": arguments}
+    (folder / "compile_commands.json").write_text(json.dumps(list(entries.values())))
 
 
-def commands(database: Path) -> list[list[str | Path]]:
-    typed = [path for path in sources(".py") if ROOT / "tests" not in path.parents]
+def commands(database: Path) -> Iterator[Sequence[str | Path]]:
+    yield ["clang-format", "--dry-run", "--Werror", *sources(".c", ".h", ".cu", ".cuh", ".cpp")]
+    yield ["shellcheck", "--external-sources", ROOT / ".ci/run", *sources(".sh")]
+    yield ["ruff", "check", "--output-format", "concise", *sources(".py")]
+    yield ["ruff", "format", "--check", *sources(".py")]
     # Each folder is a program of its own, and several have a module of the same name.
-    programs = [list(folder.glob("*.py")) for folder in {path.parent for path in typed}]
-    return [
-        ["clang-format", "--dry-run", "--Werror", *sources(".c", ".h", ".cu", ".cuh", ".cpp")],
-        ["shellcheck", "--external-sources", ROOT / ".ci/run", *sources(".sh")],
-        ["ruff", "check", *sources(".py")],
-        ["ruff", "format", "--check", *sources(".py")],
-        *(["mypy", "--cache-dir", os.devnull, *files] for files in programs),
-        *(["clang-tidy", "--quiet", "-p", database, path] for path in sources(".c")),
-    ]
+    for folder in {path.parent for path in sources(".py") if ROOT / "tests" not in path.parents}:
+        yield ["mypy", "--cache-dir", os.devnull, *folder.glob("*.py")]
+    for path in sources(".c"):
+        yield ["clang-tidy", "--quiet", "-p", database, path]
 
 
 def main() -> int:
@@ -54,6 +72,7 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="a configured build folder")
     build = parser.parse_args().build
     with tempfile.TemporaryDirectory() as scratch:
+        write_headers(Path(scratch))
         write_database(build, Path(scratch))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             results = list(pool.map(passes, commands(Path(scratch))))

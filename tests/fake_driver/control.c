@@ -49,14 +49,13 @@ void *must_grow(void *array, size_t count, size_t element_bytes) {
   return must(realloc(array, (count ? 2 * count : 1) * element_bytes));
 }
 
-CuResult fault(CuResult result, const char *format, ...) {
+void report_fault(const char *format, ...) {
   va_list args;
   va_start(args, format);
   vsnprintf(book.last_fault, sizeof book.last_fault, format, args);
   va_end(args);
   book.faults++;
   fprintf(stderr, "fake driver: %s: %s\n", symbols[book.current], book.last_fault);
-  return result;
 }
 
 // ---- Objects ----
@@ -82,7 +81,7 @@ void *object_peek(const void *handle, Kind kind) {
 void *object_find(const void *handle, Kind kind) {
   void *object = object_peek(handle, kind);
   if (!object)
-    fault(FAKE_INVALID_HANDLE, "%p is no live %s", handle, kind_names[kind]);
+    report_fault("%p is no live %s", handle, kind_names[kind]);
   return object;
 }
 
@@ -123,10 +122,10 @@ Call call_begin(Entry entry, Needs needs) {
   if (call.result || needs == NEEDS_NOTHING)
     return call;
   if (!fake.initialized)
-    call.result = fault(FAKE_NOT_INITIALIZED, "called before cuInit");
+    call.result = FAULT(FAKE_NOT_INITIALIZED, "called before cuInit");
   else if (needs == NEEDS_CONTEXT)
     call.result =
-        call.context ? call.context->lost : fault(FAKE_INVALID_CONTEXT, "no context is current");
+        call.context ? call.context->lost : FAULT(FAKE_INVALID_CONTEXT, "no context is current");
   return call;
 }
 
@@ -164,13 +163,14 @@ static void configure(FakeConfig config) {
   fake.config = config;
 }
 
-// Parts come after their owners, which free them; contexts come before all that is in them.
+// Newest first, as a context is older than all that is in it. Being lost, it runs no queued work.
 static void free_objects(void) {
   for (Object *object = fake.newest; object; object = object->older)
     if (object->kind == CONTEXT)
       ((Context *)object)->lost = FAKE_UNKNOWN;
-  while (fake.newest)
-    object_free(fake.newest);
+  for (size_t i = object_count; i-- > 0;)
+    if (objects[i])
+      object_free(objects[i]);
 }
 
 void fake_reset(const FakeConfig *config) {

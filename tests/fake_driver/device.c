@@ -58,7 +58,7 @@ CuResult cu_error_string(CuResult result, const char **text) {
 CuResult cu_init(unsigned flags) {
   ENTER(init, NEEDS_NOTHING);
   if (flags)
-    return fault(FAKE_INVALID_VALUE, "flags must be 0");
+    return FAULT(FAKE_INVALID_VALUE, "flags must be 0");
   fake.initialized = fake.config.device_count > 0;
   return fake.initialized ? CU_OK : CU_NO_DEVICE;
 }
@@ -129,7 +129,7 @@ CuResult cu_device_attribute(int *value, int attribute, int device) {
     *value = device_shared_opt_in();
     return CU_OK;
   default:
-    return fault(FAKE_INVALID_VALUE, "attribute %d is not modelled", attribute);
+    return FAULT(FAKE_INVALID_VALUE, "attribute %d is not modelled", attribute);
   }
 }
 
@@ -178,7 +178,7 @@ CuResult cu_primary_retain(void **handle, int device) {
 CuResult cu_primary_release(int device) {
   BEGIN(primary_release, NEEDS_INIT);
   if (device_check(device) || !fake.primary[device].retained)
-    return fault(FAKE_INVALID_CONTEXT, "device %d's context is not retained", device);
+    return FAULT(FAKE_INVALID_CONTEXT, "device %d's context is not retained", device);
   if (--fake.primary[device].retained == 0) {
     context_clear(fake.primary[device].context, true);
     object_free(fake.primary[device].context);
@@ -198,7 +198,7 @@ static CuResult push(void *handle) {
   if (!object_find(handle, CONTEXT))
     return FAKE_INVALID_CONTEXT;
   if (depth == MAX_CONTEXT_DEPTH)
-    return fault(FAKE_INVALID_VALUE, "contexts are pushed and never popped");
+    return FAULT(FAKE_INVALID_VALUE, "contexts are pushed and never popped");
   stack[depth++] = handle;
   return CU_OK;
 }
@@ -241,7 +241,7 @@ CuResult cu_context_push(void *handle) {
 CuResult cu_context_pop(void **handle) {
   BEGIN(context_pop, NEEDS_INIT);
   if (!depth)
-    return fault(FAKE_INVALID_CONTEXT, "no context was pushed");
+    return FAULT(FAKE_INVALID_CONTEXT, "no context was pushed");
   depth--;
   if (handle)
     *handle = stack[depth];

@@ -76,8 +76,9 @@ typedef struct {
 
 Call call_begin(Entry entry, Needs needs);
 void call_end(const Call *call);
-// Reports a misuse and returns `result`.
-CuResult fault(CuResult result, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void report_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// Reports a misuse and gives `result`.
+#define FAULT(result, ...) (report_fault(__VA_ARGS__), (result))
 // Frees an object of the caller's, even if the call is to fail.
 CuResult call_release(const Call *call, const void *handle, Kind kind);
 

@@ -77,19 +77,19 @@ static CuResult node_index(const void *graph, const void *handle, size_t *index)
     return FAKE_INVALID_VALUE;
   *index = node->index;
   if (node->graph->object.handle != graph)
-    return fault(FAKE_INVALID_VALUE, "the node is another graph's");
+    return FAULT(FAKE_INVALID_VALUE, "the node is another graph's");
   return CU_OK;
 }
 
 static CuResult connect(Graph *graph, size_t from, size_t to, FakeEdge kind) {
   Node *node = &graph->nodes[to];
   if (from >= to)
-    return fault(FAKE_INVALID_VALUE, "node %zu depends on the later node %zu", to, from);
+    return FAULT(FAKE_INVALID_VALUE, "node %zu depends on the later node %zu", to, from);
   for (size_t i = 0; i < node->edge_count; i++)
     if (node->edges[i].from == from)
-      return fault(FAKE_INVALID_VALUE, "nodes %zu and %zu have an edge already", from, to);
+      return FAULT(FAKE_INVALID_VALUE, "nodes %zu and %zu have an edge already", from, to);
   if (kind == FAKE_PROGRAMMATIC_EDGE && (node->is_child || graph->nodes[from].is_child))
-    return fault(FAKE_INVALID_VALUE, "a programmatic edge must join two kernels");
+    return FAULT(FAKE_INVALID_VALUE, "a programmatic edge must join two kernels");
   node_add_edge(node, (Edge){from, kind});
   return CU_OK;
 }
@@ -122,7 +122,7 @@ void *graph_from_capture(Op **ops, size_t count) {
 CuResult cu_graph_create(void **handle, unsigned flags) {
   ENTER(graph_create, NEEDS_INIT);
   if (flags)
-    return fault(FAKE_INVALID_VALUE, "flags must be 0");
+    return FAULT(FAKE_INVALID_VALUE, "flags must be 0");
   *handle = graph_from_capture(NULL, 0);
   return CU_OK;
 }
@@ -162,9 +162,9 @@ static CuResult edge_kind(const CuEdge *edge, FakeEdge *kind) {
   *kind = edge && edge->type ? FAKE_PROGRAMMATIC_EDGE : FAKE_FULL_EDGE;
   if (edge && (edge->type > CU_EDGE_PROGRAMMATIC || edge->to_port ||
                (!edge->type && edge->from_port == CU_PORT_PROGRAMMATIC)))
-    return fault(FAKE_INVALID_VALUE, "the edge's type and ports do not agree");
+    return FAULT(FAKE_INVALID_VALUE, "the edge's type and ports do not agree");
   if (*kind == FAKE_PROGRAMMATIC_EDGE && fake.config.architecture < 90)
-    return fault(FAKE_NOT_SUPPORTED, "programmatic edges need sm_90");
+    return FAULT(FAKE_NOT_SUPPORTED, "programmatic edges need sm_90");
   return CU_OK;
 }
 
@@ -218,7 +218,7 @@ static Node *exec_node(const void *handle, const void *node, bool is_child) {
     return NULL;
   if (index < exec->node_count && exec->nodes[index].is_child == is_child)
     return &exec->nodes[index];
-  fault(FAKE_INVALID_VALUE, "the node is of another kind, or was added after instantiation");
+  report_fault("the node is of another kind, or was added after instantiation");
   return NULL;
 }
 

@@ -98,7 +98,7 @@ static CuResult read_cubin(const unsigned char *cubin, Image *image) {
   Elf64_Ehdr header;
   memcpy(&header, cubin, sizeof header);
   if (memcmp(cubin, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_CUDA)
-    return fault(CU_INVALID_IMAGE, "the image is no cubin");
+    return FAULT(CU_INVALID_IMAGE, "the image is no cubin");
   image->architecture = (int)(header.e_flags >> (header.e_ident[EI_ABIVERSION] < 8 ? 0 : 8) & 0xff);
   if (!runs_here((Target){image->architecture, 0}, false))
     return CU_NO_BINARY_FOR_GPU;
@@ -203,13 +203,13 @@ static CuResult read_ptx(char *ptx, Image *image) {
 static bool expand(const Member *member, const char *from, char *to) {
   const bool zstd = member->flags & IS_ZSTD;
   void *library = dlopen(zstd ? "libzstd.so.1" : "liblz4.so.1", RTLD_NOW);
-  if (!library)
-    return false;
   const union {
     void *symbol;
     size_t (*zstd)(void *, size_t, const void *, size_t);
     int (*lz4)(const char *, char *, int, int);
-  } function = {dlsym(library, zstd ? "ZSTD_decompress" : "LZ4_decompress_safe")};
+  } function = {library ? dlsym(library, zstd ? "ZSTD_decompress" : "LZ4_decompress_safe") : NULL};
+  if (!function.symbol)
+    return false;
   const size_t plain = member->plain_bytes, packed = member->compressed_bytes;
   return zstd ? function.zstd(to, plain, from, packed) == plain
               : function.lz4(from, to, (int)packed, (int)plain) == (int)plain;
@@ -223,7 +223,7 @@ static CuResult read_member(const Member *member, Image *image) {
   if (!compressed)
     memcpy(plain, data, member->bytes);
   if (compressed && !expand(member, data, plain))
-    result = fault(CU_INVALID_IMAGE, "a member of the fatbin cannot be decompressed");
+    result = FAULT(CU_INVALID_IMAGE, "a member of the fatbin cannot be decompressed");
   else if (member->kind == MEMBER_PTX)
     result = read_ptx(plain, image);
   else
@@ -244,7 +244,7 @@ static CuResult read_fatbin(const Fatbin *fatbin, Image *image) {
     if ((member->kind != MEMBER_PTX && member->kind != MEMBER_CUBIN) ||
         member->header_bytes < sizeof *member ||
         member->header_bytes + member->bytes > (size_t)(end - at))
-      return fault(CU_INVALID_IMAGE, "a member of the fatbin is malformed");
+      return FAULT(CU_INVALID_IMAGE, "a member of the fatbin is malformed");
     if (runs_here((Target){(int)member->architecture, member->flags}, member->kind == MEMBER_PTX) &&
         preference(member) > preference(best))
       best = member;
@@ -257,10 +257,10 @@ CuResult image_read(const void *data, bool fatbin_only, Image *image) {
   uint32_t magic;
   memcpy(&magic, data, sizeof magic);
   if (magic == FATBIN_MAGIC)
-    return (uintptr_t)data % 8 ? fault(CU_INVALID_IMAGE, "the fatbin is not aligned to 8 bytes")
+    return (uintptr_t)data % 8 ? FAULT(CU_INVALID_IMAGE, "the fatbin is not aligned to 8 bytes")
                                : read_fatbin(data, image);
   if (fatbin_only)
-    return fault(CU_INVALID_IMAGE, "the image is no fatbin");
+    return FAULT(CU_INVALID_IMAGE, "the image is no fatbin");
   if (memcmp(data, ELFMAG, SELFMAG) == 0)
     return read_cubin(data, image);
   const size_t bytes = strlen(data) + 1;

@@ -49,7 +49,7 @@ bool memory_was_ever_device(uint64_t value) {
 CuResult memory_check(CuAddress address, size_t bytes) {
   if (memory_holding(MEMORY, address, bytes) || memory_holding(PINNED, address, bytes))
     return CU_OK;
-  return fault(FAKE_INVALID_VALUE, "%zu bytes at %#llx lie in no live allocation", bytes, address);
+  return FAULT(FAKE_INVALID_VALUE, "%zu bytes at %#llx lie in no live allocation", bytes, address);
 }
 
 static void release_device(Object *object) {
@@ -68,7 +68,7 @@ CuResult cu_mem_alloc(CuAddress *address, size_t bytes) {
   ENTER(mem_alloc, NEEDS_CONTEXT);
   TRY(capture_check_unsafe());
   if (!bytes)
-    return fault(FAKE_INVALID_VALUE, "no bytes were asked for");
+    return FAULT(FAKE_INVALID_VALUE, "no bytes were asked for");
   if (bytes > fake.config.memory_bytes - fake.device_bytes)
     return CU_OUT_OF_MEMORY;
   range = range ? range : reserve(NULL, RANGE_BYTES);
@@ -104,7 +104,7 @@ static CuResult free_memory(const Call *call, Kind kind, uintptr_t address) {
   TRY(capture_check_unsafe());
   const Memory *memory = memory_holding(kind, address, 0);
   if (!memory || (uintptr_t)memory->data != address)
-    return fault(FAKE_INVALID_VALUE, "%#zx starts no live allocation", (size_t)address);
+    return FAULT(FAKE_INVALID_VALUE, "%#zx starts no live allocation", (size_t)address);
   return call_release(call, memory->object.handle, kind);
 }
 
@@ -139,7 +139,7 @@ static CuResult host_copy(void *to, const void *from, size_t bytes, const void *
   if (!bytes)
     return CU_OK;
   if (!host || memory_was_ever_device((uintptr_t)host))
-    return fault(FAKE_INVALID_VALUE, "%p is no host memory", host);
+    return FAULT(FAKE_INVALID_VALUE, "%p is no host memory", host);
   TRY(memory_check((uintptr_t)(host == to ? from : to), bytes));
   const bool pinned = memory_holding(PINNED, (uintptr_t)host, 1);
   if (pinned)
@@ -177,6 +177,6 @@ CuResult cu_copy(CuAddress to, CuAddress from, size_t bytes, void *stream) {
   TRY(memory_check(to, bytes));
   TRY(memory_check(from, bytes));
   if (to < from + bytes && from < to + bytes)
-    return fault(FAKE_INVALID_VALUE, "the two sides of a copy overlap");
+    return FAULT(FAKE_INVALID_VALUE, "the two sides of a copy overlap");
   return submit_copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, bytes, stream);
 }

@@ -77,7 +77,7 @@ CuResult cu_module_load_logged(void **handle, const void *image, unsigned count,
     else if (options[i] == CU_JIT_ERROR_LOG_BYTES)
       log_bytes = (uintptr_t)values[i];
     else
-      return fault(FAKE_INVALID_VALUE, "option %d is not modelled", options[i]);
+      return FAULT(FAKE_INVALID_VALUE, "option %d is not modelled", options[i]);
   }
   return load(handle, image, false, log, log_bytes);
 }
@@ -137,7 +137,7 @@ CuResult cu_function_attribute(int *value, int attribute, void *handle) {
     *value = (int)function->max_dynamic_shared_bytes;
     return CU_OK;
   default:
-    return fault(FAKE_INVALID_VALUE, "attribute %d is not modelled", attribute);
+    return FAULT(FAKE_INVALID_VALUE, "attribute %d is not modelled", attribute);
   }
 }
 
@@ -149,7 +149,7 @@ CuResult cu_function_set(void *handle, int attribute, int value) {
   if (attribute == FUNCTION_CARVEOUT)
     return CU_OK;
   if (attribute != CU_FUNCTION_MAX_DYNAMIC_SHARED)
-    return fault(FAKE_INVALID_VALUE, "attribute %d cannot be set", attribute);
+    return FAULT(FAKE_INVALID_VALUE, "attribute %d cannot be set", attribute);
   if (value < 0 || value > device_shared_opt_in() - (int)function->kernel->static_shared_bytes)
     return FAKE_INVALID_VALUE;
   function->max_dynamic_shared_bytes = (unsigned)value;
@@ -170,14 +170,14 @@ static CuResult check_shape(const Function *function, const CuKernelNode *launch
   const double threads = (double)block[0] * block[1] * block[2];
   if (!grid[0] || !grid[1] || !grid[2] || grid[0] > INT32_MAX || grid[1] > MAX_GRID_YZ ||
       grid[2] > MAX_GRID_YZ)
-    return fault(FAKE_INVALID_VALUE, "%s: a grid of %u,%u,%u", kernel->name, grid[0], grid[1],
+    return FAULT(FAKE_INVALID_VALUE, "%s: a grid of %u,%u,%u", kernel->name, grid[0], grid[1],
                  grid[2]);
   if (threads < 1 || threads > max_threads(kernel) || block[2] > MAX_BLOCK_Z ||
       (kernel->required_threads && threads != kernel->required_threads))
-    return fault(FAKE_INVALID_VALUE, "%s: a block of %u,%u,%u", kernel->name, block[0], block[1],
+    return FAULT(FAKE_INVALID_VALUE, "%s: a block of %u,%u,%u", kernel->name, block[0], block[1],
                  block[2]);
   if (launch->shared_bytes > function->max_dynamic_shared_bytes)
-    return fault(FAKE_INVALID_VALUE, "%s: %u bytes of shared memory, with %u opted in to",
+    return FAULT(FAKE_INVALID_VALUE, "%s: %u bytes of shared memory, with %u opted in to",
                  kernel->name, launch->shared_bytes, function->max_dynamic_shared_bytes);
   return CU_OK;
 }
@@ -219,13 +219,13 @@ CuResult kernel_op(const CuKernelNode *launch, Op **op) {
     return FAKE_INVALID_HANDLE;
   const Kernel *kernel = function->kernel;
   if (function->object.context != context_current())
-    return fault(FAKE_INVALID_HANDLE, "%s is another context's", kernel->name);
+    return FAULT(FAKE_INVALID_HANDLE, "%s is another context's", kernel->name);
   TRY(check_shape(function, launch));
   if (launch->extra)
-    return fault(FAKE_NOT_SUPPORTED, "packed arguments are not modelled");
+    return FAULT(FAKE_NOT_SUPPORTED, "packed arguments are not modelled");
   for (size_t i = 0; i < kernel->param_count; i++)
     if (!launch->args || !launch->args[i])
-      return fault(FAKE_INVALID_VALUE, "%s: argument %zu is missing", kernel->name, i);
+      return FAULT(FAKE_INVALID_VALUE, "%s: argument %zu is missing", kernel->name, i);
   *op = copy_launch(kernel, launch);
   return CU_OK;
 }
@@ -249,7 +249,7 @@ CuResult op_check(const Op *op) {
     const uint64_t value = step->arg_bytes[i] == sizeof value ? fake_arg(step, i) : 0;
     if (value && (function->kernel->param_is_pointer[i] || memory_was_ever_device(value)) &&
         memory_check(value, 0))
-      return fault(FAKE_ILLEGAL_ADDRESS, "%s: argument %zu is a stray pointer", step->kernel, i);
+      return FAULT(FAKE_ILLEGAL_ADDRESS, "%s: argument %zu is a stray pointer", step->kernel, i);
   }
   return CU_OK;
 }

@@ -119,7 +119,7 @@ CuResult stream_drain(void *stream) {
 
 static CuResult spoil(Stream *stream, CuResult result, const char *what) {
   stream->capture = CAPTURE_SPOILED;
-  return fault(result, "%s during stream capture", what);
+  return FAULT(result, "%s during stream capture", what);
 }
 
 static Stream *find_capture(bool (*matches)(const Stream *)) {
@@ -159,7 +159,7 @@ static CuResult stream_find(void *handle, Stream **stream) {
   if (!*stream)
     return FAKE_INVALID_HANDLE;
   if (!is_in_this_context(*stream))
-    return fault(FAKE_INVALID_HANDLE, "the stream is another context's");
+    return FAULT(FAKE_INVALID_HANDLE, "the stream is another context's");
   return CU_OK;
 }
 
@@ -205,9 +205,9 @@ CuResult cu_capture_begin(void *handle, int mode) {
   Stream *stream;
   TRY(stream_find(handle, &stream));
   if (!stream)
-    return fault(FAKE_CAPTURE_UNSUPPORTED, "the default stream cannot be captured");
+    return FAULT(FAKE_CAPTURE_UNSUPPORTED, "the default stream cannot be captured");
   if (stream->capture)
-    return fault(FAKE_ILLEGAL_STATE, "the stream is being captured already");
+    return FAULT(FAKE_ILLEGAL_STATE, "the stream is being captured already");
   stream->capture = CAPTURING;
   stream->capture_mode = mode;
   stream->capture_thread = pthread_self();
@@ -220,7 +220,7 @@ CuResult cu_capture_end(void *handle, void **graph) {
   *graph = NULL;
   TRY(stream_find(handle, &stream));
   if (!stream || !stream->capture)
-    return fault(FAKE_ILLEGAL_STATE, "the stream is not being captured");
+    return FAULT(FAKE_ILLEGAL_STATE, "the stream is not being captured");
   const CuResult result = stream->capture == CAPTURING ? call.result : FAKE_CAPTURE_INVALIDATED;
   if (!result)
     *graph = graph_from_capture(stream->captured.ops, stream->captured.count);
@@ -315,7 +315,7 @@ CuResult cu_event_wait(void *handle) {
   if (!event)
     return FAKE_INVALID_HANDLE;
   if (event->captured)
-    return fault(FAKE_CAPTURED_EVENT, "the event was recorded during stream capture");
+    return FAULT(FAKE_CAPTURED_EVENT, "the event was recorded during stream capture");
   TRY(capture_check_unsafe());
   drain(event->object.context, false, lane_of(event->stream), event);
   return event->object.context->lost;
@@ -327,9 +327,9 @@ CuResult cu_event_elapsed(float *milliseconds, void *start_handle, void *end_han
   if (!start || !end)
     return FAKE_INVALID_HANDLE;
   if (!start->timed || !end->timed || !start->recorded || !end->recorded)
-    return fault(FAKE_INVALID_HANDLE, "an event has no timing or was never recorded");
+    return FAULT(FAKE_INVALID_HANDLE, "an event has no timing or was never recorded");
   if (start->pending || end->pending)
-    return fault(FAKE_NOT_READY, "an event was not waited for");
+    return FAULT(FAKE_NOT_READY, "an event was not waited for");
   *milliseconds = (float)(end->tick - start->tick) / 1000;
   return CU_OK;
 }

@@ -22,8 +22,9 @@ static bool parse(TensorFile *file, const char *header, size_t cut) {
   char whole[1024];
   memcpy(whole, &length, sizeof length);
   snprintf(whole + 8, sizeof whole - 8, "%s01234567", header);
-  *file = (TensorFile){.owned = memcpy(malloc(size), whole, size)};
-  return tensor_file_parse(file, file->owned, size, &why);
+  void *bytes = malloc(size);
+  *file = (TensorFile){.owned = bytes};
+  return bytes && tensor_file_parse(file, memcpy(bytes, whole, size), size, &why);
 }
 
 static const char elaborate[] =
