@@ -9,6 +9,7 @@
 #define FLOAT_TESTS "<eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan>"
 #define ROUNDINGS "<rn,rz,rm,rp>"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long forms span lines.
 static const char *const turing_forms[] = {
     "stmatrix.sync.aligned.m8n8.x1<,.trans>.shared.b16 [row], {ra};",
     "stmatrix.sync.aligned.m8n8.x2<,.trans>.shared.b16 [row], {ra, rb};",
@@ -76,6 +77,7 @@ static const char *const ampere_forms[] = {
     "mov.b16 h0, 0x3F80; red.global.add.noftz.v2.bf16 [common], {h0, h0};",
     NULL,
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static const char kernel_start[] =
     "(.param .u64 inputs, .param .u64 results) {\n"
