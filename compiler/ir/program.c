@@ -1,5 +1,36 @@
 #include "compiler/ir/program.h"
 
+#include "compiler/support/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MAX_NAME_BYTES 80
+
+static bool name_is_reserved(Arena *arena, const char *name) {
+  static const char reserved[] =
+      " run shapes sizes scalars args shape grid_x grid_y grid_z linux unix i386 errno "
+      "math_errhandling offsetof floor ceil trunc nearbyint round fabs sqrt exp log log2 sin cos "
+      "tan sinh cosh tanh asin acos atan pow fmod ";
+  // Macros are in capitals, but for a few, such as M_PIl, that start like them.
+  bool like_macro = isupper((unsigned char)name[0]) && name[1] && !islower((unsigned char)name[1]);
+  return like_macro || ends_with(name, "_t") || starts_with(name, "aotp_") ||
+         starts_with(name, "launch_") || starts_with(name, "run_") || equal(name, "Scalars") ||
+         strstr(reserved, arena_format(arena, " %s ", name));
+}
+
+const char *name_safe(Arena *arena, const char *wanted) {
+  size_t size = strlen(wanted);
+  const char *name =
+      c_identifier(arena, wanted + (size > MAX_NAME_BYTES ? size - MAX_NAME_BYTES : 0), "v_");
+  return name_is_reserved(arena, name) ? arena_format(arena, "v_%s_", name) : name;
+}
+
+const char *program_name(Program *program, const char *wanted) {
+  program->names.arena = program->arena;
+  return table_unique(&program->names, name_safe(program->arena, wanted));
+}
+
 Buffer *buffer_resolve(Buffer *buffer) {
   Buffer *root = buffer;
   while (root->merged)

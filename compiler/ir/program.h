@@ -17,7 +17,7 @@ typedef struct Buffer {
   const struct Tensor *made_as; // For comments.
   // The wrapper gave it the memory of this buffer. It stays apart unless its first step reads it.
   struct Buffer *reuses;
-  struct Buffer *merged; // It became this buffer: see buffer_resolve.
+  struct Buffer *merged;        // It became this buffer: see buffer_resolve.
   bool touched;                 // By a step so far.
   size_t block;                 // Which branch or loop body made it; 0 outside them.
   size_t first_step, last_step; // Set by the planner, as is the offset.
@@ -132,7 +132,13 @@ typedef struct {
   Steps prepare;         // Once, at load.
   Steps run;
   Sym workspace_bytes;
+  Table names; // Those that the emitted C declares.
 } Program;
+
+// A name from the package as one that the emitted C can declare: it is no keyword, macro or name
+// of ours. `program_name` also makes it unique.
+const char *name_safe(Arena *arena, const char *wanted);
+const char *program_name(Program *program, const char *wanted);
 
 Buffer *buffer_resolve(Buffer *buffer);
 Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes);

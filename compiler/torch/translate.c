@@ -1,0 +1,113 @@
+#include "compiler/torch/translate.h"
+
+#include "compiler/torch/interpreter.h"
+
+// Real wrappers need under 3.
+#define FUEL_PER_TOKEN 32
+
+static void graph_bind(Interpreter *in, const Function *graph, size_t output_count) {
+  const Declared *declared = in->declared;
+  const Value opaque = {.kind = VALUE_OPAQUE};
+  in->graph = graph;
+  in->output_count = output_count;
+  in->outputs = NEW_ARRAY(in->arena, Variable, output_count);
+  for (size_t i = 0; i < output_count; i++)
+    in->outputs[i].name = "result";
+  variable_declare(in, "output_handles", NULL, (Value){.kind = VALUE_OUTPUTS});
+  variable_declare(
+      in, "constants_", NULL,
+      (Value){.kind = VALUE_ARRAY, .items = in->constants, .count = declared->constant_count});
+  variable_declare(in, "stream", NULL, opaque);
+  variable_declare(in, "proxy_executor", NULL, opaque);
+  for (const Token *token = graph->open; token < graph->close; token++) {
+    aotp_hash_add(&in->identity, token->at, token->size);
+    aotp_hash_add(&in->identity, " ", 1);
+  }
+}
+
+static bool folding_run(Interpreter *in, const Function *graph) {
+  in->b.steps = &in->program->prepare;
+  in->inputs_final = true; // It has none.
+  graph_bind(in, graph, in->declared->folded.count);
+  bool ok = statements_run(in, graph->body) && folded_bind(in);
+  scope_leave(in, 0);
+  in->inputs_final = false;
+  in->b.steps = &in->program->run;
+  return ok;
+}
+
+static bool model_run(Interpreter *in, const Function *graph) {
+  graph_bind(in, graph, in->declared->output_count);
+  variable_declare(
+      in, "input_handles", NULL,
+      (Value){.kind = VALUE_ARRAY, .items = in->input_values, .count = in->declared->input_count});
+  return statements_run(in, graph->body) && inputs_finish(in) && outputs_bind(in);
+}
+
+typedef struct {
+  Model *model;
+  bool preparing;
+  const Buffer *miswritten;
+} Writes;
+
+// A constant that a run writes is state.
+static void write_note(void *user, Buffer *buffer, Access access) {
+  Writes *writes = user;
+  if (!(access & ACCESS_WRITE))
+    return;
+  if (buffer->kind == BUFFER_INPUT)
+    writes->model->inputs.items[buffer->index].info.written = true;
+  if (buffer->kind != BUFFER_WEIGHT)
+    return;
+  Weight *weight = &writes->model->weights.items[buffer->index];
+  if ((weight->kind == AOTP_WEIGHT_DERIVED) != writes->preparing)
+    writes->miswritten = buffer;
+  else if (!writes->preparing)
+    weight->kind = AOTP_WEIGHT_STATE;
+}
+
+static bool writes_mark(Interpreter *in, const Steps *steps) {
+  Writes writes = {in->program->model, steps == &in->program->prepare, NULL};
+  for (size_t i = 0; i < steps->count; i++) {
+    step_visit(&steps->items[i], write_note, &writes);
+    if (writes.miswritten)
+      return fail(in, steps->items[i].loc.at,
+                  "'%s' is both folded and changed; export without use_runtime_constant_folding",
+                  writes.miswritten->name);
+  }
+  return true;
+}
+
+static bool graphs_translate(Interpreter *in) {
+  const Function *graphs[] = {wrapper_function(in->wrapper, "run_impl"),
+                              wrapper_function(in->wrapper, "_const_run_impl")};
+  if (!graphs[0] || !graphs[1] || !constants_declare(in) || !inputs_declare(in))
+    return false;
+  bool ok = calls_survey(in, graphs, COUNT(graphs)) && constants_locate(in) &&
+            folding_run(in, graphs[1]) && model_run(in, graphs[0]);
+  inputs_describe(in);
+  return ok && writes_mark(in, &in->program->prepare) && writes_mark(in, &in->program->run);
+}
+
+bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
+  Arena *arena = program->arena;
+  Wrapper wrapper;
+  Declared declared = {0};
+  if (!wrapper_read(arena, files->wrapper, &wrapper, diag) || !declared_read(&wrapper, &declared))
+    return false;
+  Interpreter in = {.arena = arena,
+                    .syms = program->syms,
+                    .wrapper = &wrapper,
+                    .files = files,
+                    .declared = &declared,
+                    .program = program,
+                    .b = builder_new(program, diag),
+                    .variables = {.arena = arena},
+                    .fuel = FUEL_PER_TOKEN * wrapper.tokens.count,
+                    .kernels = {.arena = arena},
+                    .modules = {.arena = arena}};
+  in.b.loc.source = files->wrapper;
+  bool ok = graphs_translate(&in);
+  program->model->identity = aotp_hash_value(&in.identity);
+  return ok;
+}
