@@ -13,6 +13,8 @@
 
 #define AOTP_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define AOTP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define AOTP_PART                                                                                  \
+  static __attribute__((noinline)) // One of the functions that a long run is cut into.
 
 typedef struct aotp_run aotp_run;
 typedef struct aotp_shapes aotp_shapes;

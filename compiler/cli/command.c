@@ -5,15 +5,13 @@
 #include "compiler/cli/options.h"
 #include "compiler/cpackage/cpackage.h"
 #include "compiler/fatbin/verdict.h"
+#include "compiler/import/import.h"
 #include "compiler/output/output.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
-#include "compiler/torch/import.h"
 
 #include <errno.h>
 #include <string.h>
-
-#pragma weak torch_import
 
 typedef struct {
   Arena *arena;
@@ -83,8 +81,6 @@ static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag
     model->name =
         table_unique(&c->model_names,
                      name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
-  if (!torch_import)
-    return diag_error(diag, NOWHERE, "this build has no PyTorch importer");
   return torch_import(c->arena, files, c->options->disabled, model, diag);
 }
 

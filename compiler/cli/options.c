@@ -1,7 +1,7 @@
 #include "compiler/cli/options.h"
 
+#include "compiler/import/import.h"
 #include "compiler/support/text.h"
-#include "compiler/torch/import.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -31,7 +31,6 @@ static const struct {
     {"overlap", DISABLE_OVERLAP},
     {"hoist", DISABLE_HOIST},
     {"early-launch", DISABLE_EARLY_LAUNCH},
-    {"fusion", DISABLE_FUSION},
 };
 
 static const char *optimisation_names(Arena *arena) {

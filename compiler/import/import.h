@@ -1,6 +1,6 @@
 // The PyTorch front end: one model of a package becomes C, kernels and weights.
-#ifndef TORCH_IMPORT_H
-#define TORCH_IMPORT_H
+#ifndef IMPORT_IMPORT_H
+#define IMPORT_IMPORT_H
 
 #include "compiler/model/model.h"
 
@@ -9,7 +9,6 @@ enum {
   DISABLE_OVERLAP = 1,      // Keep the wrapper's order of steps, for the smallest workspace.
   DISABLE_HOIST = 2,        // Run steps that depend only on weights on every call.
   DISABLE_EARLY_LAUNCH = 4, // Add no griddepcontrol to the kernels.
-  DISABLE_FUSION = 8,       // Launch sibling products one by one.
 };
 
 // `model->name` is set by the caller. When calls that we cannot run are the cause of a failure,

@@ -1,0 +1,38 @@
+// The file being emitted. Shared by the files of this stage.
+#ifndef EMIT_WRITER_H
+#define EMIT_WRITER_H
+
+#include "compiler/ir/program.h"
+#include "compiler/support/text.h"
+
+typedef struct {
+  Arena *arena;
+  Program *program;
+  Text text;
+  int indent;
+  const char **kernel_names; // Of their enumerators.
+  const char **buffer_names; // By id; set on first use.
+  size_t *size_slots;        // By the id of a variable: its index in `sizes`, plus 1.
+  size_t size_slot_count;
+  const char *wrapper;    // Its text,
+  LIST(size_t) line_ends; // and where its lines end.
+} Writer;
+
+// A line at the current indent.
+void write_line(Writer *w, const char *format, ...) PRINTF_LIKE(2, 3);
+void write_blank(Writer *w);
+// A line that ends with '{', after which the indent grows, and the '}' that undoes it.
+void write_open(Writer *w, const char *head);
+void write_close(Writer *w);
+// head, items with commas between, tail; folded to the width of a line.
+void write_list(Writer *w, const char *head, const Strings *items, const char *tail);
+// A variable's index in `sizes`, or SIZE_MAX for one that steps set.
+size_t size_slot(const Writer *w, Sym variable);
+
+void emit_shapes(Writer *w);
+void emit_launchers(Writer *w);
+const char *launcher_name(const Writer *w, const Launcher *launcher);
+// `name` is "prepare" or "run".
+void emit_steps(Writer *w, const Steps *steps, const char *name);
+
+#endif
