@@ -200,19 +200,21 @@ static CuResult read_ptx(char *ptx, Image *image) {
 // ---- Fatbins ----
 
 // The libraries are opened late, so that a cross build of the fake needs neither.
+static bool find_function(const char *library_name, const char *name, void *function) {
+  void *library = dlopen(library_name, RTLD_NOW), *symbol = library ? dlsym(library, name) : NULL;
+  memcpy(function, &symbol, sizeof symbol);
+  return symbol;
+}
+
 static bool expand(const Member *member, const char *from, char *to) {
-  const bool zstd = member->flags & IS_ZSTD;
-  void *library = dlopen(zstd ? "libzstd.so.1" : "liblz4.so.1", RTLD_NOW);
-  const union {
-    void *symbol;
-    size_t (*zstd)(void *, size_t, const void *, size_t);
-    int (*lz4)(const char *, char *, int, int);
-  } function = {library ? dlsym(library, zstd ? "ZSTD_decompress" : "LZ4_decompress_safe") : NULL};
-  if (!function.symbol)
-    return false;
+  size_t (*zstd)(void *, size_t, const void *, size_t);
+  int (*lz4)(const char *, char *, int, int);
   const size_t plain = member->plain_bytes, packed = member->compressed_bytes;
-  return zstd ? function.zstd(to, plain, from, packed) == plain
-              : function.lz4(from, to, (int)packed, (int)plain) == (int)plain;
+  if (member->flags & IS_ZSTD)
+    return find_function("libzstd.so.1", "ZSTD_decompress", &zstd) &&
+           zstd(to, plain, from, packed) == plain;
+  return find_function("liblz4.so.1", "LZ4_decompress_safe", &lz4) &&
+         lz4(from, to, (int)packed, (int)plain) == (int)plain;
 }
 
 static CuResult read_member(const Member *member, Image *image) {

@@ -23,8 +23,10 @@ static bool parse(TensorFile *file, const char *header, size_t cut) {
   memcpy(whole, &length, sizeof length);
   snprintf(whole + 8, sizeof whole - 8, "%s01234567", header);
   void *bytes = malloc(size);
-  *file = (TensorFile){.owned = bytes};
-  return bytes && tensor_file_parse(file, memcpy(bytes, whole, size), size, &why);
+  *file = (TensorFile){0};
+  const bool ok = bytes && tensor_file_parse(file, memcpy(bytes, whole, size), size, &why);
+  file->owned = bytes;
+  return ok;
 }
 
 static const char elaborate[] =
