@@ -30,7 +30,11 @@ while [ -n "$pending" ]; do
   for name in $needed; do
     case $seen in *" ${name%%.so*} "*) continue ;; esac
     seen="$seen${name%%.so*} "
-    cp -L "$(echo "$resolved" | awk -v name="$name" '$1 == name { print $3 }')" "$lib/$name"
+    case $name in
+    libicudata.*) # 30 MB of text encodings, which libarchive needs only for formats we do not read.
+      echo "const char icudt${name##*.}_dat[64];" | cc -shared -x c - -o "$lib/$name" ;;
+    *) cp -L "$(echo "$resolved" | awk -v name="$name" '$1 == name { print $3 }')" "$lib/$name" ;;
+    esac
     pending="$pending $lib/$name"
   done
 done
