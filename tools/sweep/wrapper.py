@@ -16,6 +16,8 @@ AOTInductorModel::AOTInductorModel(std::shared_ptr<ConstantMap> constants_map,
     : AOTInductorModelBase({inputs}, {outputs}, 0, device_str, std::move(cubin_dir), true) {{
 {names}
 }}
+void AOTInductorModel::_const_run_impl(std::vector<AtenTensorHandle>& output_handles,
+    DeviceStreamType stream, AOTIProxyExecutorHandle proxy_executor) {{}}
 """
 
 CHECK_INPUT = """\
