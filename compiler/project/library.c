@@ -1,6 +1,6 @@
 #include "compiler/project/library.h"
 
-#include "compiler/project/identifiers.h"
+#include "compiler/cpackage/c_scan.h"
 #include "compiler/support/text.h"
 
 #include <inttypes.h>
@@ -58,7 +58,7 @@ static Bytes find_api_function(Arena *arena, const char *name, const SourceFile 
                                   "unload upload wait ";
   const char *prefix = arena_format(arena, "%s_", name);
   size_t skip = strlen(prefix);
-  EACH_IDENTIFIER(word, source->text.data) {
+  for (Bytes word = {source->text.data, 0}; (word = c_next_token(word)).size > 0;) {
     if (starts_with(word.data, prefix) &&
         strstr(functions, arena_format(arena, " %.*s ", (int)(word.size - skip), word.data + skip)))
       return word;

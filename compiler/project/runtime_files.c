@@ -1,6 +1,6 @@
 #include "compiler/project/runtime_files.h"
 
-#include "compiler/project/identifiers.h"
+#include "compiler/cpackage/c_scan.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 
@@ -70,7 +70,7 @@ Strings runtime_symbols(Arena *arena, const EmbeddedFiles *files) {
     const EmbeddedFile *file = files->items[i];
     if (!ends_with(file->path, ".h"))
       continue;
-    EACH_IDENTIFIER(word, file->start) {
+    for (Bytes word = {file->start, 0}; (word = c_next_token(word)).size > 0;) {
       if (!declares_symbol(file, word) || table_find(&seen, word))
         continue;
       const char *symbol = arena_copy(arena, word.data, word.size);

@@ -1,6 +1,4 @@
-#include "compiler/project/identifiers.h"
 #include "compiler/project/template.h"
-#include "compiler/support/text.h"
 
 #include <setjmp.h>
 #include <string.h>
@@ -37,21 +35,11 @@ static void keeps_strings_text(void **state) {
   assert_string_equal(markdown_code(&arena, "<b>|[x]\n`"), "`<b>\\|[x]_'`");
 }
 
-static void finds_identifiers_in_code_alone(void **state) {
-  (void)state;
-  Text found = {.arena = &arena};
-  EACH_IDENTIFIER(word, "a1 /* b */ \"c\\\"d\" '\"' 0xe1f // g\n#error h's i\n_j /* k") {
-    text_format(&found, "%.*s ", (int)word.size, word.data);
-  }
-  assert_string_equal(text_string(&found), "a1 error h _j ");
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(fills_holes_once),
       cmocka_unit_test(refuses_an_unfilled_hole),
       cmocka_unit_test(keeps_strings_text),
-      cmocka_unit_test(finds_identifiers_in_code_alone),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);
   arena_release(&arena);
