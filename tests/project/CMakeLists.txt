@@ -10,7 +10,7 @@ set(environment
   "AOTP_CMAKE=${CMAKE_COMMAND}"
   "AOTP_CORPUS=${AOTP_CORPUS}"
   "AOTP_FAKE_DRIVER=$<TARGET_FILE_DIR:fake_driver>")
-foreach(suite native firmware nvidia tool)
+foreach(suite native firmware nvidia tool corpus)
   add_test(NAME project.${suite} COMMAND Python3::Interpreter -m unittest -v test_${suite}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(project.${suite} PROPERTIES ENVIRONMENT "${environment}"

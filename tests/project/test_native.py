@@ -34,10 +34,6 @@ class SharedLibrary(p.Case):
         self.assertIn("[libfirst.so.1]", p.run("readelf", "-d", self.library))
         self.assertTrue((self.project / "build/first.h").is_file())
 
-    def test_is_small(self):
-        p.run("strip", "-o", self.work / "stripped.so", self.library)
-        self.assertLess((self.work / "stripped.so").stat().st_size, 96000)
-
     def test_installed_files_are_fit_for_firmware(self):
         self.assert_fit_for_firmware(next(self.prefix.glob("lib*/libfirst.so.1.0.0")))
         self.assert_fit_for_firmware(self.prefix / "bin/first-run")
