@@ -118,11 +118,12 @@ static json_t *finding_json(Arena *arena, const Finding *finding) {
   json_object_set_new(item, "error", error_json(arena, &finding->diag));
   if (!inspect_has_facts(finding))
     return item;
-  bool planned = !finding->diag.failed && model->run_function;
+  bool refused = finding->diag.failed, planned = !refused && model->run_function;
   json_object_set_new(item, "library", string_json(arena, model->name));
   json_object_set_new(item, "inputs", ports_json(arena, model->inputs.items, model->inputs.count));
   json_object_set_new(item, "outputs",
-                      ports_json(arena, model->outputs.items, model->outputs.count));
+                      refused ? json_null()
+                              : ports_json(arena, model->outputs.items, model->outputs.count));
   json_object_set_new(item, "weights_bytes", size_json((int64_t)inspect_stored_bytes(model)));
   json_object_set_new(item, "weights", weights_json(arena, model));
   json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));
@@ -131,7 +132,7 @@ static json_t *finding_json(Arena *arena, const Finding *finding) {
   json_object_set_new(item, "reads_scalars", json_boolean(model->reads_scalars));
   json_object_set_new(item, "calls_driver", json_boolean(model->calls_driver));
   json_object_set_new(item, "has_main", json_boolean(model->has_main));
-  json_object_set_new(item, "kernels", kernels_json(arena, model));
+  json_object_set_new(item, "kernels", refused ? json_null() : kernels_json(arena, model));
   json_object_set_new(item, "library_calls", calls_json(arena, model));
   return item;
 }

@@ -186,7 +186,8 @@ static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
   print_weights(p);
   if (!finding->diag.failed && model->run_function)
     print_workspace(p);
-  print_kernels(p);
+  if (!finding->diag.failed) // The importer stops before it reads kernels.
+    print_kernels(p);
   if (is_torch)
     print_calls(p);
   else

@@ -40,7 +40,7 @@ class Corpus(CommandCase):
     def test_inspect_lists_what_is_known_of_a_refused_model(self):
         (model,) = self.inspect(case("custom_op"), status=1)
         self.assertEqual([call["supported"] for call in model["library_calls"]], [False])
-        self.assertEqual(len(model["inputs"]), 1)
+        self.assertEqual((len(model["inputs"]), model["kernels"]), (1, None))
         self.assertIn("NOT SUPPORTED", self.command("inspect", case("custom_op"), status=1).stdout)
 
     def test_inspect_shows_dynamic_shapes_and_targets(self):
