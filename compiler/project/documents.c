@@ -8,6 +8,7 @@
 #include "runtime/dtype.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // Inputs and outputs as one sequence.
 typedef struct {
@@ -89,13 +90,24 @@ static const char *port_row(Arena *arena, Numbered at) {
                       markdown_code(arena, at.port->strides_text), port_notes(arena, info));
 }
 
-// Every input has its smallest shape, so sizes that depend on each other agree.
+static bool has_derived_size(const Model *model) {
+  for (size_t i = 0; i < model->inputs.count; i++)
+    if (strpbrk(model->inputs.items[i].shape_text, "+-*/%("))
+      return true;
+  return false;
+}
+
+// The smallest shapes that are not empty. Sizes that follow from others agree only at their bounds.
 static const char *example_tensors(Arena *arena, const Model *model) {
+  int64_t least = has_derived_size(model) ? 0 : 1;
   Text text = {.arena = arena};
   for (size_t i = 0; i < model->inputs.count; i++) {
     const aotp_tensor_info *info = &model->inputs.items[i].info;
+    int64_t shape[AOTP_MAX_RANK];
+    for (int axis = 0; axis < info->rank; axis++)
+      shape[axis] = info->min[axis] < least && info->max[axis] >= least ? least : info->min[axis];
     text_format(&text, "      {.rank = %d, .shape = %s}, // %s\n", info->rank,
-                sizes_initialiser(arena, info->min, info->rank), c_comment(arena, info->name));
+                sizes_initialiser(arena, shape, info->rank), c_comment(arena, info->name));
   }
   return text.size ? text.data : "      {0},";
 }

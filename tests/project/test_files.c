@@ -110,9 +110,9 @@ static void describes_dynamic_inputs(void **state) {
   assert_true(holds("models/net/program.c",
                     "{.name = \"x\\012\\\"|\", .dtype = AOTP_BFLOAT16, .rank = 2, "
                     ".shape = {AOTP_DYNAMIC, 3},\n"
-                    "     .min = {1, 3}, .max = {INT64_MAX, 3}, .written = 1},\n"));
+                    "     .min = {0, 3}, .max = {INT64_MAX, 3}, .written = 1},\n"));
   assert_true(holds("models/net/symbols.h", "#define aotp_this_run net_aotp_this_run\n"));
-  assert_true(holds("include/net.h", "(x_\"|): bfloat16 [s0, 3]; axis 0 from 1; changed by"));
+  assert_true(holds("include/net.h", "(x_\"|): bfloat16 [s0, 3]; axis 0 from 0; changed by"));
   assert_true(holds("README.md", "| input 0 | `x_\"\\|` | bfloat16 |"));
   assert_true(holds("README.md", "{.rank = 2, .shape = {1, 3}}"));
 }
