@@ -104,7 +104,7 @@ static void describes_dynamic_inputs(void **state) {
   (void)state;
   Model model = {.name = "net", .run_function = "aotp_this_run"};
   aotp_tensor_info info = {"x\n\"|", AOTP_BFLOAT16,  2, {AOTP_DYNAMIC, 3},
-                           {1, 3},   {INT64_MAX, 3}, 1};
+                           {0, 3},   {INT64_MAX, 3}, 1};
   PUSH(&arena, &model.inputs, (Port){info, "[s0, 3]", "[3, 1]"});
   assert_true(make(model, (ProjectOptions){0}));
   assert_true(holds("models/net/program.c",
