@@ -17,9 +17,17 @@ typedef struct {
   Strings cells; // Of the table being made, row by row.
 } Printer;
 
+// A package's names must not steer the terminal.
+static const char *printable(Printer *p, const char *text) {
+  char *copy = arena_copy(p->arena, text, strlen(text));
+  for (char *at = copy; *at; at++)
+    if ((unsigned char)*at < ' ' || *at == '\x7f')
+      *at = '?';
+  return copy;
+}
+
 static void add_cell(Printer *p, const char *text) {
-  const char *printable = c_comment(p->arena, text ? text : "");
-  PUSH(p->arena, &p->cells, printable);
+  PUSH(p->arena, &p->cells, printable(p, text ? text : ""));
 }
 
 static void print_cells(Printer *p, size_t columns) {
@@ -174,7 +182,7 @@ static void print_sources(Printer *p) {
 
 static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
   const Model *model = p->model = &finding->model;
-  fprintf(p->stream, "\nModel %s: ", c_comment(p->arena, model->source_name));
+  fprintf(p->stream, "\nModel %s: ", printable(p, model->source_name));
   if (finding->diag.failed)
     fputs("cannot be packaged\n", p->stream);
   else

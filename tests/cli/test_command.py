@@ -124,7 +124,7 @@ class Inspect(CommandCase):
         name = 'a"\\ \x1b[2J */ é'
         self.folder("net", c_package(weights=[weight(name, 300, "data/table.bin")]))
         self.assertEqual(self.inspect("net")[0]["weights"][0]["name"], name)
-        self.assertNotIn("\x1b", self.command("inspect", "net").stdout)
+        self.assertIn(" ?[2J */ é", self.command("inspect", "net").stdout)
 
 
 class LargeWeights(CommandCase):

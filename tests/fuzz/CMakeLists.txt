@@ -10,7 +10,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 set(seeds "${CMAKE_CURRENT_BINARY_DIR}/seeds")
 get_filename_component(toolkit_programs "${AOTP_NVCC}" DIRECTORY)
 add_test(NAME fuzz.seeds COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py"
-  "${seeds}" "${toolkit_programs}" "${CMAKE_C_COMPILER}")
+  "${seeds}" $<TARGET_FILE:aoti-package> "${toolkit_programs}" "${CMAKE_C_COMPILER}")
 set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)

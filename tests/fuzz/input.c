@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WEIGHTS_BYTES (64 * MIB)
-
 void require(bool holds, const char *condition) {
   if (holds)
     return;
@@ -29,10 +27,11 @@ static int compare_members(const void *a, const void *b) {
   return strcmp(((const Member *)a)->path, ((const Member *)b)->path);
 }
 
-Package input_package(Arena *arena, const uint8_t *data, size_t size, const char *weights_path) {
+Package input_package(Arena *arena, const uint8_t *data, size_t size, const char *weights_path,
+                      uint64_t weights_bytes) {
   Package package = {.path = "input"};
   PUSH(arena, &package.members,
-       (Member){.path = weights_path, .size_bytes = WEIGHTS_BYTES, .file = "/dev/zero"});
+       (Member){.path = weights_path, .size_bytes = weights_bytes, .file = "/dev/zero"});
   for (char *rest = arena_copy(arena, data, size), *text; (text = strsep(&rest, "\f"));) {
     const char *path = strsep(&text, "\n");
     if (text)
