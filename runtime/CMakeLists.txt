@@ -2,6 +2,6 @@
 # its formats, and for the tests.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(runtime STATIC ${sources})
-target_link_libraries(runtime PUBLIC ${CMAKE_DL_LIBS})
+target_link_libraries(runtime PUBLIC ${CMAKE_DL_LIBS} -pthread)
 
 add_subdirectory(kernels)

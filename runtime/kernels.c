@@ -63,14 +63,18 @@ static bool kernel_load(aotp_model *model, size_t index) {
                kernel->function))
     return false;
   kernel->waits = architecture >= 90;
+  // A multiprocessor must be idle to change how it splits its memory, which would keep the next
+  // kernel from starting beside this one.
+  if (kernel->waits && info->brief &&
+      !AOTP_CU(session, function_set, kernel->function, CU_FUNCTION_SHARED_PERCENT, 100))
+    return false;
   return info->shared_bytes == 0 || aotp_kernel_allow(model, session, index, info->shared_bytes);
 }
 
 bool aotp_kernels_load(aotp_model *model) {
   const aotp_program *program = model->program;
-  model->modules = aotp_host_alloc(&model->session, program->module_count, sizeof(void *));
   model->kernels = aotp_host_alloc(&model->session, program->kernel_count, sizeof(aotp_kernel));
-  bool ok = model->modules && model->kernels;
+  bool ok = model->kernels != NULL;
   for (size_t i = 0; ok && i < program->module_count; i++)
     ok = module_load(model, i);
   for (size_t i = 0; ok && i < program->kernel_count; i++)

@@ -12,6 +12,15 @@ static bool model_prepare(aotp_model *model) {
   return !load_only || AOTP_CU(&model->session, mem_free, load_only);
 }
 
+static bool model_fill(aotp_model *model, const aotp_model_options *options) {
+  const aotp_program *program = model->program;
+  aotp_upload *upload = NULL;
+  model->modules = aotp_host_alloc(&model->session, program->module_count, sizeof(void *));
+  if (model->modules && aotp_weights_begin(model, options, &upload))
+    aotp_kernels_load(model);
+  return aotp_weights_end(model, upload) && model_prepare(model);
+}
+
 static void model_explain(aotp_model *model) {
   const aotp_gpu *gpu = &model->gpu;
   const aotp_program *program = model->program;
@@ -47,7 +56,7 @@ aotp_status aotp_model_load(const aotp_program *program, const aotp_model_option
     return session->status;
 
   bool ok = aotp_gpu_open(&self->gpu, session, &chosen) && aotp_enter(session) &&
-            aotp_kernels_load(self) && aotp_weights_load(self, &chosen) && model_prepare(self);
+            model_fill(self, &chosen);
   self->loaded = aotp_leave(session) == AOTP_OK && ok;
   if (!self->loaded && session->status != AOTP_ERROR_WEIGHTS)
     model_explain(self);

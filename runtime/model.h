@@ -32,7 +32,10 @@ size_t aotp_kernel_find(const aotp_model *model, aotp_session *session, const ch
 bool aotp_kernel_allow(const aotp_model *model, aotp_session *session, size_t kernel,
                        uint32_t shared_bytes);
 
-// Allocates the weights, then streams them to the GPU while checking them.
-bool aotp_weights_load(aotp_model *model, const aotp_model_options *options);
+// Allocates the weights, and streams them to the GPU while checking them. Each beginning, even one
+// that failed, needs its end; that is false if anything has failed since, on the model's session.
+typedef struct aotp_upload aotp_upload;
+bool aotp_weights_begin(aotp_model *model, const aotp_model_options *options, aotp_upload **upload);
+bool aotp_weights_end(aotp_model *model, aotp_upload *upload);
 
 #endif

@@ -33,6 +33,7 @@ typedef struct {
   uint32_t module;
   uint32_t shared_bytes; // The most dynamic shared memory it is known to be launched with.
   bool barrier;          // What it reads and writes is not known: nothing overlaps with it.
+  bool brief; // It touches so little memory that starting it costs more than its cache saves.
 } aotp_kernel_info;
 
 typedef enum {

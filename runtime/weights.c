@@ -1,26 +1,40 @@
 // Places a model's weights on the GPU. The file passes through a few small buffers, so the host
-// holds little of it at any time, and one piece is read and checked while the last one uploads.
-#include "runtime/hash.h"
+// holds little of it at any time. A large one is read and checked by several threads, which work
+// while the caller loads the kernels, and have ended when the load returns.
 #include "runtime/model.h"
 #include "runtime/weights_file.h"
 #include "runtime/weights_source.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#define PIECE_BYTES ((size_t)1 << 20) // Stays in the CPU's cache between reading and hashing.
-#define PIECES 2
-#define PIN_ABOVE_BYTES (8 * PIECE_BYTES) // Below this, pinning costs more than it saves.
+#define PIECE_BYTES AOTP_WEIGHTS_PIECE_BYTES
+#define MAX_WORKERS 6
+#define PIECES_PER_WORKER 8 // With fewer, a thread and pinned memory cost more than they save.
 
 typedef struct {
-  aotp_model *model;
-  aotp_session *session;
-  aotp_weights_source source;
+  aotp_upload *upload;
+  aotp_session session;
+  pthread_t thread;
+  bool started;
   void *stream;
-  void *uploaded[PIECES]; // Events.
-  void *buffer;
-  bool pinned;
+  char *piece;
   size_t next_weight;
-} Upload;
+  uint64_t checksum;
+} Worker;
+
+struct aotp_upload {
+  aotp_model *model;
+  aotp_weights_source source;
+  aotp_weights_header header;
+  size_t piece_count;
+  atomic_size_t next_piece;
+  void *buffer;
+  size_t worker_count;         // With more than one, the buffer is pinned.
+  Worker workers[MAX_WORKERS]; // The first is the caller.
+};
 
 static uint64_t padded(uint64_t bytes) {
   return (bytes + 255) / 256 * 256;
@@ -63,21 +77,21 @@ static size_t neighbours_end(const aotp_program *program, size_t first, uint64_t
   return end;
 }
 
-// `piece` holds the payload from `begin` to `end`.
-static bool piece_upload(Upload *upload, const char *piece, uint64_t begin, uint64_t end) {
-  aotp_model *model = upload->model;
+// The worker's piece holds the payload from `begin` to `end`, which is past its last one.
+static bool piece_upload(Worker *worker, uint64_t begin, uint64_t end) {
+  aotp_model *model = worker->upload->model;
   const aotp_program *program = model->program;
-  for (size_t i = upload->next_weight; i < program->weight_count; i = ++upload->next_weight) {
+  for (size_t i = worker->next_weight; i < program->weight_count; i = ++worker->next_weight) {
     const aotp_weight_info *first = &program->weights[i];
     if (first->kind == AOTP_WEIGHT_DERIVED)
       continue;
-    upload->next_weight = neighbours_end(program, i, end) - 1;
-    const aotp_weight_info *last = &program->weights[upload->next_weight];
+    worker->next_weight = neighbours_end(program, i, end) - 1;
+    const aotp_weight_info *last = &program->weights[worker->next_weight];
     uint64_t from = first->offset > begin ? first->offset : begin;
     uint64_t last_end = last->offset + last->bytes, to = last_end < end ? last_end : end;
     CuAddress address = *memory_of(model, first->kind) + model->weight_offsets[i];
-    if (from < to && !AOTP_CU(upload->session, upload, address + (from - first->offset),
-                              piece + (from - begin), to - from, upload->stream))
+    if (from < to && !AOTP_CU(&worker->session, upload, address + (from - first->offset),
+                              worker->piece + (from - begin), to - from, worker->stream))
       return false;
     if (last_end > end)
       break;
@@ -85,78 +99,111 @@ static bool piece_upload(Upload *upload, const char *piece, uint64_t begin, uint
   return true;
 }
 
-static bool payload_upload(Upload *upload, const aotp_weights_header *header) {
-  aotp_session *session = upload->session;
-  aotp_hash hash = {0};
-  for (uint64_t at = 0, turn = 0; at < header->payload_bytes; at += PIECE_BYTES, turn++) {
-    uint64_t left = header->payload_bytes - at;
-    size_t bytes = left < PIECE_BYTES ? left : PIECE_BYTES;
-    char *piece = (char *)upload->buffer + turn % PIECES * PIECE_BYTES;
-    void *uploaded = upload->uploaded[turn % PIECES];
-    // An upload from memory that is not pinned has read it all by the time it returns.
-    if ((upload->pinned && turn >= PIECES && !AOTP_CU(session, event_wait, uploaded)) ||
-        !aotp_weights_read(&upload->source, session, sizeof *header + at, piece, bytes) ||
-        !piece_upload(upload, piece, at, at + bytes) ||
-        (upload->pinned && !AOTP_CU(session, event_record, uploaded, upload->stream)))
-      return false;
-    aotp_hash_add(&hash, piece, bytes);
-  }
-  return aotp_hash_value(&hash) == header->checksum ||
-         aotp_refuse(session, AOTP_ERROR_WEIGHTS,
-                     "cannot use %s: it is damaged (its checksum is wrong)", upload->source.name);
+// The piece is hashed while it uploads.
+static bool piece_take(Worker *worker, size_t index) {
+  const aotp_upload *upload = worker->upload;
+  uint64_t at = (uint64_t)index * PIECE_BYTES, left = upload->header.payload_bytes - at;
+  size_t bytes = left < PIECE_BYTES ? left : PIECE_BYTES;
+  bool ok = aotp_weights_read(&upload->source, &worker->session, sizeof upload->header + at,
+                              worker->piece, bytes) &&
+            piece_upload(worker, at, at + bytes);
+  if (ok)
+    worker->checksum += aotp_checksum_piece(index, worker->piece, bytes);
+  return AOTP_CU(&worker->session, stream_wait, worker->stream) && ok;
 }
 
-static bool header_read(Upload *upload, aotp_weights_header *header) {
+static void *worker_run(void *argument) {
+  Worker *worker = argument;
+  aotp_upload *upload = worker->upload;
+  aotp_session *session = &worker->session;
+  bool ok = aotp_enter(session) &&
+            AOTP_CU(session, stream_create, &worker->stream, CU_NON_BLOCKING_STREAM);
+  for (size_t index; ok && (index = upload->next_piece++) < upload->piece_count;)
+    ok = piece_take(worker, index);
+  if (!ok)
+    upload->next_piece = upload->piece_count;
+  if (worker->stream)
+    AOTP_CU(session, stream_destroy, worker->stream);
+  aotp_leave(session);
+  return NULL;
+}
+
+static bool workers_start(aotp_upload *upload) {
+  aotp_model *model = upload->model;
+  size_t count = upload->piece_count / PIECES_PER_WORKER,
+         cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+  count = count < cores ? count : cores;
+  count = upload->worker_count = count > MAX_WORKERS ? MAX_WORKERS : count + !count;
+  if (count == 1)
+    upload->buffer = aotp_host_alloc(&model->session, 1, PIECE_BYTES);
+  else
+    AOTP_CU(&model->session, pinned_alloc, &upload->buffer, count * PIECE_BYTES, 0);
+  for (size_t i = 0; upload->buffer && i < count; i++) {
+    Worker *worker = &upload->workers[i];
+    worker->upload = upload;
+    worker->session.gpu = &model->gpu;
+    worker->piece = (char *)upload->buffer + i * PIECE_BYTES;
+    // Where no thread can be had, the others take its share.
+    worker->started = i > 0 && pthread_create(&worker->thread, NULL, worker_run, worker) == 0;
+  }
+  return upload->buffer != NULL;
+}
+
+static bool header_read(aotp_upload *upload) {
   const aotp_program *program = upload->model->program;
+  aotp_session *session = &upload->model->session;
   const aotp_weights_source *source = &upload->source;
+  aotp_weights_header *header = &upload->header;
   if (source->bytes >= sizeof *header &&
-      !aotp_weights_read(source, upload->session, 0, header, sizeof *header))
+      !aotp_weights_read(source, session, 0, header, sizeof *header))
     return false;
   const char *fault =
       aotp_weights_header_fault(header, source->bytes, program->identity, program->payload_bytes);
+  upload->piece_count = (size_t)((program->payload_bytes + PIECE_BYTES - 1) / PIECE_BYTES);
   return !fault ||
-         aotp_refuse(upload->session, AOTP_ERROR_WEIGHTS, "cannot use %s: %s", source->name, fault);
+         aotp_refuse(session, AOTP_ERROR_WEIGHTS, "cannot use %s: %s", source->name, fault);
 }
 
-static bool upload_begin(Upload *upload) {
-  aotp_session *session = upload->session;
-  if (!AOTP_CU(session, stream_create, &upload->stream, CU_NON_BLOCKING_STREAM))
-    return false;
-  upload->pinned = upload->source.bytes > PIN_ABOVE_BYTES;
-  if (!upload->pinned) {
-    upload->buffer = aotp_host_alloc(session, PIECES, PIECE_BYTES);
-    return upload->buffer != NULL;
-  }
-  for (int i = 0; i < PIECES; i++)
-    if (!AOTP_CU(session, event_create, &upload->uploaded[i], CU_EVENT_NO_TIMING))
-      return false;
-  return AOTP_CU(session, pinned_alloc, &upload->buffer, PIECES * PIECE_BYTES, 0);
-}
-
-static void upload_end(Upload *upload) {
-  aotp_session *session = upload->session;
-  if (upload->stream) {
-    AOTP_CU(session, stream_wait, upload->stream);
-    AOTP_CU(session, stream_destroy, upload->stream);
-  }
-  for (int i = 0; i < PIECES; i++)
-    if (upload->uploaded[i])
-      AOTP_CU(session, event_destroy, upload->uploaded[i]);
-  if (!upload->pinned)
-    free(upload->buffer);
-  else if (upload->buffer)
-    AOTP_CU(session, pinned_free, upload->buffer);
-  aotp_weights_close(&upload->source);
-}
-
-bool aotp_weights_load(aotp_model *model, const aotp_model_options *options) {
+bool aotp_weights_begin(aotp_model *model, const aotp_model_options *options,
+                        aotp_upload **upload) {
   if (model->program->payload_bytes == 0 && !options->weights && !options->weights_path)
     return weights_allocate(model);
-  Upload upload = {.model = model, .session = &model->session};
-  aotp_weights_header header = {0};
-  bool ok = aotp_weights_open(&upload.source, upload.session, model->program, options) &&
-            header_read(&upload, &header) && weights_allocate(model) && upload_begin(&upload) &&
-            payload_upload(&upload, &header);
-  upload_end(&upload);
-  return ok && model->session.status == AOTP_OK;
+  aotp_upload *self = *upload = aotp_host_alloc(&model->session, 1, sizeof *self);
+  if (!self)
+    return false;
+  self->model = model;
+  return aotp_weights_open(&self->source, &model->session, model->program, options) &&
+         header_read(self) && weights_allocate(model) && workers_start(self);
+}
+
+static void workers_finish(aotp_upload *upload) {
+  aotp_session *session = &upload->model->session;
+  if (session->status == AOTP_OK)
+    worker_run(&upload->workers[0]);
+  upload->next_piece = upload->piece_count;
+  uint64_t checksum = 0;
+  for (Worker *worker = upload->workers; worker < upload->workers + upload->worker_count;
+       worker++) {
+    if (worker->started)
+      pthread_join(worker->thread, NULL);
+    if (worker->session.status != AOTP_OK)
+      aotp_refuse(session, worker->session.status, "%s", worker->session.message);
+    checksum += worker->checksum;
+  }
+  if (checksum != upload->header.checksum)
+    aotp_refuse(session, AOTP_ERROR_WEIGHTS, "cannot use %s: it is damaged (its checksum is wrong)",
+                upload->source.name);
+}
+
+bool aotp_weights_end(aotp_model *model, aotp_upload *upload) {
+  if (upload) {
+    workers_finish(upload);
+    if (upload->worker_count == 1)
+      free(upload->buffer);
+    else if (upload->buffer)
+      AOTP_CU(&model->session, pinned_free, upload->buffer);
+    aotp_weights_close(&upload->source);
+    free(upload);
+  }
+  return model->session.status == AOTP_OK;
 }

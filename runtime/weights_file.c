@@ -22,3 +22,32 @@ const char *aotp_weights_header_fault(const aotp_weights_header *header, uint64_
     return "it is damaged: there are bytes after its end";
   return NULL;
 }
+
+static uint64_t piece_finish(aotp_hash piece, uint64_t index) {
+  aotp_hash_add(&piece, &index, sizeof index);
+  return aotp_hash_value(&piece);
+}
+
+uint64_t aotp_checksum_piece(uint64_t index, const void *piece, size_t bytes) {
+  aotp_hash hash = {0};
+  aotp_hash_add(&hash, piece, bytes);
+  return piece_finish(hash, index);
+}
+
+void aotp_checksum_add(aotp_checksum *checksum, const void *data, size_t bytes) {
+  for (size_t done = 0, part; done < bytes; done += part) {
+    size_t room = AOTP_WEIGHTS_PIECE_BYTES - checksum->piece.total_bytes;
+    part = bytes - done < room ? bytes - done : room;
+    aotp_hash_add(&checksum->piece, (const char *)data + done, part);
+    if (part == room) {
+      checksum->sum = aotp_checksum_value(checksum);
+      checksum->piece = (aotp_hash){0};
+    }
+    checksum->total_bytes += part;
+  }
+}
+
+uint64_t aotp_checksum_value(const aotp_checksum *checksum) {
+  uint64_t index = checksum->total_bytes / AOTP_WEIGHTS_PIECE_BYTES;
+  return checksum->sum + (checksum->piece.total_bytes ? piece_finish(checksum->piece, index) : 0);
+}

@@ -74,6 +74,7 @@ bool aotp_weights_open(aotp_weights_source *source, aotp_session *session,
   if (source->file < 0 || fstat(source->file, &facts) != 0)
     return refuse_file(source, session);
   source->bytes = (uint64_t)facts.st_size;
+  posix_fadvise(source->file, 0, 0, POSIX_FADV_SEQUENTIAL);
   return true;
 }
 

@@ -92,7 +92,9 @@ static void list_kernels(Import *im) {
     for (size_t j = 0; j < ptx->entries.count; j++) {
       const PtxEntry *entry = &ptx->entries.items[j];
       table_put(table_get(&seen, entry->name) ? &repeated : &seen, entry->name, entry);
-      PUSH(im->arena, &model->kernels, (Kernel){entry->name, entry->name, i, 0, entry->opaque});
+      PUSH(im->arena, &model->kernels,
+           (Kernel){
+               .name = entry->name, .entry = entry->name, .module = i, .barrier = entry->opaque});
     }
   }
   for (size_t i = 0; i < model->kernels.count; i++) {

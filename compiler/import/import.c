@@ -1,6 +1,7 @@
 #include "compiler/import/import.h"
 
 #include "compiler/emit/emit.h"
+#include "compiler/optimise/early_launch.h"
 #include "compiler/optimise/hoist.h"
 #include "compiler/optimise/overlap.h"
 #include "compiler/plan/workspace.h"
@@ -16,9 +17,8 @@ static void program_optimise(Program *program, unsigned disabled) {
   model->live_bytes = workspace_live_bytes(program, &program->run);
   if (!(disabled & DISABLE_OVERLAP))
     steps_overlap(program, &program->run);
-  for (size_t i = 0; i < model->modules.count; i++)
-    model->modules.items[i].waits =
-        model->modules.items[i].ptx && !(disabled & DISABLE_EARLY_LAUNCH);
+  if (!(disabled & DISABLE_EARLY_LAUNCH))
+    program_launch_early(program);
 }
 
 static bool is_bounded(const Program *program) {

@@ -30,7 +30,7 @@ typedef struct {
   const char *entry;
   size_t module;
   uint32_t shared_bytes; // Dynamic: the most that it is launched with.
-  bool barrier;
+  bool barrier, brief;   // See aotp_kernel_info.
 } Kernel;
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "compiler/output/weights.h"
 
 #include "compiler/package/member_reader.h"
-#include "runtime/hash.h"
 #include "runtime/weights_file.h"
 
 #include <stdlib.h>
@@ -17,8 +16,8 @@ typedef struct {
   const Model *model;
   MemberReader reader;
   char *block;
-  aotp_hash hash; // Of the payload's first `hash.total_bytes`.
-  FILE *terminal; // Or NULL.
+  aotp_checksum hash; // Of the payload's first `hash.total_bytes`.
+  FILE *terminal;     // Or NULL.
   uint64_t copied_bytes;
   int percent;
 } Writing;
@@ -48,7 +47,7 @@ static bool hash_up_to(Writing *w, uint64_t end_bytes) {
     size_t size = block_size(end_bytes - w->hash.total_bytes);
     if (!output_file_read(&w->file, file_offset(w->hash.total_bytes), w->block, size))
       return false;
-    aotp_hash_add(&w->hash, w->block, size);
+    aotp_checksum_add(&w->hash, w->block, size);
   }
   return true;
 }
@@ -63,7 +62,7 @@ static bool copy_weight(Writing *w, const Weight *weight, bool hashed) {
         !output_file_write(&w->file, file_offset(weight->offset_bytes + done), w->block, size))
       return false;
     if (hashed)
-      aotp_hash_add(&w->hash, w->block, size);
+      aotp_checksum_add(&w->hash, w->block, size);
     w->copied_bytes += size;
     draw_progress(w);
   }
@@ -98,7 +97,7 @@ static bool write_header(Writing *w) {
                                 .header_bytes = sizeof header,
                                 .identity = w->model->identity,
                                 .payload_bytes = w->model->payload_bytes,
-                                .checksum = aotp_hash_value(&w->hash)};
+                                .checksum = aotp_checksum_value(&w->hash)};
   memcpy(header.magic, AOTP_WEIGHTS_MAGIC, sizeof header.magic);
   return output_file_write(&w->file, 0, &header, sizeof header);
 }

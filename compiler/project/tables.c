@@ -106,9 +106,10 @@ static void write_kernels(Writer *w) {
            "static const aotp_kernel_info kernels[] = {\n");
   for (size_t i = 0; i < w->model->kernels.count; i++) {
     const Kernel *kernel = &w->model->kernels.items[i];
-    text_format(&w->tables, "    [%zu] = {%s, %s, %zu, %" PRIu32 ", %s},\n", i,
+    text_format(&w->tables, "    [%zu] = {%s, %s, %zu, %" PRIu32 ", %s, %s},\n", i,
                 c_string(w->arena, kernel->name), c_string(w->arena, kernel->entry), kernel->module,
-                kernel->shared_bytes, kernel->barrier ? "true" : "false");
+                kernel->shared_bytes, kernel->barrier ? "true" : "false",
+                kernel->brief ? "true" : "false");
   }
   end_table(w, "kernel");
 }

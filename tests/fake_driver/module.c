@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { MAX_THREADS = 1024, MAX_BLOCK_Z = 64, MAX_GRID_YZ = 65535, ARG_ALIGNMENT = 16 };
-enum { FUNCTION_MAX_THREADS = 0, FUNCTION_BINARY_ARCHITECTURE = 6, FUNCTION_CARVEOUT = 9 };
+enum { FUNCTION_MAX_THREADS = 0, FUNCTION_BINARY_ARCHITECTURE = 6 };
 
 typedef struct {
   Object object;
@@ -146,7 +146,7 @@ CuResult cu_function_set(void *handle, int attribute, int value) {
   Function *function = object_find(handle, FUNCTION);
   if (!function)
     return FAKE_INVALID_HANDLE;
-  if (attribute == FUNCTION_CARVEOUT)
+  if (attribute == CU_FUNCTION_SHARED_PERCENT)
     return CU_OK;
   if (attribute != CU_FUNCTION_MAX_DYNAMIC_SHARED)
     return FAULT(FAKE_INVALID_VALUE, "attribute %d cannot be set", attribute);

@@ -1,5 +1,4 @@
 // The header of a weights file, and the checksum of what follows it.
-#include "runtime/hash.h"
 #include "runtime/weights_file.h"
 #include "tests/fuzz/input.h"
 
@@ -15,10 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   REQUIRE(header.identity == IDENTITY && header.payload_bytes == size - sizeof header);
   const uint8_t *payload = data + sizeof header;
   size_t split = header.checksum % (header.payload_bytes + 1);
-  aotp_hash whole = {0}, pieces = {0};
-  aotp_hash_add(&whole, payload, header.payload_bytes);
-  aotp_hash_add(&pieces, payload, split);
-  aotp_hash_add(&pieces, payload + split, header.payload_bytes - split);
-  REQUIRE(aotp_hash_value(&whole) == aotp_hash_value(&pieces));
+  aotp_checksum whole = {0}, pieces = {0};
+  aotp_checksum_add(&whole, payload, header.payload_bytes);
+  aotp_checksum_add(&pieces, payload, split);
+  aotp_checksum_add(&pieces, payload + split, header.payload_bytes - split);
+  REQUIRE(aotp_checksum_value(&whole) == aotp_checksum_value(&pieces));
   return 0;
 }

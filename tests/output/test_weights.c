@@ -1,7 +1,6 @@
 // The weights file is one that the runtime accepts, in whatever order the package holds its parts.
 #include "compiler/output/tree.h"
 #include "compiler/output/weights.h"
-#include "runtime/hash.h"
 #include "runtime/weights_file.h"
 
 #include <setjmp.h>
@@ -47,14 +46,14 @@ static void check_file(uint64_t large_offset, uint64_t small_offset) {
   char *want = arena_alloc(&arena, model.payload_bytes, 1);
   memcpy(want, source + large_offset, LARGE_BYTES);
   memcpy(want + weights[3].offset_bytes, source + small_offset, SMALL_BYTES);
-  aotp_hash hash = {0};
-  aotp_hash_add(&hash, want, model.payload_bytes);
+  aotp_checksum hash = {0};
+  aotp_checksum_add(&hash, want, model.payload_bytes);
 
   Bytes file = written_file(&arena, &model);
   const aotp_weights_header *header = (const void *)file.data;
   assert_null(aotp_weights_header_fault(header, file.size, model.identity, model.payload_bytes));
   assert_memory_equal(header + 1, want, model.payload_bytes);
-  assert_true(header->checksum == aotp_hash_value(&hash));
+  assert_true(header->checksum == aotp_checksum_value(&hash));
   arena_release(&arena);
 }
 

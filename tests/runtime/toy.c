@@ -1,7 +1,5 @@
 #include "tests/runtime/toy.h"
 
-#include "runtime/hash.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -13,13 +11,13 @@ ToyWeights toy_weights;
 static _Alignas(8) unsigned char fatbin[512];
 
 void toy_seal(aotp_weights_header *header, uint64_t payload_bytes) {
-  aotp_hash hash = {0};
-  aotp_hash_add(&hash, header + 1, payload_bytes);
+  aotp_checksum hash = {0};
+  aotp_checksum_add(&hash, header + 1, payload_bytes);
   *header = (aotp_weights_header){.version = AOTP_WEIGHTS_VERSION,
                                   .header_bytes = sizeof *header,
                                   .identity = IDENTITY,
                                   .payload_bytes = payload_bytes,
-                                  .checksum = aotp_hash_value(&hash)};
+                                  .checksum = aotp_checksum_value(&hash)};
   memcpy(header->magic, AOTP_WEIGHTS_MAGIC, sizeof header->magic);
 }
 
