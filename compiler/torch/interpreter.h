@@ -5,6 +5,7 @@
 
 #include "compiler/lower/builder.h"
 #include "compiler/torch/declared.h"
+#include "compiler/torch/shared_kernels.h"
 #include "runtime/hash.h"
 
 typedef enum {
@@ -90,11 +91,13 @@ typedef struct {
   Variable *outputs;
   size_t output_count;
 
-  Table kernels;            // Variables, for the members of the kernels' object.
-  Table modules;            // Names taken.
-  const Function *launcher; // The call_KERNEL function being run, or NULL.
-  const char *launch_at;    // Its call.
-  Sym skip_when;            // It returns early if this holds.
+  Table kernels; // Variables, for the members of the kernels' object.
+  Table modules; // Names taken.
+  Siblings siblings;
+  Table launchings;          // By the name of a launcher.
+  const Launching *launcher; // The call_KERNEL function being run, or NULL.
+  const char *launch_at;     // Its call.
+  Sym skip_when;             // It returns early if this holds.
   bool returned;
   aotp_hash identity;
 } Interpreter;

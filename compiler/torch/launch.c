@@ -17,25 +17,50 @@ struct LoadedKernel {
   bool launched;
 };
 
+static const Launching *launching_find(Interpreter *in, const char *name) {
+  Launching *launching = table_get(&in->launchings, name);
+  if (launching)
+    return launching;
+  launching = NEW(in->arena, Launching);
+  table_put(&in->launchings, name, launching);
+  return launching_choose(&in->siblings, name, launching) ? launching : NULL;
+}
+
+// A float stays one: PyTorch declares a float that was read back as an integer, and so truncates it
+// on its way to a kernel that takes a float.
+static bool parameters_bind(Interpreter *in, const Expr *call, const Value *args) {
+  const Function *function = in->launcher->function;
+  for (size_t i = 0; i < function->parameter_names.count; i++) {
+    Value value = i < call->count ? args[i] : (Value){.kind = VALUE_NULL};
+    const char *type = function->parameter_types.items[i];
+    if (value.kind == VALUE_SCALAR && value.scalar->is_float && equal(type, "int64_t"))
+      type = "double";
+    if (!value_convert(in, type, call->at, &value))
+      return false;
+    variable_declare(in, function->parameter_names.items[i], type, value);
+  }
+  return true;
+}
+
 bool launcher_call(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)result;
-  const Function *function = inputs_finish(in) ? wrapper_function(in->wrapper, call->name) : NULL;
-  if (!function)
+  if (in->launcher)
+    return fail(in, call->at, "unsupported call of '%s' in another launcher", call->name);
+  const Launching *launching = inputs_finish(in) ? launching_find(in, call->name) : NULL;
+  if (!launching)
     return false;
-  size_t count = function->parameter_names.count, scope = in->in_scope.count;
-  if (in->launcher || call->count > count || call->count + 1 < count)
+  size_t count = launching->function->parameter_names.count, scope = in->in_scope.count;
+  if (call->count > count || call->count + 1 < count)
     return fail(in, call->at, "unsupported call of '%s' with %zu arguments; it takes %zu",
                 call->name, call->count, count);
-  in->launcher = function;
+  in->launcher = launching;
   in->launch_at = call->at;
-  bool ok = true;
-  for (size_t i = 0; ok && i < count; i++) {
-    Variable *parameter = variable_declare(in, function->parameter_names.items[i],
-                                           function->parameter_types.items[i], (Value){0});
-    parameter->value = i < call->count ? args[i] : (Value){.kind = VALUE_NULL};
-    ok = value_convert(in, parameter->type, call->at, &parameter->value);
-  }
-  ok = ok && statements_run(in, function->body);
+  bool ok = parameters_bind(in, call, args);
+  Wrapper reporting = *launching->wrapper; // It may be another model's.
+  reporting.diag = in->b.diag;
+  in->wrapper = &reporting;
+  ok = ok && statements_run(in, launching->function->body);
+  in->wrapper = in->siblings.wrapper;
   scope_leave(in, scope);
   in->launcher = NULL;
   in->skip_when = NULL;
@@ -104,7 +129,9 @@ bool kernel_load(Interpreter *in, const Expr *call, const Value *args, Value *re
       !torch_files_kernel(in->arena, in->files, args[0].text, (Loc){in->wrapper->source, call->at},
                           code, in->b.diag))
     return false;
-  const char *name = in->launcher->name + strlen("call_");
+  if (in->launcher->repaired.text.data)
+    code->ptx = in->launcher->repaired;
+  const char *name = in->launcher->function->name + strlen("call_");
   Module module = {.name = module_name(in, name),
                    .cubin = code->cubin,
                    .cubin_architecture = code->cubin_architecture,
@@ -112,7 +139,7 @@ bool kernel_load(Interpreter *in, const Expr *call, const Value *args, Value *re
   LoadedKernel *kernel = NEW(in->arena, LoadedKernel);
   if (!entry_find(in, call, code, args[1].text, &module, kernel))
     return false;
-  kernel->source = token_space(in->launcher->open + 1);
+  kernel->source = token_space(in->launcher->function->open + 1);
   kernel->launcher = NEW(in->arena, Launcher);
   kernel->launcher->kernel = model->kernels.count;
   kernel->launcher->shared_bytes = (uint32_t)shared_bytes;

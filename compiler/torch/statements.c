@@ -9,16 +9,18 @@
 static void reuse_note(Interpreter *in, Value *value) {
   if (value->kind != VALUE_TENSOR || !sym_is(value->tensor->offset_bytes, 0))
     return;
-  Buffer *old = value->tensor->buffer;
-  if (buffer_resolve(old)->kind != BUFFER_WORKSPACE)
+  Buffer *old = buffer_resolve(value->tensor->buffer);
+  if (old->reuses &&
+      !old->touched) // No step saw that life: this one may go on from the one before.
+    old = old->reuses;
+  if (old->kind != BUFFER_WORKSPACE)
     return;
   Tensor *tensor = build_strided(&in->b, value->tensor);
   Buffer *buffer = tensor->buffer;
-  buffer->reuses = buffer_resolve(old);
+  buffer->reuses = old;
   // Padding after the last element is there for a kernel to touch.
-  if (buffer->reuses->made_as &&
-      buffer->reuses->size_bytes != tensor_span_bytes(in->syms, buffer->reuses->made_as))
-    buffer->size_bytes = buffer->reuses->size_bytes;
+  if (old->size_bytes != tensor_span_bytes(in->syms, old->made_as))
+    buffer->size_bytes = old->size_bytes;
   value->tensor = tensor;
 }
 

@@ -105,6 +105,8 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
                     .variables = {.arena = arena},
                     .fuel = FUEL_PER_TOKEN * wrapper.tokens.count,
                     .kernels = {.arena = arena},
+                    .siblings = {.files = files, .wrapper = &wrapper},
+                    .launchings = {.arena = arena},
                     .modules = {.arena = arena}};
   in.b.loc.source = files->wrapper;
   bool ok = graphs_translate(&in);
