@@ -32,7 +32,8 @@ struct aotp_upload {
   size_t piece_count;
   atomic_size_t next_piece;
   void *buffer;
-  size_t worker_count;         // With more than one, the buffer is pinned.
+  bool pinned;
+  size_t worker_count;
   Worker workers[MAX_WORKERS]; // The first is the caller.
 };
 
@@ -134,7 +135,8 @@ static bool workers_start(aotp_upload *upload) {
          cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
   count = count < cores ? count : cores;
   count = upload->worker_count = count > MAX_WORKERS ? MAX_WORKERS : count + !count;
-  if (count == 1)
+  upload->pinned = upload->piece_count >= PIECES_PER_WORKER;
+  if (!upload->pinned)
     upload->buffer = aotp_host_alloc(&model->session, 1, PIECE_BYTES);
   else
     AOTP_CU(&model->session, pinned_alloc, &upload->buffer, count * PIECE_BYTES, 0);
@@ -198,7 +200,7 @@ static void workers_finish(aotp_upload *upload) {
 bool aotp_weights_end(aotp_model *model, aotp_upload *upload) {
   if (upload) {
     workers_finish(upload);
-    if (upload->worker_count == 1)
+    if (!upload->pinned)
       free(upload->buffer);
     else if (upload->buffer)
       AOTP_CU(&model->session, pinned_free, upload->buffer);

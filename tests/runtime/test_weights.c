@@ -97,7 +97,7 @@ static const aotp_weight_info large[] = {
     {"state", AOTP_WEIGHT_STATE, 4000256, 194048},
     {"at_a_piece's_start", AOTP_WEIGHT_SHARED, 4194304, 5},
     {"derived", AOTP_WEIGHT_DERIVED, 0, 300},
-    {"packed", AOTP_WEIGHT_SHARED, 4194309, 6000000},
+    {"packed", AOTP_WEIGHT_SHARED, 4194309, 26000000},
 };
 
 static void touch_each(aotp_run *run) {
@@ -106,7 +106,7 @@ static void touch_each(aotp_run *run) {
 }
 
 TEST(large_weights_arrive_whole_through_pinned_memory) {
-  const size_t payload_bytes = 4194309 + 6000000,
+  const size_t payload_bytes = 4194309 + 26000000,
                bytes = sizeof(aotp_weights_header) + payload_bytes;
   aotp_weights_header *file = test_malloc(bytes);
   unsigned char *payload = (unsigned char *)(file + 1);
@@ -129,6 +129,17 @@ TEST(large_weights_arrive_whole_through_pinned_memory) {
     if (large[i].kind != AOTP_WEIGHT_DERIVED)
       OK(memcmp(fake_pointer(fake_step(i), 0), payload + large[i].offset, large[i].bytes));
   }
+
+  // Two whole pieces that change places are damage too.
+  unsigned char *piece = payload + 9 * AOTP_WEIGHTS_PIECE_BYTES;
+  for (size_t i = 0; i < AOTP_WEIGHTS_PIECE_BYTES; i++) {
+    unsigned char first = piece[i];
+    piece[i] = piece[i + AOTP_WEIGHTS_PIECE_BYTES];
+    piece[i + AOTP_WEIGHTS_PIECE_BYTES] = first;
+  }
+  aotp_model *damaged;
+  assert_int_equal(aotp_model_load(&rig.program, &rig.model_options, &damaged), AOTP_ERROR_WEIGHTS);
+  aotp_model_unload(damaged);
   test_free(file);
 }
 
