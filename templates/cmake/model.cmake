@@ -16,7 +16,7 @@ endif()
 # What all code is built with: optimised unless the builder chose, and free of the builder's paths.
 function(aotp_set_defaults target)
   set_target_properties(${target} PROPERTIES
-    C_STANDARD 11 POSITION_INDEPENDENT_CODE ON BUILD_RPATH_USE_ORIGIN ON)
+    C_STANDARD 11 POSITION_INDEPENDENT_CODE ON BUILD_RPATH_USE_ORIGIN ON UNITY_BUILD OFF)
   if(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
     target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O2>")
   endif()
@@ -65,12 +65,16 @@ endfunction()
 
 function(aotp_add_weights)
   set(weights "${PROJECT_SOURCE_DIR}/models/${name}/${name}.weights")
-  set(copy "${PROJECT_BINARY_DIR}/${name}.weights")
   if(model_WEIGHTS STREQUAL "EMBED")
     target_sources(${name}-objects PRIVATE "models/${name}/weights.c")
     set_source_files_properties("models/${name}/weights.c" PROPERTIES
       OBJECT_DEPENDS "${weights}" COMPILE_OPTIONS -fno-lto)
   elseif(model_WEIGHTS STREQUAL "FILE")
+    set(folder "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}") # An enclosing project may set these.
+    if(BUILD_SHARED_LIBS AND NOT model_EXECUTABLE)
+      set(folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+    endif()
+    cmake_path(APPEND PROJECT_BINARY_DIR "${folder}" "${name}.weights" OUTPUT_VARIABLE copy)
     add_custom_command(OUTPUT "${copy}" DEPENDS "${weights}"
       COMMAND "${CMAKE_COMMAND}" -E copy "${weights}" "${copy}" VERBATIM)
     add_custom_target(${name}-weights DEPENDS "${copy}")
@@ -112,7 +116,7 @@ function(aotp_add_library)
   add_library(${name}::${name} ALIAS ${name}-library)
   aotp_link_model(${name}-library)
   set_target_properties(${name}-library PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    C_VISIBILITY_PRESET default VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   # Two packages in one program may give their own functions the same name.
   target_link_options(${name}-library PRIVATE -Wl,-Bsymbolic-functions)
   if(model_HAS_MAIN)

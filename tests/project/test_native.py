@@ -92,6 +92,8 @@ class SharedLibrary(p.Case):
             cmake_minimum_required(VERSION 3.22)
             project(app C CXX)
             find_package(first 1 REQUIRED)
+            set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "{app}/libraries")
+            set(CMAKE_UNITY_BUILD ON)
             add_subdirectory("{second}" second)
             add_executable(both both.cpp)
             target_compile_options(both PRIVATE {p.STRICT})
@@ -102,7 +104,7 @@ class SharedLibrary(p.Case):
         self.assertEqual(p.run(app / "build/both", env=p.FAKE), "")
 
         p.run("cc", f"-I{p.ROOT}", p.HERE / "consumer/dlopen.c", "-ldl", "-o", app / "dlopen")
-        arguments = [self.library, "first", app / "build/second/libsecond.so", "second"]
+        arguments = [self.library, "first", app / "libraries/libsecond.so", "second"]
         self.assertEqual(p.run(app / "dlopen", *arguments, env=p.FAKE), "")
 
 

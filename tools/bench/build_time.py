@@ -1,6 +1,6 @@
 """Times configuring and building a package: as a generated project, and as PyTorch's own project.
 
-The package must be exported with `aot_inductor.package_cpp_only`, so that it holds a CMakeLists.txt.
+The package must be exported with `aot_inductor.package_cpp_only`, to hold a CMakeLists.txt.
 Needs PyTorch with CUDA in this Python, and nvcc. Both projects are built for sm_90, with Ninja.
 """
 
