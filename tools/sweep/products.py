@@ -11,7 +11,7 @@ DTYPES = [torch.float16, torch.bfloat16, torch.float32]
 
 
 def random_sizes(s: Sweep) -> tuple[int, int, int]:
-    """Rows, depth and columns: mostly small and odd, at times deep or large enough for each tile."""
+    """Rows, depth and columns: mostly small and odd, at times deep or large."""
     kind = s.pick(*["small"] * 7, "deep", "deep", "large")
     if kind == "deep":
         return s.pick(1, 8, 49), s.pick(2048, 4099, 20000), s.pick(1, 10, 64)
