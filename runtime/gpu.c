@@ -36,7 +36,7 @@ bool aotp_check(aotp_session *session, CuResult result, size_t entry_offset) {
                      aotp_driver_error_name(&session->gpu->driver, result),
                      status == AOTP_ERROR_CONTEXT_LOST
                          ? ": the GPU context is lost, as when an index in the input is out of "
-                           "range; destroy all that uses it and start again"
+                           "range; destroy all that uses it and restart the process"
                          : "");
 }
 
