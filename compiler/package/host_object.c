@@ -5,11 +5,13 @@
 #include "compiler/support/text.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <string.h>
 
 // Linkers put the symbols just before the section headers: fetching both at once saves a pass.
 #define TAIL_BYTES (2 * MIB)
 #define MAX_SYMBOL_BYTES 4096
+#define MAX_LISTED_BYTES (16 * MIB) // Of the ranges with their names, which symbols may share.
 
 typedef struct {
   Arena *arena; // Lives only while the object is read.
@@ -93,7 +95,7 @@ static const char *symbol_name(const ObjectReading *r, const Elf64_Sym *symbol, 
              : "";
 }
 
-static void pair_symbols(ObjectReading *r, Arena *arena, const Elf64_Sym *symbols, size_t count,
+static bool pair_symbols(ObjectReading *r, Arena *arena, const Elf64_Sym *symbols, size_t count,
                          Bytes names, HostObject *object) {
   Table ends = {.arena = r->arena};
   for (size_t i = 0; i < count; i++) {
@@ -101,16 +103,23 @@ static void pair_symbols(ObjectReading *r, Arena *arena, const Elf64_Sym *symbol
     if (ends_with(name, "_end"))
       *table_slot(&ends, (Bytes){name, strlen(name) - strlen("_end")}) = (void *)&symbols[i];
   }
-  for (size_t i = 0; i < count && object->ranges.count < PACKAGE_MAX_MEMBERS; i++) {
+  for (size_t i = 0; i < count; i++) {
     const char *name = symbol_name(r, &symbols[i], names);
     ObjectRange range;
     if (!ends_with(name, "_start") ||
         !locate(r, &symbols[i], table_find(&ends, (Bytes){name, strlen(name) - strlen("_start")}),
                 &range))
       continue;
+    object->listed_bytes += sizeof range + strlen(name);
+    if (object->listed_bytes > MAX_LISTED_BYTES)
+      return diag_file_error(r->reader.diag, r->member->path,
+                             "its symbols for kernels take more than the limit of %" PRIu64
+                             " MiB; split the model",
+                             MAX_LISTED_BYTES / MIB);
     range.symbol = arena_copy(arena, name, strlen(name));
     PUSH(arena, &object->ranges, range);
   }
+  return true;
 }
 
 static bool read_symbols(ObjectReading *r, Arena *arena, HostObject *object) {
@@ -122,10 +131,8 @@ static bool read_symbols(ObjectReading *r, Arena *arena, HostObject *object) {
   const Elf64_Shdr *strings = &r->sections[table->sh_link];
   const Elf64_Sym *symbols = fetch(r, table->sh_offset, table->sh_size);
   const char *names = symbols ? fetch(r, strings->sh_offset, strings->sh_size) : NULL;
-  if (names)
-    pair_symbols(r, arena, symbols, table->sh_size / sizeof *symbols,
-                 (Bytes){names, strings->sh_size}, object);
-  return names != NULL;
+  return names && pair_symbols(r, arena, symbols, table->sh_size / sizeof *symbols,
+                               (Bytes){names, strings->sh_size}, object);
 }
 
 bool host_object_read(Arena *arena, const Member *member, HostObject *object, Diag *diag) {

@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
   LIST(ObjectRange) ranges;
-  uint64_t end_bytes; // Where the ELF file ends; the member may go on.
+  uint64_t listed_bytes; // About what `ranges` takes.
+  uint64_t end_bytes;    // Where the ELF file ends; the member may go on.
 } HostObject;
 
 bool host_object_read(Arena *arena, const Member *member, HostObject *object, Diag *diag);

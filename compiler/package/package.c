@@ -191,7 +191,7 @@ static bool check_distinct(Reading *r) {
   Table files = {.arena = r->arena};
   for (size_t i = 0; i < r->package->members.count; i++) {
     const char *path = r->package->members.items[i].path;
-    for (size_t size = 1; size <= strlen(path); size++)
+    for (size_t size = 1; path[size - 1]; size++)
       if ((path[size] == '/' || !path[size]) && table_find(&files, (Bytes){path, size}))
         return refuse_member(r, arena_copy(r->arena, path, size), "occurs twice",
                              "pack the files again, each once");

@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define MAX_MODELS 256
+#define MAX_STREAMED_OBJECTS 8 // Of a model; each costs a pass over the archive.
+#define LISTING_COST 8         // Bytes of lists and tables for each byte that an object lists.
 #define WEIGHTS_SYMBOL "_binary_constants_bin_start"
 #define HASH_NAME_BYTES 52 // PyTorch names most files by a hash of their contents.
 
@@ -17,7 +19,7 @@ typedef struct TorchBinaries {
   Table files; // The members of the model's folder, by base name.
   LIST(const Member *) objects;
   const Member *weights_blob, *weights_bin;
-  uint64_t budget_bytes;
+  uint64_t *budget_bytes; // What all of the package's models may still unpack.
 
   bool objects_read;
   Table embedded; // A Source for each kernel inside an object, by its start symbol.
@@ -37,7 +39,6 @@ static bool has_folder(const Package *package, const char *folder) {
 static TorchBinaries *list_folder(Arena *arena, const Package *package, const char *wrapper) {
   TorchBinaries *binaries = NEW(arena, TorchBinaries);
   binaries->files.arena = binaries->embedded.arena = arena;
-  binaries->budget_bytes = PACKAGE_MAX_HELD_BYTES;
   size_t folder_size = (size_t)(path_base(wrapper) - wrapper);
   for (size_t i = 0; i < package->members.count; i++) {
     const Member *member = &package->members.items[i];
@@ -70,6 +71,9 @@ static bool add_model(Arena *arena, const Package *package, const Member *wrappe
                              "of one export in each model's folder",
                              models->items[i].wrapper->name, wrapper->path, files.name);
   files.binaries = list_folder(arena, package, wrapper->path);
+  files.binaries->budget_bytes =
+      models->count > 0 ? models->items[0].binaries->budget_bytes
+                        : arena_copy(arena, &(uint64_t){PACKAGE_MAX_HELD_BYTES}, sizeof(uint64_t));
   PUSH(arena, models, files);
   return true;
 }
@@ -110,6 +114,16 @@ static bool is_kernel_symbol(const char *symbol) {
   return starts_with(symbol, "__") && ends_with(symbol + 2, "_start");
 }
 
+static bool spend(TorchBinaries *binaries, const Member *member, uint64_t bytes, Diag *diag) {
+  if (bytes > *binaries->budget_bytes)
+    return diag_file_error(diag, member->path,
+                           "the package's kernels take more than the limit of %" PRIu64
+                           " MiB; split it",
+                           PACKAGE_MAX_HELD_BYTES / MIB);
+  *binaries->budget_bytes -= bytes;
+  return true;
+}
+
 // An object's kernels lie side by side, so they are fetched as one piece.
 static bool read_embedded(Arena *arena, TorchBinaries *binaries, const Member *member,
                           const HostObject *object, Diag *diag) {
@@ -122,22 +136,20 @@ static bool read_embedded(Arena *arena, TorchBinaries *binaries, const Member *m
     if (range->offset_bytes + range->size_bytes > end)
       end = range->offset_bytes + range->size_bytes;
   }
+  if (!spend(binaries, member, LISTING_COST * object->listed_bytes, diag))
+    return false;
   if (start > end)
     return true;
-  if (end - start > binaries->budget_bytes)
-    return diag_file_error(diag, member->path,
-                           "its kernels take more than the limit of %" PRIu64
-                           " MiB; split the model",
-                           PACKAGE_MAX_HELD_BYTES / MIB);
-  binaries->budget_bytes -= end - start;
+  if (!spend(binaries, member, end - start, diag))
+    return false;
   char *data = arena_alloc(arena, (size_t)(end - start), 1);
   for (size_t i = 0; i < object->ranges.count; i++) {
     const ObjectRange *range = &object->ranges.items[i];
     if (!is_kernel_symbol(range->symbol))
       continue;
     Source *code = NEW(arena, Source);
-    *code = (Source){arena_format(arena, "%s(%s)", member->path, range->symbol),
-                     {data + (range->offset_bytes - start), (size_t)range->size_bytes}};
+    *code =
+        (Source){member->path, {data + (range->offset_bytes - start), (size_t)range->size_bytes}};
     table_put(&binaries->embedded, range->symbol, code);
   }
   MemberReader reader = {.diag = diag};
@@ -146,8 +158,13 @@ static bool read_embedded(Arena *arena, TorchBinaries *binaries, const Member *m
 }
 
 static bool read_objects(Arena *arena, TorchBinaries *binaries, Diag *diag) {
-  for (size_t i = 0; i < binaries->objects.count && !binaries->objects_read; i++) {
+  for (size_t i = 0, streamed = 0; i < binaries->objects.count && !binaries->objects_read; i++) {
     const Member *member = binaries->objects.items[i];
+    if (!member->bytes.data && ++streamed > MAX_STREAMED_OBJECTS)
+      return diag_file_error(diag, member->path,
+                             "the model has more than the limit of %d libraries and large objects; "
+                             "keep the files of one export in each model's folder",
+                             MAX_STREAMED_OBJECTS);
     HostObject object;
     if (!host_object_read(arena, member, &object, diag) ||
         !read_embedded(arena, binaries, member, &object, diag))
@@ -207,9 +224,8 @@ static bool has_other_variant(Arena *arena, const TorchFiles *files, const char 
 static bool read_kernel_file(Arena *arena, TorchFiles *files, const Member *member,
                              KernelCode *code, Diag *diag) {
   *code = (KernelCode){.ptx = member->source};
-  return member->source.text.data ||
-         kernel_code_recover(arena, member->path, member->bytes, &files->binaries->budget_bytes,
-                             code, diag);
+  return member->source.text.data || kernel_code_recover(arena, member->path, member->bytes,
+                                                         files->binaries->budget_bytes, code, diag);
 }
 
 static bool refuse_missing(const TorchFiles *files, const char *name, Loc loc, Diag *diag) {
@@ -244,8 +260,8 @@ static bool kernel_by_symbol(Arena *arena, TorchFiles *files, const char *symbol
     return false;
   const Source *embedded = table_get(&files->binaries->embedded, symbol);
   if (embedded)
-    return kernel_code_recover(arena, embedded->name, embedded->text,
-                               &files->binaries->budget_bytes, code, diag);
+    return kernel_code_recover(arena, arena_format(arena, "%s(%s)", embedded->name, symbol),
+                               embedded->text, files->binaries->budget_bytes, code, diag);
   // A user's own kernel has a number in its symbol that its file lacks.
   const char *number = strrchr(name, '_');
   if (!number || number[1 + strspn(number + 1, "0123456789")])

@@ -31,6 +31,18 @@ class Corpus(CommandCase):
         self.assertEqual(set(tree(self.root / "out/include")), {"pair.h"})
         self.assert_refused(case("two_models"), "one of: first, second", args=["--model", "x"])
 
+    def test_each_optimisation_can_be_disabled(self):
+        projects = []
+        for disabled in [
+            [],
+            ["--disable=overlap"],
+            ["--disable=hoist"],
+            ["--disable=early-launch"],
+        ]:
+            self.command(case("llama"), "-o", "out", *disabled)
+            self.assertNotIn(tree(self.root / "out"), projects, disabled)
+            projects.append(tree(self.root / "out"))
+
     def test_refusals(self):
         self.assert_refused(case("not_compiled"), "never compiled", "aoti_compile_and_package")
         self.assert_refused(

@@ -5,13 +5,25 @@ import os
 from command_case import CommandCase, main, ptx
 
 CMAKE = os.environ["AOTP_CMAKE"]
-MAIN = b"""#include <stdio.h>
+MAIN = b"""#include "model_int.h"
 #include <string.h>
 extern const unsigned char __x_k_start[], __y_k_start[], __2d_conv_start[];
 int main(void) {
   const unsigned char *all[] = {__x_k_start, __y_k_start, __2d_conv_start};
   for (int i = 0; i < 3; i++)
-    printf("%d", !memcmp(all[i], "\\x50\\xed\\x55\\xba", 4) && all[i] != all[(i + 1) % 3]);
+    if (memcmp(all[i], "\\x50\\xed\\x55\\xba", 4) || all[i] == all[(i + 1) % 3])
+      return 2;
+  model_int_model *model = NULL;
+  model_int_instance *instance = NULL;
+  void *data = NULL;
+  aotp_launch_shape shape = {{2, 1, 1}, {32, 1, 1}, 0};
+  int failed = model_int_load(NULL, &model) || model_int_create(model, NULL, &instance) ||
+               model_int_alloc(instance, 4, &data) ||
+               model_int_launch(instance, "y/k.ptx:a", &shape, (void *[]){&data, &data}, NULL) ||
+               model_int_wait(instance, NULL) || model_int_free(instance, data);
+  model_int_destroy(instance);
+  model_int_unload(model);
+  return failed;
 }
 """
 
@@ -24,23 +36,26 @@ class Build(CommandCase):
         self.run_ok(CMAKE, "--build", "my build")
         return self.root / "my build"
 
-    def test_the_example(self):
-        example = os.environ["AOTP_EXAMPLE"]
-        runner = self.build(example) / "spiral-run"
+    def launches(self, *command):
         environment = {
             "LD_LIBRARY_PATH": os.environ["AOTP_FAKE_DRIVER"],
             "FAKE_CUDA_LOG": "log",
             "FAKE_CUDA_STRICT": "1",
         }
-        self.run_ok(runner, "--input", f"{example}/input.safetensors", env=environment)
+        self.run_ok(*command, env=environment)
         lines = (self.root / "log").read_text().splitlines()
-        launched = [line.split()[1] for line in lines if line.startswith("launch ")]
+        return [line.split()[1] for line in lines if line.startswith("launch ")]
+
+    def test_the_example(self):
+        example = os.environ["AOTP_EXAMPLE"]
+        runner = self.build(example) / "spiral-run"
+        launched = self.launches(runner, "--input", f"{example}/input.safetensors")
         self.assertEqual(launched, ["dense", "dense", "dense", "softmax"])
 
-    def test_fatbins_by_symbol_with_no_manifest(self):
-        files = {"x/k.ptx": ptx("a"), "y/k.ptx": ptx("b"), "2d-conv.PTX": ptx("c"), "mäin.C": MAIN}
-        build = self.build(self.zip("int.zip", files), "--executable")
-        self.assertEqual(self.run_ok(build / "model_int"), "111")
+    def test_symbols_and_names_with_no_manifest(self):
+        files = {"x/k.ptx": ptx("a", "b"), "y/k.ptx": ptx("a"), "2d-conv.PTX": ptx("c")}
+        build = self.build(self.zip("int.zip", {**files, "mäin.C": MAIN}), "--executable")
+        self.assertEqual(self.launches(build / "model_int"), ["a"])
 
 
 main()

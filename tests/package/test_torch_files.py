@@ -139,6 +139,20 @@ class Kernels(TorchCase):
             self.assert_ptx(package, "__a_start")
             self.assert_ptx(package, "__b_start")
 
+    def test_limits_on_objects(self):
+        library = self.host_object({}, "-shared")
+        package = self.package({f"{i}.so": library for i in range(9)})
+        self.assertIn("limit of 8", self.probe(package, "__k_start", 1))
+
+        # Many symbols that share one long name.
+        name = b"\0__" + b"k" * 4000 + b"_start\0"
+        symbols = struct.pack("<IBBHQQ", 1, 0x10, 0, 1, 0, 1) * 200000
+        sections = [(0, 0, 0), (1, 0, 64), (2, 64, len(symbols)), (3, 64 + len(symbols), len(name))]
+        header = library[:40] + struct.pack("<Q10xHH2x", 64 + len(symbols + name), 64, 4)
+        table = b"".join(struct.pack("<4xI16xQQI20x", *section, 3) for section in sections)
+        package = self.package({"a.o": header + symbols + name + table})
+        self.assertIn("limit of 16 MiB", self.probe(package, "__k_start", 1))
+
 
 class Weights(TorchCase):
     def constants(self, data, *flags):
