@@ -477,6 +477,15 @@ static bool parse_module(Parser *p) {
   return true;
 }
 
+// The arena keeps what a growing list leaves behind, and this list is the longest.
+static void reserve_statements(Parser *p) {
+  size_t most = 0;
+  for (const PtxToken *at = p->at; at->kind != PTX_END; at++)
+    most += ptx_token_in(at, ";|:|{|}|.entry|.func") + (at->marks != 0);
+  p->body->statements.items = NEW_ARRAY(p->arena, PtxStatement, most);
+  p->body->statements.capacity = most;
+}
+
 bool ptx_parse(Arena *arena, const Source *source, PtxModule *module, Diag *diag) {
   PtxBody *body = NEW(arena, PtxBody);
   *module = (PtxModule){.source = *source, .body = body};
@@ -486,7 +495,10 @@ bool ptx_parse(Arena *arena, const Source *source, PtxModule *module, Diag *diag
                    body,
                    ptx_scopes(arena, body),
                    .at = ptx_lex(arena, &module->source, diag)};
-  if (!parser.at || !parse_module(&parser))
+  if (!parser.at)
+    return false;
+  reserve_statements(&parser);
+  if (!parse_module(&parser))
     return false;
   body->entries.arena = arena;
   for (size_t i = 0; i < module->entries.count; i++)
