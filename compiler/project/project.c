@@ -2,6 +2,7 @@
 
 #include "compiler/fatbin/files.h"
 #include "compiler/project/documents.h"
+#include "compiler/project/python.h"
 #include "compiler/project/runtime_files.h"
 #include "compiler/project/tables.h"
 #include "compiler/project/template.h"
@@ -170,10 +171,11 @@ static void write_cmake_call(Maker *m, const Library *library, const BuildLists 
   text_add(&m->cmake, ")\n");
 }
 
-static bool add_model(Maker *m, const Model *model) {
+static bool add_model(Maker *m, const Model *model, Libraries *libraries) {
   Library library;
   if (!library_plan(m->arena, model, m->options, &library, m->diag))
     return false;
+  PUSH(m->arena, libraries, library);
   EmbeddedFiles runtime = runtime_files(m->arena, library.needs_runtime, &model->operations);
   BuildLists lists = {0};
   add_sources(m, model, &lists);
@@ -192,13 +194,22 @@ static bool add_model(Maker *m, const Model *model) {
   return true;
 }
 
+static void add_python(Maker *m, const Libraries *libraries) {
+  PythonFiles python = python_files(m->arena, libraries, m->options, m->diag);
+  for (size_t i = 0; i < python.files.count; i++)
+    add_file(m, python.files.items[i].path, python.files.items[i].bytes);
+  text_add(&m->readme, python.readme);
+}
+
 bool project_make(Arena *arena, const Models *models, const ProjectOptions *options,
                   Project *project, Diag *diag) {
   *project = (Project){.name = options->name};
   Maker m = {arena, diag, options, project, {.arena = arena}, {.arena = arena}, {.arena = arena}};
+  Libraries libraries = {0};
   for (size_t i = 0; i < models->count; i++)
-    if (!add_model(&m, &models->items[i]))
+    if (!add_model(&m, &models->items[i], &libraries))
       return false;
+  add_python(&m, &libraries);
   add_template_folder(&m, "cmake");
   add_text(&m, "CMakeLists.txt",
            template_fill(arena, "CMakeLists.txt.in",

@@ -1,0 +1,142 @@
+#include "layout.h"
+
+#include "runtime/dtype.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void aotp_layout_set_row_major(aotp_tensor *tensor) {
+  uint64_t stride = 1; // Unsigned: the sizes of an empty tensor may have any product.
+  for (int dim = tensor->rank - 1; dim >= 0; dim--) {
+    tensor->strides[dim] = (int64_t)stride;
+    stride *= tensor->shape[dim] ? (uint64_t)tensor->shape[dim] : 1;
+  }
+}
+
+size_t aotp_layout_count(const aotp_tensor *tensor) {
+  size_t count = 1;
+  for (int dim = 0; dim < tensor->rank; dim++)
+    count *= (size_t)tensor->shape[dim];
+  return count;
+}
+
+size_t aotp_layout_bytes(const aotp_tensor *tensor) {
+  size_t last = 0;
+  for (int dim = 0; dim < tensor->rank; dim++)
+    last += (size_t)(tensor->shape[dim] - 1) * (size_t)llabs(tensor->strides[dim]);
+  return aotp_layout_count(tensor) ? (last + 1) * aotp_dtype_bytes(tensor->dtype) : 0;
+}
+
+static uintptr_t lowest_address(const aotp_tensor *tensor) {
+  size_t back = 0;
+  for (int dim = 0; dim < tensor->rank; dim++)
+    if (tensor->strides[dim] < 0)
+      back += (size_t)(tensor->shape[dim] - 1) * (size_t)-tensor->strides[dim];
+  return (uintptr_t)tensor->data - back * aotp_dtype_bytes(tensor->dtype);
+}
+
+bool aotp_layout_meets(const aotp_tensor *a, const aotp_tensor *b) {
+  uintptr_t a_start = lowest_address(a), b_start = lowest_address(b);
+  size_t a_bytes = aotp_layout_bytes(a), b_bytes = aotp_layout_bytes(b);
+  return a_bytes && b_bytes && a_start < b_start + b_bytes && b_start < a_start + a_bytes;
+}
+
+// Lists the dimensions with several elements, from the shortest stride up. Returns their number.
+static int dimensions_by_stride(const aotp_tensor *tensor, int order[AOTP_MAX_RANK]) {
+  int count = 0;
+  for (int dim = 0; dim < tensor->rank; dim++) {
+    if (tensor->shape[dim] < 2)
+      continue;
+    int at = count++;
+    for (; at > 0 && llabs(tensor->strides[order[at - 1]]) > llabs(tensor->strides[dim]); at--)
+      order[at] = order[at - 1];
+    order[at] = dim;
+  }
+  return count;
+}
+
+bool aotp_layout_may_repeat(const aotp_tensor *tensor) {
+  int order[AOTP_MAX_RANK], count = dimensions_by_stride(tensor, order);
+  size_t last = 0;
+  for (int i = 0; i < count; i++) {
+    size_t stride = (size_t)llabs(tensor->strides[order[i]]);
+    if (stride <= last)
+      return aotp_layout_count(tensor) != 0;
+    last += stride * (size_t)(tensor->shape[order[i]] - 1);
+  }
+  return false;
+}
+
+bool aotp_layout_same(const aotp_tensor *a, const aotp_tensor *b) {
+  for (int dim = 0; dim < a->rank; dim++)
+    if (a->shape[dim] > 1 && a->strides[dim] != b->strides[dim])
+      return aotp_layout_count(a) == 0;
+  return true;
+}
+
+bool aotp_layout_holds(const aotp_tensor *to, const aotp_tensor *from) {
+  if (aotp_layout_same(to, from))
+    return true;
+  aotp_tensor differing = *to;
+  for (int dim = 0; dim < to->rank; dim++)
+    if (from->strides[dim] == 0)
+      differing.shape[dim] = 1;
+  return !aotp_layout_may_repeat(&differing);
+}
+
+Walk aotp_layout_walk(const aotp_tensor *to, const aotp_tensor *from) {
+  int64_t bytes = (int64_t)aotp_dtype_bytes(to->dtype);
+  Walk walk = {.to = (uintptr_t)to->data,
+               .from = (uintptr_t)from->data,
+               .count = aotp_layout_count(to),
+               .element_bytes = (uint32_t)bytes,
+               .axis_count = 1,
+               .axes = {{1, bytes, bytes}}};
+  uint64_t low_bits = walk.to | walk.from | (uint64_t)bytes | sizeof(uint64_t);
+  walk.word_bytes = (uint32_t)(low_bits & -low_bits);
+
+  int order[AOTP_MAX_RANK], count = dimensions_by_stride(to, order);
+  for (int i = 0; i < count; i++) {
+    walk.axes[i].size = to->shape[order[i]];
+    walk.axes[i].to_bytes = to->strides[order[i]] * bytes;
+    walk.axes[i].from_bytes = from->strides[order[i]] * bytes;
+    walk.axis_count = (uint64_t)i + 1;
+  }
+  return walk;
+}
+
+static inline void copy_elements(const Walk *walk, char *to, const char *from, size_t bytes) {
+  const int64_t size = walk->axes[0].size;
+  const int64_t to_bytes = walk->axes[0].to_bytes, from_bytes = walk->axes[0].from_bytes;
+  for (int64_t i = 0; i < size; i++)
+    memcpy(to + i * to_bytes, from + i * from_bytes, bytes);
+}
+
+// A constant size turns each memcpy into one move.
+static void copy_row(const Walk *walk, char *to, const char *from) {
+  const int64_t bytes = walk->element_bytes;
+  if (walk->axes[0].to_bytes == bytes && walk->axes[0].from_bytes == bytes)
+    memcpy(to, from, (size_t)(walk->axes[0].size * bytes));
+  else if (bytes == 1)
+    copy_elements(walk, to, from, 1);
+  else if (bytes == 2)
+    copy_elements(walk, to, from, 2);
+  else if (bytes == 4)
+    copy_elements(walk, to, from, 4);
+  else
+    copy_elements(walk, to, from, (size_t)bytes);
+}
+
+static void copy_axis(const Walk *walk, uint64_t axis, char *to, const char *from) {
+  if (axis == 0)
+    copy_row(walk, to, from);
+  for (int64_t i = 0; axis > 0 && i < walk->axes[axis].size; i++)
+    copy_axis(walk, axis - 1, to + i * walk->axes[axis].to_bytes,
+              from + i * walk->axes[axis].from_bytes);
+}
+
+void aotp_layout_copy_on_host(const aotp_tensor *to, const aotp_tensor *from) {
+  Walk walk = aotp_layout_walk(to, from);
+  if (walk.count)
+    copy_axis(&walk, walk.axis_count - 1, to->data, from->data);
+}

@@ -1,0 +1,137 @@
+// Tensor.__dlpack__: lends a tensor to another library.
+#include "module.h"
+
+#include "runtime/dtype.h"
+
+// A capsule points at the start of one.
+typedef struct {
+  union {
+    DlLoan current;
+    DlLegacyLoan legacy;
+  } as;
+  aotp_tensor tensor; // Holds the shape and strides.
+} Loan;
+
+typedef struct {
+  bool versioned, ordered, to_host, copied;
+} Terms;
+
+DlType aotp_dlpack_type(aotp_dtype dtype) {
+  static const uint8_t codes[AOTP_LAST_DTYPE + 1] = {
+      [AOTP_BOOL] = DL_BOOL,
+      [AOTP_UINT8] = DL_UINT,
+      [AOTP_INT8] = DL_INT,
+      [AOTP_UINT16] = DL_UINT,
+      [AOTP_INT16] = DL_INT,
+      [AOTP_UINT32] = DL_UINT,
+      [AOTP_INT32] = DL_INT,
+      [AOTP_UINT64] = DL_UINT,
+      [AOTP_INT64] = DL_INT,
+      [AOTP_FLOAT16] = DL_FLOAT,
+      [AOTP_BFLOAT16] = DL_BFLOAT,
+      [AOTP_FLOAT32] = DL_FLOAT,
+      [AOTP_FLOAT64] = DL_FLOAT,
+      [AOTP_FLOAT8_E4M3FN] = DL_FLOAT8_E4M3FN,
+      [AOTP_FLOAT8_E5M2] = DL_FLOAT8_E5M2,
+      [AOTP_COMPLEX64] = DL_COMPLEX,
+      [AOTP_COMPLEX128] = DL_COMPLEX,
+  };
+  return (DlType){codes[dtype], (uint8_t)(8 * aotp_dtype_bytes(dtype)), 1};
+}
+
+static void loan_end(DlLoan *loan) {
+  aotp_block_drop(loan->owner);
+  free(loan);
+}
+
+static void legacy_loan_end(DlLegacyLoan *loan) {
+  aotp_block_drop(loan->owner);
+  free(loan);
+}
+
+static void capsule_end(PyObject *capsule) {
+  if (PyCapsule_IsValid(capsule, DL_CAPSULE))
+    loan_end(PyCapsule_GetPointer(capsule, DL_CAPSULE));
+  else if (PyCapsule_IsValid(capsule, DL_LEGACY_CAPSULE))
+    legacy_loan_end(PyCapsule_GetPointer(capsule, DL_LEGACY_CAPSULE));
+}
+
+// Takes over a hold on the tensor's block, if it succeeds.
+static PyObject *capsule_new(const Tensor *self, const Terms *terms) {
+  Loan *loan = malloc(sizeof *loan);
+  if (!loan)
+    return PyErr_NoMemory();
+  loan->tensor = self->tensor;
+  const DlTensor tensor = {.data = self->tensor.data,
+                           .device = aotp_tensor_device(self),
+                           .rank = self->tensor.rank,
+                           .type = aotp_dlpack_type(self->tensor.dtype),
+                           .shape = loan->tensor.shape,
+                           .strides = loan->tensor.strides};
+  if (terms->versioned)
+    loan->as.current =
+        (DlLoan){DL_MAJOR, DL_MINOR, self->block, loan_end, terms->copied ? DL_COPIED : 0, tensor};
+  else
+    loan->as.legacy = (DlLegacyLoan){tensor, self->block, legacy_loan_end};
+  PyObject *capsule =
+      PyCapsule_New(loan, terms->versioned ? DL_CAPSULE : DL_LEGACY_CAPSULE, capsule_end);
+  if (!capsule)
+    free(loan);
+  return capsule;
+}
+
+static PyObject *lend(const Tensor *self, const Terms *terms) {
+  aotp_session session = {0};
+  PyThreadState *thread = PyEval_SaveThread();
+  bool ok = aotp_block_lend(self->block, terms->ordered, &session);
+  PyEval_RestoreThread(thread);
+  if (!ok)
+    return aotp_raise(AOTP_MODULE, &session);
+  PyObject *capsule = capsule_new(self, terms);
+  if (!capsule)
+    aotp_block_drop(self->block);
+  return capsule;
+}
+
+// Leaves both as they are for None.
+static bool pair_read(PyObject *pair, const char *name, int32_t *first, int32_t *second) {
+  if (pair == Py_None || (PyTuple_Check(pair) && PyArg_ParseTuple(pair, "ii", first, second)))
+    return true;
+  PyErr_Format(PyExc_TypeError, AOTP_MODULE ": %s must be None or a tuple of two integers", name);
+  return false;
+}
+
+static bool terms_read(const Tensor *self, PyObject *args, PyObject *keywords, Terms *terms) {
+  static char *names[] = {"stream", "max_version", "dl_device", "copy", NULL};
+  PyObject *stream = Py_None, *version = Py_None, *device = Py_None, *copy = Py_None;
+  const DlDevice own = aotp_tensor_device(self);
+  DlDevice wanted = own;
+  int32_t major = 0, minor = 0;
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$OOOO:__dlpack__", names, &stream, &version,
+                                   &device, &copy) ||
+      !pair_read(version, "max_version", &major, &minor) ||
+      !pair_read(device, "dl_device", &wanted.type, &wanted.id))
+    return false;
+  terms->ordered = stream == Py_None || PyLong_AsLongLong(stream) != DL_NO_STREAM;
+  terms->versioned = major >= DL_MAJOR;
+  terms->to_host = wanted.type == DL_CPU;
+  const bool moves = wanted.type != own.type || wanted.id != own.id;
+  terms->copied = !PyErr_Occurred() && (copy == Py_None ? moves : PyObject_IsTrue(copy) == 1);
+  if (!PyErr_Occurred() && moves && !(terms->to_host && terms->copied))
+    PyErr_Format(PyExc_BufferError,
+                 AOTP_MODULE ": a tensor on DLPack device (%d, %d) cannot be given on (%d, %d)%s",
+                 own.type, own.id, wanted.type, wanted.id, terms->to_host ? " without a copy" : "");
+  return !PyErr_Occurred();
+}
+
+PyObject *aotp_tensor_dlpack(Tensor *self, PyObject *args, PyObject *keywords) {
+  Terms terms;
+  if (!terms_read(self, args, keywords, &terms))
+    return NULL;
+  if (!terms.copied)
+    return lend(self, &terms);
+  PyObject *copy = aotp_tensor_copy(self, terms.to_host);
+  PyObject *capsule = copy ? lend((Tensor *)copy, &terms) : NULL;
+  Py_XDECREF(copy);
+  return capsule;
+}

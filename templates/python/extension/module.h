@@ -1,0 +1,68 @@
+// What the files that speak to Python share. The build sets Py_LIMITED_API, and AOTP_MODULE to the
+// package's name. Functions that return NULL or false have set an exception.
+#ifndef AOTP_PYTHON_MODULE_H
+#define AOTP_PYTHON_MODULE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "call.h"
+
+// Python's tables hold functions as `void *`, which ISO C has no cast for.
+#define AOTP_SLOT(slot, function)                                                                  \
+  { slot, __extension__(void *)(function) }
+#define AOTP_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+// A finished result, or a copy of one. Its layout has no negative strides.
+typedef struct {
+  PyObject base;
+  aotp_tensor tensor;
+  Block *block;
+} Tensor;
+
+// Set once, at import.
+typedef struct {
+  PyTypeObject *tensor_type, *info_type;
+  PyObject *error_type;
+  PyObject *dlpack, *dlpack_device, *stream, *max_version, *requires_grad; // Names.
+  PyObject *version, *no_arguments;
+} Shared;
+
+extern Shared aotp_python;
+
+// ---- errors.c ----
+
+// Raises the session's error as "WHO: message". Returns NULL.
+PyObject *aotp_raise(const char *who, const aotp_session *session);
+// Adds a note to the exception that is being raised. The format is PyUnicode_FromFormat's.
+void aotp_raise_with_note(const char *format, ...);
+
+// ---- tensor.c ----
+
+extern PyType_Spec aotp_tensor_spec;
+// Takes over the caller's hold on `block`, even on failure.
+PyObject *aotp_tensor_new(const aotp_tensor *layout, Block *block);
+PyObject *aotp_tensor_copy(const Tensor *self, bool to_host);
+PyObject *aotp_tensor_from_bytes(PyObject *module, PyObject *args, PyObject *keywords);
+DlDevice aotp_tensor_device(const Tensor *self);
+// A tuple, with None for each size that equals `none`.
+PyObject *aotp_sizes_tuple(const int64_t *sizes, int count, int64_t none);
+
+// ---- lend.c ----
+
+DlType aotp_dlpack_type(aotp_dtype dtype);
+PyObject *aotp_tensor_dlpack(Tensor *self, PyObject *args, PyObject *keywords);
+
+// ---- borrow.c ----
+
+// Sets the call's `inputs` and `stream` from a tuple of the right length.
+bool aotp_inputs_borrow(Call *call, PyObject *args);
+void aotp_input_return(Input *input);
+
+// ---- model.c ----
+
+extern PyType_Spec aotp_model_spec;
+extern PyStructSequence_Desc aotp_info_description;
+PyObject *aotp_model_names(void);
+
+#endif

@@ -1,0 +1,78 @@
+"""Tensor.tolist and Tensor.__array__. Only the second needs NumPy."""
+
+import math
+import struct
+from typing import Any
+
+from ._native import Tensor
+
+_FORMATS = {
+    "bool": "?",
+    "uint8": "B",
+    "int8": "b",
+    "uint16": "H",
+    "int16": "h",
+    "uint32": "I",
+    "int32": "i",
+    "uint64": "Q",
+    "int64": "q",
+    "float16": "e",
+    "float32": "f",
+    "float64": "d",
+    "complex64": "f",
+    "complex128": "d",
+}
+
+
+def _float8_e5m2(bits: int) -> float:
+    return float(struct.unpack("<e", bytes([0, bits]))[0])
+
+
+def _float8_e4m3fn(bits: int) -> float:
+    exponent, fraction = bits >> 3 & 15, bits & 7
+    if (exponent, fraction) == (15, 7):
+        return math.nan
+    size = math.ldexp(8 + fraction, exponent - 10) if exponent else math.ldexp(fraction, -9)
+    return -size if bits & 128 else size
+
+
+def _widened(tensor: Tensor) -> bytearray:
+    """The elements of a type that Python and NumPy lack, as float32, which holds them exactly."""
+    data = tensor.tobytes()
+    if tensor.dtype == "bfloat16":
+        wide = bytearray(2 * len(data))
+        wide[2::4], wide[3::4] = data[0::2], data[1::2]
+        return wide
+    decode = _float8_e5m2 if tensor.dtype == "float8_e5m2" else _float8_e4m3fn
+    table = [struct.pack("<f", decode(bits)) for bits in range(256)]
+    return bytearray().join(table[bits] for bits in data)
+
+
+def _nested(values: list[Any], shape: tuple[int, ...]) -> Any:
+    if len(shape) < 2:
+        return values if shape else values[0]
+    step = math.prod(shape[1:])
+    return [_nested(values[i * step : (i + 1) * step], shape[1:]) for i in range(shape[0])]
+
+
+def to_list(tensor: Tensor) -> Any:
+    data = tensor.tobytes() if tensor.dtype in _FORMATS else _widened(tensor)
+    code = _FORMATS.get(tensor.dtype, "f")
+    values = list(struct.unpack(f"<{len(data) // struct.calcsize(code)}{code}", data))
+    if tensor.dtype.startswith("complex"):
+        values = list(map(complex, values[0::2], values[1::2]))
+    return _nested(values, tensor.shape)
+
+
+def to_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> Any:
+    import numpy
+
+    native = tensor.dtype in _FORMATS
+    shared = native and tensor.device is None
+    if copy is False and not (shared and (dtype is None or numpy.dtype(dtype) == tensor.dtype)):
+        raise ValueError(f"NumPy cannot have {tensor!r} without a copy")
+    if native:
+        array = numpy.from_dlpack(tensor.to_host())
+    else:
+        array = numpy.frombuffer(_widened(tensor), numpy.float32).reshape(tensor.shape)
+    return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy) and shared)
