@@ -40,7 +40,7 @@ def add_convolution(s: Sweep) -> None:
     extra = [
         s.random.randrange(max(pair)) * transposed for pair in zip(stride, dilation, strict=True)
     ]
-    margins = per_axis(*{1: (0, 5, 100, 1000), 2: (0, 1, 6, 13, 13, 40), 3: (0, 1, 4)}[axes])
+    margins = per_axis(*{1: (0, 5, 100, 1000), 2: (0, 1, 6, 13, 13, 40, 90), 3: (0, 1, 4)}[axes])
     sizes = [
         margin // step + 1 if transposed else max(1, extent - 2 * pad) + margin
         for margin, step, extent, pad in zip(margins, stride, extents, padding, strict=True)
