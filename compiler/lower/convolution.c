@@ -188,8 +188,7 @@ static const Tensor *pack_around_axes(Builder *b, const Tensor *tensor, const in
   return tile_pack(b, tensor, order);
 }
 
-static void build_step_of(Builder *b, const Convolution *c, const char *function, Operand *operands,
-                          size_t count) {
+static void set_shared_operands(Builder *b, const Convolution *c, Operand *operands) {
   const Operand shared[SHARED_OPERANDS] = {operand_write(c->out),
                                            operand_read(c->input),
                                            operand_read(c->weight),
@@ -199,9 +198,6 @@ static void build_step_of(Builder *b, const Convolution *c, const char *function
                                            list_of(b, c->dilation, c->axes),
                                            operand_scalar(sym_int(b->syms, c->transposed))};
   memcpy(operands, shared, sizeof shared);
-  build_use(b, "tiles");
-  build_use(b, "vendor_convolution");
-  build_call(b, "convolution", function, operands, count);
 }
 
 static void build_depthwise(Builder *b, Convolution *c) {
@@ -216,7 +212,9 @@ static void build_depthwise(Builder *b, Convolution *c) {
       arena_format(b->arena, "depthwise_%s%s", aotp_dtype_name(dtype), width > 1 ? "_chunked" : "");
   Operand operands[SHARED_OPERANDS + 2] = {[SHARED_OPERANDS] = build_kernel(b, name, name, 0),
                                            operand_scalar(sym_int(b->syms, width))};
-  build_step_of(b, c, "aotp_depthwise", operands, COUNT(operands));
+  set_shared_operands(b, c, operands);
+  build_use(b, "tiles");
+  build_call(b, "convolution", "aotp_depthwise", operands, COUNT(operands));
 }
 
 static void build_tiled(Builder *b, Convolution *c) {
@@ -239,8 +237,8 @@ static void build_tiled(Builder *b, Convolution *c) {
     work.depth = sym_mul(syms, work.depth, c->weight->shape[3 + axis]);
   }
   Operand operands[SHARED_OPERANDS + TILE_KERNEL_OPERANDS];
-  tile_choose_kernels(b, &work, operands + SHARED_OPERANDS);
-  build_step_of(b, c, "aotp_convolution", operands, COUNT(operands));
+  set_shared_operands(b, c, operands);
+  tile_build_call(b, "convolution", &work, operands, SHARED_OPERANDS);
 }
 
 bool lower_convolution(Builder *b, Call *call) {
@@ -249,6 +247,7 @@ bool lower_convolution(Builder *b, Call *call) {
     return false;
   call->results[0] = c.out;
   group_operands(b, &c);
+  build_use(b, "vendor_convolution");
   if (c.channels == 1 && c.groups > 1)
     build_depthwise(b, &c);
   else

@@ -77,10 +77,8 @@ static bool build_product(Builder *b, Product p, int rank) {
                    .columns = right->shape[rank - 1],
                    .depth = left->shape[rank - 1],
                    .phases = 1};
-  tile_choose_kernels(b, &work, operands + OWN_OPERANDS);
-  build_use(b, "tiles");
   build_use(b, "vendor_matmul");
-  build_call(b, "matmul", "aotp_matmul", operands, COUNT(operands));
+  tile_build_call(b, "matmul", &work, operands, OWN_OPERANDS);
   return true;
 }
 

@@ -151,20 +151,21 @@ static Operand tile_kernel(Builder *b, const TileWork *work, int id) {
   return build_kernel(b, name, name, aotp_tile_shared_bytes(tile, tile.stages));
 }
 
-void tile_choose_kernels(Builder *b, const TileWork *work, Operand operands[TILE_KERNEL_OPERANDS]) {
+void tile_build_call(Builder *b, const char *operation, const TileWork *work, Operand *operands,
+                     size_t count) {
   Syms *syms = b->syms;
   Choice choice =
       is_fixed(work) ? choose_for_fixed_sizes(syms, work) : choose_for_dynamic_sizes(syms, work);
-  for (size_t i = 0; i < COUNT(choice.tiles); i++) {
-    operands[2 * i] = tile_kernel(b, work, choice.tiles[i]);
-    operands[2 * i + 1] = operand_scalar(sym_int(syms, choice.tiles[i]));
-  }
-  operands[4] = operands[0]; // Any kernel will do where nothing is summed.
-  operands[5] = operand_write(NULL);
+  for (size_t i = 0; i < COUNT(choice.tiles); i++)
+    operands[count++] = tile_kernel(b, work, choice.tiles[i]);
   if (choice.splits > 1) {
     Sym shape[] = {sym_int(syms, choice.splits), work->batches, work->rows,
                    sym_round_up(syms, work->columns, 4)};
-    operands[4] = build_kernel(b, "tile_sum", "tile_sum", 0);
-    operands[5] = operand_write(build_dense(b, AOTP_FLOAT32, COUNT(shape), shape, NULL));
+    operands[count++] = build_kernel(b, "tile_sum", "tile_sum", 0);
+    operands[count++] = operand_write(build_dense(b, AOTP_FLOAT32, COUNT(shape), shape, NULL));
   }
+  const char *function =
+      arena_format(b->arena, "aotp_%s%s", operation, choice.splits > 1 ? "_split" : "");
+  build_use(b, "tiles");
+  build_call(b, operation, function, operands, count);
 }

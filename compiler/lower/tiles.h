@@ -5,8 +5,8 @@
 
 #include "compiler/lower/builder.h"
 
-// The operands that make up an aotp_tile_kernels.
-#define TILE_KERNEL_OPERANDS 6
+// The most operands that make up an aotp_tile_kernels.
+#define TILE_KERNEL_OPERANDS 4
 
 typedef struct {
   const char *form; // The start of the kernels' names: see runtime/kernels/tile.cmake.
@@ -24,6 +24,9 @@ bool tile_can_fetch(const Tensor *tensor, int dim);
 // The tensor itself if it can be fetched along the last dimension of `order`, else a copy that lies
 // in that order with each line padded. The padding is never read.
 const Tensor *tile_pack(Builder *b, const Tensor *tensor, const int *order);
-void tile_choose_kernels(Builder *b, const TileWork *work, Operand operands[TILE_KERNEL_OPERANDS]);
+// Adds the step aotp_`operation`, or its _split form, with the kernels that suit `work` after the
+// `count` operands given. `operands` must have room for TILE_KERNEL_OPERANDS more.
+void tile_build_call(Builder *b, const char *operation, const TileWork *work, Operand *operands,
+                     size_t count);
 
 #endif

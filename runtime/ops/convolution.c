@@ -158,10 +158,18 @@ static int64_t begin(aotp_run *run, const Convolution *c) {
 void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                      size_t kernel, int64_t tile, size_t other_kernel, int64_t other_tile,
-                      size_t sum, const aotp_view *partials) {
+                      size_t kernel, size_t other_kernel) {
+  aotp_convolution_split(run, out, input, weight, bias, stride, padding, dilation, transposed,
+                         kernel, other_kernel, 0, NULL);
+}
+
+void aotp_convolution_split(aotp_run *run, const aotp_view *out, const aotp_view *input,
+                            const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
+                            const int64_t *padding, const int64_t *dilation, int64_t transposed,
+                            size_t kernel, size_t other_kernel, size_t sum,
+                            const aotp_view *partials) {
   const Convolution c = {out, input, weight, bias, stride, padding, dilation, transposed != 0};
-  const aotp_tile_kernels kernels = {{kernel, other_kernel}, {tile, other_tile}, sum, partials};
+  const aotp_tile_kernels kernels = {{kernel, other_kernel}, sum, partials};
   const int64_t phases = begin(run, &c);
   aotp_tile_job job;
   for (int64_t phase = 0; phase < phases && job_of_phase(run, &job, &c, phase); phase++)

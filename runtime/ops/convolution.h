@@ -9,13 +9,17 @@
 
 #include "runtime/ops/tiles.h"
 
-// The channels of `input` and `weight` are dense and start aligned. The arguments from `kernel` on
-// are an aotp_tile_kernels.
+// The channels of `input` and `weight` are dense and start aligned. The faster kernel runs.
 void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                      size_t kernel, int64_t tile, size_t other_kernel, int64_t other_tile,
-                      size_t sum, const aotp_view *partials);
+                      size_t kernel, size_t other_kernel);
+// The same, where `kernel` splits the depth among blocks: see aotp_tile_kernels.
+void aotp_convolution_split(aotp_run *run, const aotp_view *out, const aotp_view *input,
+                            const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
+                            const int64_t *padding, const int64_t *dilation, int64_t transposed,
+                            size_t kernel, size_t other_kernel, size_t sum,
+                            const aotp_view *partials);
 
 // For one channel to a group. A thread of `kernel` computes `width` neighbouring channels.
 void aotp_depthwise(aotp_run *run, const aotp_view *out, const aotp_view *input,

@@ -30,6 +30,7 @@ typedef struct {
 } aotp_tile;
 
 #define AOTP_TILE_ID(name, ...) AOTP_TILE_##name,
+#define AOTP_TILE_NAME(name, ...) #name,
 #define AOTP_TILE_ROW(name, ...) {__VA_ARGS__},
 enum { AOTP_TILES(AOTP_TILE_ID) AOTP_TILE_COUNT };
 

@@ -136,13 +136,21 @@ static aotp_launch_shape plan_grid(aotp_tile_params *p, aotp_tile_work work, aot
                              aotp_tile_shared_bytes(tile, p->split_stages)};
 }
 
+static aotp_tile tile_of(size_t kernel) {
+  static const char *const names[] = {AOTP_TILES(AOTP_TILE_NAME)};
+  const char *name = strrchr(aotp_this_program.kernels[kernel].entry, '_') + 1;
+  int id = 0;
+  while (id + 1 < AOTP_TILE_COUNT && strcmp(names[id], name) != 0)
+    id++;
+  return aotp_tile_at(id);
+}
+
 void aotp_tile_launch(aotp_run *run, aotp_tile_job *job, const aotp_tile_kernels *kernels) {
   aotp_tile_params *p = &job->params;
   const aotp_tile_work work = {p->batches.value, p->rows, p->columns,
                                (int64_t)p->depth * (p->dtype == AOTP_FLOAT32 ? 4 : 2),
                                job->tensor_cores};
-  const aotp_tile tiles[] = {aotp_tile_at((int)kernels->tiles[0]),
-                             aotp_tile_at((int)kernels->tiles[1])};
+  const aotp_tile tiles[] = {tile_of(kernels->kernels[0]), tile_of(kernels->kernels[1])};
   const int64_t splits = kernels->partials ? kernels->partials->shape[0] : 1;
   const int multiprocessors = aotp_run_device(run)->multiprocessors;
   const bool second = aotp_tile_cost(work, tiles[1], 1, multiprocessors) <

@@ -8,11 +8,11 @@
 // Sizes above this are refused, which leaves the kernels' 32-bit indices room for a tile more.
 #define AOTP_TILE_MAX_SIZE (INT32_MAX - 65536)
 
-// The two kernels that a call may use, each with its AOTP_TILE_*. The first splits the depth if
-// there are `partials`: float32 [splits, batches, rows, columns rounded up to 4], which `sum` adds.
+// The two kernels that a call may use; the entry of each ends in the name of its tile. The first
+// splits the depth if there are `partials`: float32 [splits, batches, rows, columns rounded up to
+// 4], which `sum` adds.
 typedef struct {
   size_t kernels[2];
-  int64_t tiles[2];
   size_t sum;
   const aotp_view *partials;
 } aotp_tile_kernels;

@@ -11,7 +11,10 @@
 
 enum { FIRST_KERNEL, OTHER_KERNEL, SUM_KERNEL, MOST_LAUNCHES = 8 };
 enum { OUT = 0x100000, A = 0x200000, B = 0x300000, BIAS = 0x400000, PARTIALS = 0x500000 };
-enum { SMALLEST = 0, LARGEST = AOTP_TILE_COUNT - 1 };
+
+static const aotp_kernel_info kernels[] = {{.entry = "product_float16_16x16"},
+                                           {.entry = "product_float16_128x128"}};
+const aotp_program aotp_this_program = {.kernels = kernels};
 
 typedef struct {
   size_t kernel;
@@ -74,8 +77,8 @@ static aotp_run multiplied(aotp_view out, int64_t depth, double alpha, double be
   const aotp_view a = matrix(A, out.shape[0], depth, pitch);
   const aotp_view b = {B, AOTP_FLOAT16, 2, {depth, out.shape[1]}, {1, pitch}};
   const aotp_view bias = matrix(BIAS, out.shape[0], out.shape[1], 0);
-  aotp_matmul(&run, &out, &a, &b, &bias, alpha, beta, FIRST_KERNEL, SMALLEST, OTHER_KERNEL, LARGEST,
-              SUM_KERNEL, partials);
+  aotp_matmul_split(&run, &out, &a, &b, &bias, alpha, beta, FIRST_KERNEL, OTHER_KERNEL, SUM_KERNEL,
+                    partials);
   return run;
 }
 
@@ -113,9 +116,9 @@ static void the_sizes_of_a_run_pick_the_kernel(void **state) {
   assert_int_equal(only_launch(multiplied(matrix(OUT, 2, 1024, 1024), 1024, 1, 1, NULL)).kernel,
                    FIRST_KERNEL);
   const Launch large = only_launch(multiplied(matrix(OUT, 4097, 1024, 1024), 1024, 1, 1, NULL));
-  const aotp_tile tile = aotp_tile_at(LARGEST);
+
   assert_int_equal(large.kernel, OTHER_KERNEL);
-  assert_int_equal(large.shape.grid[0], (4096 / tile.rows + 1) * (1024 / tile.columns));
+  assert_int_equal(large.shape.grid[0], 33 * 8);
 }
 
 static void wide_accesses_need_alignment(void **state) {
@@ -188,7 +191,7 @@ static void check_phases(int64_t taps, int64_t stride, int64_t padding, int64_t 
   const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, taps}, {0, 0, 1, CHANNELS}};
   aotp_run run = {0};
   aotp_convolution(&run, &out, &input, &weight, NULL, &stride, &padding, &dilation, true,
-                   FIRST_KERNEL, SMALLEST, OTHER_KERNEL, LARGEST, SUM_KERNEL, NULL);
+                   FIRST_KERNEL, OTHER_KERNEL);
   Reach got = {0}, want = {0};
   for (size_t i = 0; i < run.count; i++)
     follow_launch(&got, &run.launches[i]);
@@ -219,7 +222,7 @@ static void an_oversized_image_is_refused(void **state) {
   const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, 1}, {0, 0, 1, CHANNELS}};
   aotp_run run = {0};
   aotp_convolution(&run, &out, &input, &weight, NULL, &one, &zero, &one, false, FIRST_KERNEL,
-                   SMALLEST, OTHER_KERNEL, LARGEST, SUM_KERNEL, NULL);
+                   OTHER_KERNEL);
   assert_true(run.count == 0 && run.failed);
 }
 

@@ -1,9 +1,11 @@
 #include "tests/lower/fixture.h"
 
 #include "compiler/support/text.h"
-#include "runtime/ops/tile_cost.h"
 
-enum { OUT, LEFT, RIGHT, BIAS, ALPHA, BETA, KERNEL, TILE, OTHER_KERNEL, OTHER_TILE, SUM, PARTIALS };
+#include <stdlib.h>
+#include <string.h>
+
+enum { OUT, LEFT, RIGHT, BIAS, ALPHA, BETA, KERNEL, OTHER_KERNEL, SUM, PARTIALS };
 
 static Operand half(Fixture *f, const char *shape, const char *strides) {
   return tensor(f, AOTP_FLOAT16, shape, strides);
@@ -13,9 +15,8 @@ static const char *entry_of(const Fixture *f, int operand) {
   return f->model.kernels.items[last_operands(f)[operand].count].entry;
 }
 
-static int tile_area(const Fixture *f, int operand) {
-  aotp_tile tile = aotp_tile_at((int)last_operands(f)[operand].scalar->value);
-  return tile.rows * tile.columns;
+static long tile_rows(const Fixture *f, int operand) {
+  return strtol(strrchr(entry_of(f, operand), '_') + 1, NULL, 10);
 }
 
 static void aligned_operands_are_not_copied(void **state) {
@@ -90,15 +91,15 @@ static void only_a_deep_product_of_fixed_size_is_split(void **state) {
   assert_true(partials->shape[0]->value > 1);
   assert_string_equal(sizes_text(&f->arena, partials->shape + 1, 3), "[1, 7, 12]");
   assert_true(LOWER(f, "mm_out", half(f, "n 10", NULL), half(f, "n 65536", NULL), right));
-  assert_int_equal(last_operands(f)[PARTIALS].kind, OPERAND_NONE);
+  assert_steps(f, "aotp_matmul_split aotp_matmul");
 }
 
 static void a_dynamic_size_gets_a_small_tile_and_a_large_one(void **state) {
   Fixture *f = *state;
   assert_true(LOWER(f, "mm_out", half(f, "m 1024", NULL), half(f, "m 1024", NULL),
                     half(f, "1024 1024", NULL)));
-  assert_true(tile_area(f, TILE) <= 32 * 32);
-  assert_true(tile_area(f, OTHER_TILE) >= 64 * 64);
+  assert_true(tile_rows(f, KERNEL) <= 32);
+  assert_true(tile_rows(f, OTHER_KERNEL) >= 64);
 }
 
 static void refusals_name_their_cause(void **state) {
