@@ -26,7 +26,7 @@ use_local_tools() {
     export LDFLAGS="-Wl,--disable-new-dtags,-rpath,'$lib'"
   fi
   if [[ -d $tools/cuda ]]; then
-    export PATH=$tools/cuda/bin:$PATH
+    export PATH=$tools/cuda/bin:$PATH CUDA_HOME=$tools/cuda
   elif ! command -v nvcc >/dev/null; then
     export PATH=$PATH:${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin
   fi

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -44,6 +45,7 @@ def write_database(build: Path, folder: Path) -> None:
     cache = (build / "CMakeCache.txt").read_text()
     cuda = Path(re.findall(r"(?m)^AOTP_CUDA_INCLUDE:PATH=(.*)", cache)[0])
     flags = ["cc", "-std=gnu11", f"-I{ROOT}", f"-I{folder}", f"-isystem{cuda}"]
+    flags.append(f"-isystem{sysconfig.get_path('include')}")  # For the Python extension.
     for option, header in (("CUBLAS", "cublasLt.h"), ("CUDNN", "cudnn.h")):
         if any((place / header).exists() for place in (cuda, Path("/usr/include"))):
             flags.append(f"-DAOTP_USE_{option}")
@@ -58,11 +60,11 @@ def write_database(build: Path, folder: Path) -> None:
 def commands(database: Path) -> Iterator[Sequence[str | Path]]:
     yield ["clang-format", "--dry-run", "--Werror", *sources(".c", ".h", ".cu", ".cuh", ".cpp")]
     yield ["shellcheck", "--external-sources", ROOT / ".ci/run", *sources(".sh")]
-    yield ["ruff", "check", "--output-format", "concise", *sources(".py")]
-    yield ["ruff", "format", "--check", *sources(".py")]
+    yield ["ruff", "check", "--output-format", "concise", *sources(".py", ".pyi")]
+    yield ["ruff", "format", "--check", *sources(".py", ".pyi")]
     # Each folder is a program of its own, and several have a module of the same name.
     for folder in {path.parent for path in sources(".py") if ROOT / "tests" not in path.parents}:
-        yield ["mypy", "--cache-dir", os.devnull, *folder.glob("*.py")]
+        yield ["mypy", "--cache-dir", os.devnull, *folder.glob("*.py"), *folder.glob("*.pyi")]
     for path in sources(".c"):
         yield ["clang-tidy", "--quiet", "-p", database, path]
 

@@ -30,5 +30,5 @@ else
 fi
 echo "The tool is build/aoti-package."
 if [[ -d .tools/cuda ]]; then
-  echo "To build the projects that it writes: export PATH=\"$PWD/.tools/cuda/bin:\$PATH\""
+  echo "To build the projects that it writes: export CUDA_HOME=\"$PWD/.tools/cuda\""
 fi

@@ -9,7 +9,8 @@ add_gpu_check(corpus.package_all "${AOTP_CORPUS}" --until package)
 # Between them: state, aliased outputs, values read back, library calls, two models, foreign C.
 foreach(case stateful layouts branch selection two_models triton_aot)
   add_gpu_check(corpus.run_${case} "${AOTP_CORPUS}/${case}"
-    --fake-driver $<TARGET_FILE_DIR:fake_driver> -DCMAKE_BUILD_TYPE=Debug)
+    --fake-driver $<TARGET_FILE_DIR:fake_driver> -DCMAKE_BUILD_TYPE=Debug
+    "-DAOTP_cuda_LIBRARY=$<TARGET_FILE:fake_driver>") # NVIDIA's wheels have no stub to link to.
 endforeach()
 
 function(add_refusal case cause)
