@@ -7,7 +7,8 @@ import torch
 from harness import Sweep, main
 
 DTYPES = [torch.float16, torch.bfloat16, torch.float32]
-TF32_TOLERANCE = 1e-3
+# Rounding two operands to TF32 moves a term by up to 1e-3, and the terms of a sum may cancel.
+TF32_TOLERANCE = 2e-3
 
 
 def random_channels(s: Sweep) -> tuple[int, int, int]:
