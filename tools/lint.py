@@ -45,7 +45,7 @@ def write_database(build: Path, folder: Path) -> None:
     cache = (build / "CMakeCache.txt").read_text()
     cuda = Path(re.findall(r"(?m)^AOTP_CUDA_INCLUDE:PATH=(.*)", cache)[0])
     flags = ["cc", "-std=gnu11", f"-I{ROOT}", f"-I{folder}", f"-isystem{cuda}"]
-    flags.append(f"-isystem{sysconfig.get_path('include')}")  # For the Python extension.
+    flags += [f"-isystem{sysconfig.get_path('include')}", '-DAOTP_MODULE="network"']  # For Python.
     for option, header in (("CUBLAS", "cublasLt.h"), ("CUDNN", "cudnn.h")):
         if any((place / header).exists() for place in (cuda, Path("/usr/include"))):
             flags.append(f"-DAOTP_USE_{option}")

@@ -3,6 +3,7 @@
 #define BENCH_CLOCK_H
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,9 +22,9 @@ static inline double process_age_ms(void) {
   // The program's name, in parentheses, is field 2; the start time is field 22.
   for (int number = 2; field && number < 22; number++)
     field = strchr(field + 1, ' ');
-  double ticks;
-  if (!field || sscanf(field, "%lf", &ticks) != 1)
+  if (!field)
     return -1;
+  const double ticks = strtod(field, NULL);
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6 -
          ticks * 1e3 / (double)sysconf(_SC_CLK_TCK);
 }
