@@ -3,6 +3,8 @@
 
 #include "runtime/dtype.h"
 
+#include <stdlib.h>
+
 // A capsule points at the start of one.
 typedef struct {
   union {

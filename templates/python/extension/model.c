@@ -3,6 +3,8 @@
 
 #include "runtime/dtype.h"
 
+#include <string.h>
+
 typedef struct {
   PyObject base;
   Engine engine;

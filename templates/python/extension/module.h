@@ -3,7 +3,6 @@
 #ifndef AOTP_PYTHON_MODULE_H
 #define AOTP_PYTHON_MODULE_H
 
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "call.h"

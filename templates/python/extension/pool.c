@@ -40,8 +40,8 @@ static void idle_add(Pool *pool, Block *block) {
 }
 
 static void idle_remove(Pool *pool, Block *block) {
-  *(block->newer ? &block->newer->older : &pool->newest) = block->older;
-  *(block->older ? &block->older->newer : &pool->oldest) = block->newer;
+  *(block == pool->newest ? &pool->newest : &block->newer->older) = block->older;
+  *(block == pool->oldest ? &pool->oldest : &block->older->newer) = block->newer;
   pool->idle_count--;
   pool->idle_bytes -= block->bytes;
 }
@@ -221,13 +221,14 @@ void aotp_block_reclaim(Block *block) {
 }
 
 Block *aotp_block_on_host(size_t bytes, aotp_session *session) {
-  Block *block = aotp_host_alloc(session, 1, sizeof *block);
-  if (block && posix_memalign(&block->data, ALIGNMENT, bytes + !bytes) == 0) {
-    block->bytes = bytes;
-    block->holders = 1;
+  Block *block = malloc(sizeof *block);
+  void *data = aligned_alloc(ALIGNMENT, rounded(bytes));
+  if (block && data) {
+    *block = (Block){.data = data, .bytes = bytes, .holders = 1};
     return block;
   }
   free(block);
+  free(data);
   aotp_refuse(session, AOTP_ERROR_OUT_OF_MEMORY, "out of host memory for %zu bytes", bytes);
   return NULL;
 }

@@ -4,6 +4,8 @@
 #include "layout.h"
 #include "runtime/dtype.h"
 
+#include <string.h>
+
 PyObject *aotp_tensor_new(const aotp_tensor *layout, Block *block) {
   Tensor *self = (Tensor *)PyType_GenericAlloc(aotp_python.tensor_type, 0);
   if (!self) {
@@ -65,14 +67,7 @@ static bool shape_read(PyObject *shape, aotp_tensor *tensor, size_t *bytes) {
   return !PyErr_Occurred();
 }
 
-PyObject *aotp_tensor_from_bytes(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-  static char *names[] = {"data", "dtype", "shape", NULL};
-  const char *data, *dtype;
-  Py_ssize_t given_bytes;
-  PyObject *shape;
-  if (!PyArg_ParseTupleAndKeywords(args, keywords, "y#sO:from_bytes", names, &data, &given_bytes,
-                                   &dtype, &shape))
-    return NULL;
+static PyObject *tensor_holding(PyObject *data, const char *dtype, PyObject *shape) {
   aotp_tensor tensor = {.dtype = aotp_dtype_named(dtype), .strided = 1};
   size_t bytes;
   if (!tensor.dtype)
@@ -80,15 +75,28 @@ PyObject *aotp_tensor_from_bytes(PyObject *Py_UNUSED(module), PyObject *args, Py
                         dtype);
   if (!shape_read(shape, &tensor, &bytes))
     return NULL;
-  if (bytes != (size_t)given_bytes)
+  if (bytes != (size_t)PyBytes_Size(data))
     return PyErr_Format(PyExc_ValueError, AOTP_MODULE ": %s of shape %R takes %zu bytes, not %zd",
-                        dtype, shape, bytes, given_bytes);
+                        dtype, shape, bytes, PyBytes_Size(data));
   aotp_session session = {0};
   Block *block = aotp_block_on_host(bytes, &session);
   if (!block)
     return aotp_raise(AOTP_MODULE, &session);
-  memcpy(block->data, data, bytes);
+  memcpy(block->data, PyBytes_AsString(data), bytes);
   return aotp_tensor_new(&tensor, block);
+}
+
+// No "y#": built with the headers of Python 3.13, it fails under 3.12 and earlier.
+PyObject *aotp_tensor_from_bytes(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
+  static char *names[] = {"data", "dtype", "shape", NULL};
+  PyObject *given, *shape;
+  const char *dtype;
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "OsO:from_bytes", names, &given, &dtype, &shape))
+    return NULL;
+  PyObject *data = PyBytes_FromObject(given);
+  PyObject *tensor = data ? tensor_holding(data, dtype, shape) : NULL;
+  Py_XDECREF(data);
+  return tensor;
 }
 
 // ---- Members ----
