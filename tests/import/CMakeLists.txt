@@ -1,0 +1,2 @@
+include(../cli/command_tests.cmake)
+add_command_tests(import)
