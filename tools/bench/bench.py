@@ -51,14 +51,16 @@ def _prepare(tool: Path, result: Result, work: Path) -> dict[str, Path]:
     return runners
 
 
-def _time(result: Result, peer: Path, runners: dict[str, Path], starts: int) -> None:
+def _time(
+    result: Result, peer: Path, runners: dict[str, Path], starts: int, floor: measure.Floor
+) -> None:
     with _noting_failure(result, "libtorch"):
         result.figures["libtorch"] = measure.time_peer(peer, result.case, starts)
     for variant, runner in sorted(runners.items()):
         # Only the default build has start-up targets.
-        count = starts if variant == "default" else 1
+        count, beside = (starts, floor) if variant == "default" else (1, None)
         with _noting_failure(result, variant):
-            result.figures[variant] = measure.time_runner(runner, result.case, count)
+            result.figures[variant] = measure.time_runner(runner, result.case, count, beside)
     print(f"{result.case.name}: {json.dumps(result.figures)}", file=sys.stderr)
 
 
@@ -69,10 +71,10 @@ def _bench(args: argparse.Namespace, results: Sequence[Result], work: Path) -> F
     with ThreadPoolExecutor(len(results) + 1) as pool:
         peer = pool.submit(lambda: args.peer or build.build_peer(work / "peer"))
         runners = list(pool.map(lambda r: _prepare(args.tool, r, work / r.case.name), results))
-    floor = measure.time_context_only(context_only, args.starts)
+    floor = measure.Floor(context_only)
     for result, built in zip(results, runners, strict=True):
-        _time(result, peer.result().resolve(), built, args.starts)
-    return floor
+        _time(result, peer.result().resolve(), built, args.starts, floor)
+    return floor.figures()
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -24,13 +24,27 @@ def check_answers(runner: Path, case: Case) -> None:
     run(command)
 
 
-def time_context_only(program: Path, starts: int) -> Figures:
-    run([program])  # Brings the driver into the file cache.
-    return _medians([run([program]) for _ in range(starts)], ["first_output_ms"])
+class Floor:
+    """The program that only opens a context. The driver's start-up drifts, so this runs just
+    before each start of a runner."""
+
+    def __init__(self, program: Path) -> None:
+        self.program = program
+        self.samples = [run([program])]
+
+    def sample(self) -> None:
+        self.samples.append(run([self.program]))
+
+    def figures(self) -> Figures:
+        return _medians(self.samples, ["first_output_ms"])
 
 
-def time_runner(runner: Path, case: Case, starts: int) -> Figures:
-    samples = [run([runner, "--input", case.inputs(0), "--bench"]) for _ in range(starts)]
+def time_runner(runner: Path, case: Case, starts: int, floor: Floor | None) -> Figures:
+    samples = []
+    for _ in range(starts):
+        if floor:
+            floor.sample()
+        samples.append(run([runner, "--input", case.inputs(0), "--bench"]))
     return _medians(samples, ["first_output_ms", "run_us"])
 
 
