@@ -184,6 +184,8 @@ Sym sym_unary(Syms *syms, SymOp op, Sym a) {
     return negation(syms, a);
   if (op == SYM_TO_SINGLE)
     a = to_float(syms, a);
+  if (op == SYM_TO_INT && a->op == SYM_MATH && equal(a->name, "trunc"))
+    a = a->operands[0];
   if (op == a->op || (op == SYM_TO_INT && !a->is_float) || (op == SYM_TO_FLOAT && a->is_float))
     return a;
   if (!sym_is_constant(a))

@@ -1,7 +1,5 @@
 #include "compiler/torch/ast.h"
 
-#include "compiler/support/text.h"
-
 void expr_visit(const Expr *expr, ExprVisitor *visit, void *user) {
   visit(user, expr);
   for (size_t i = 0; i < expr->count; i++)
@@ -15,8 +13,4 @@ void stmts_visit(const Stmt *list, ExprVisitor *visit, void *user) {
     stmts_visit(stmt->body, visit, user);
     stmts_visit(stmt->otherwise, visit, user);
   }
-}
-
-bool expr_is(const Expr *expr, ExprKind kind, const char *name) {
-  return expr && expr->kind == kind && (!name || (expr->name && equal(expr->name, name)));
 }

@@ -2,6 +2,7 @@
 #ifndef TORCH_AST_H
 #define TORCH_AST_H
 
+#include "compiler/support/text.h"
 #include "compiler/torch/lexer.h"
 
 typedef enum {
@@ -71,6 +72,8 @@ typedef void ExprVisitor(void *user, const Expr *expr);
 void stmts_visit(const Stmt *list, ExprVisitor *visit, void *user);
 void expr_visit(const Expr *expr, ExprVisitor *visit, void *user);
 // Of that kind, and with that name unless `name` is NULL.
-bool expr_is(const Expr *expr, ExprKind kind, const char *name);
+static inline bool expr_is(const Expr *expr, ExprKind kind, const char *name) {
+  return expr && expr->kind == kind && (!name || (expr->name && equal(expr->name, name)));
+}
 
 #endif

@@ -116,6 +116,9 @@ bool lex(Arena *arena, const Source *source, Tokens *tokens, Diag *diag) {
       PUSH(arena, tokens, (Token){.at = lexer.end, .kind = TOKEN_END});
       return true;
     }
+    if (tokens->count > MAX_TOKENS)
+      return diag_error(diag, (Loc){source, lexer.at}, "the wrapper is past the limit of %d tokens",
+                        MAX_TOKENS);
     TokenKind kind;
     const char *end = token_end(&lexer, &kind);
     if (!end)

@@ -21,6 +21,8 @@ typedef struct {
   bool after_directive;
 } Token;
 
+#define MAX_TOKENS 4000000 // A Llama of 30 layers has 100,000.
+
 // Between a token of size 0 at the start of the text and one of kind TOKEN_END.
 typedef LIST(Token) Tokens;
 

@@ -20,7 +20,14 @@ class Expected(WrapperCase):
                     case.with_suffix(".expected").write_text(steps)
                 self.assertEqual(steps, case.with_suffix(".expected").read_text())
                 flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
-                compiler = [os.environ["CC"], *flags, "-fsyntax-only", f"-I{self.project}", "-xc", "-"]
+                compiler = [
+                    os.environ["CC"],
+                    *flags,
+                    "-fsyntax-only",
+                    f"-I{self.project}",
+                    "-xc",
+                    "-",
+                ]
                 subprocess.run(compiler, input=steps, text=True, check=True)
 
     def described(self, case):
@@ -66,7 +73,9 @@ class Expected(WrapperCase):
         first = self.identity(with_source("y = x + 0.25", 32))
         self.assertEqual(first, self.identity(with_source("y = x + 0.25", 16)))
         self.assertNotEqual(first, self.identity(with_source("y = x + 0.75", 32)))
-        self.assertNotEqual(first, self.identity(with_source("y = x + 0.25", 32).replace("0.375", "1")))
+        self.assertNotEqual(
+            first, self.identity(with_source("y = x + 0.25", 32).replace("0.375", "1"))
+        )
 
 
 if __name__ == "__main__":

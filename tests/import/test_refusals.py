@@ -1,4 +1,4 @@
-"""What the importer does not know, or knows to be wrong, is refused with its file, line and name."""
+"""What the importer does not know, or knows to be wrong, is refused with file, line and name."""
 
 import json
 import unittest
@@ -18,31 +18,91 @@ REFUSALS = [
     ("reuse", ADD, "int64_t a = 4611686018427387904L*4;", "a = 46", "a size overflows"),
     ("reuse", ADD, "int64_t a = 1 / 0;", "1 / 0", "divided by zero"),
     ("reuse", ADD, "return;", "  return;", "unsupported 'return'"),
-    ("reuse", ADD, "aoti_torch_cuda_mm_out(x, x);", "mm_out", "with 2 arguments; we know it with 3"),
+    (
+        "reuse",
+        ADD,
+        "aoti_torch_cuda_mm_out(x, x);",
+        "mm_out",
+        "with 2 arguments; we know it with 3",
+    ),
     ("reuse", ADD, ADD.replace("64L", "2147483648L"), "2147483648L", "overflows the int32_t"),
-    ("reuse", "n, one, 0L", "n, one, 1L", "one, 1L", "bytes 4 to 260 lies outside 'buf0', which has 256"),
+    (
+        "reuse",
+        "n, one, 0L",
+        "n, one, 1L",
+        "one, 1L",
+        "bytes 4 to 260 lies outside 'buf0', which has 256",
+    ),
     ("reuse", "n, one, 0L", "n, one, -1L", "one, -1L", "lies outside 'buf0'"),
     ("reuse", "{64L, }", "{-1L, }", "&buf0", "would be negative"),
     ("reuse", "{64L, }", "{1099511627776L, }", "&buf0", "limit of 1 TiB"),
     ("reuse", "this->device_idx_, &buf0", "1, &buf0", "&buf0", "second GPU"),
     ("reuse", "dtype_float32;", "dtype_qint8;", "qint8", "unsupported element type 'qint8'"),
     ("reuse", ".shape = {64}", ".shape = {65}", '.name = "bias"', "lies outside 'bias'"),
-    ("reuse", ".stride = {1};", ".opaque_metadata = {1};", "opaque", "unsupported 'opaque_metadata'"),
+    (
+        "reuse",
+        ".stride = {1};",
+        ".opaque_metadata = {1};",
+        "opaque",
+        "unsupported 'opaque_metadata'",
+    ),
     ("reuse", "64 != size[0]", "size[0] % 2", "% 2", "in an input's check"),
-    ("reuse", "&var_3, &scratch}", "&var_3}", "launchKernel", "passes 4 arguments, and kernel 'add' has 5"),
-    ("reuse", "int32_t var_3", "int64_t var_3", "launchKernel", "passed as int64_t, but the kernel's add_param_3"),
+    (
+        "reuse",
+        "&var_3, &scratch}",
+        "&var_3}",
+        "launchKernel",
+        "passes 4 arguments, and kernel 'add' has 5",
+    ),
+    (
+        "reuse",
+        "int32_t var_3",
+        "int64_t var_3",
+        "launchKernel",
+        "passed as int64_t, but the kernel's add_param_3",
+    ),
     ("reuse", "int32_t var_3", "float var_3", "launchKernel", "passed as float"),
-    ("reuse", "{&var_0, &var_1, &var_2, &var_3", "{&var_3, &var_1, &var_2, &var_0", "launchKernel", "is a pointer of 8 bytes"),
-    ("reuse", "1, 1, 1, 0, args", "1, 1, 2, 0, args", "launchKernel", "64 threads, and the kernel needs 32"),
+    (
+        "reuse",
+        "{&var_0, &var_1, &var_2, &var_3",
+        "{&var_3, &var_1, &var_2, &var_0",
+        "launchKernel",
+        "is a pointer of 8 bytes",
+    ),
+    (
+        "reuse",
+        "1, 1, 1, 0, args",
+        "1, 1, 2, 0, args",
+        "launchKernel",
+        "64 threads, and the kernel needs 32",
+    ),
     ("reuse", '"add", 0', '"sub", 0', '"sub"', "no kernel named 'sub'"),
     ("reuse", "__add_start", "__gone_start", "__gone", "the kernel 'gone'"),
     ("dynamic", "if (grid_0 == 0)", "if (grid_0 == 1)", "launchKernel", "more than an empty grid"),
-    ("branch", "AtenTensorHandle sum;\n    aoti_torch_empty_strided(1, n", "AtenTensorHandle sum;\n    aoti_torch_empty_strided(1, one", "flag == 0", "'chosen' is [1] or [64]"),
-    ("branch", "    AtenTensorHandle sum;", "    const int64_t n[] = {flag};\n    AtenTensorHandle sum;", "&sum", "the size 'flag' depends on data"),
+    (
+        "branch",
+        "AtenTensorHandle sum;\n    aoti_torch_empty_strided(1, n",
+        "AtenTensorHandle sum;\n    aoti_torch_empty_strided(1, one",
+        "flag == 0",
+        "'chosen' is [1] or [64]",
+    ),
+    (
+        "branch",
+        "    AtenTensorHandle sum;",
+        "    const int64_t n[] = {flag};\n    AtenTensorHandle sum;",
+        "&sum",
+        "the size 'flag' depends on data",
+    ),
     ("loop", "if (!go) break;", "", "while (1)", "never ends"),
     ("loop", SUM, "call_scale(older, 2L, 64L, kernels);", "while (1)", "'older' in place"),
-    ("at_load", "call_add(x, buf1, buf2,", "call_add(x, buf1, folded,", "x, buf1, folded", "both folded and changed"),
-]  # fmt: skip
+    (
+        "at_load",
+        "call_add(x, buf1, buf2,",
+        "call_add(x, buf1, folded,",
+        "x, buf1, folded",
+        "both folded and changed",
+    ),
+]
 
 ROWS = """.version 8.0
 .target sm_80

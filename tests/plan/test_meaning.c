@@ -106,7 +106,8 @@ static void sizes_choose(World *w) {
     table_put(&w->values, w->sizes[i]->name, sym_int(&w->syms, random_below(&w->seed, 31)));
   for (size_t i = 0; i < w->program.definitions.count; i++) {
     Sym variable = w->program.definitions.items[i];
-    table_put(&w->values, variable->name, sym_substitute(&w->syms, variable->definition, variable_value, w));
+    table_put(&w->values, variable->name,
+              sym_substitute(&w->syms, variable->definition, variable_value, w));
   }
 }
 
