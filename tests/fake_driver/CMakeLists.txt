@@ -5,7 +5,8 @@ add_library(fake_driver SHARED control.c device.c graph.c image.c memory.c modul
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/lib")
 target_compile_definitions(fake_driver PRIVATE _GNU_SOURCE)
-target_compile_options(fake_driver PRIVATE -fno-sanitize=all)
+# ThreadSanitizer ignores calls made from this library, and a tail call would not seem to be one.
+target_compile_options(fake_driver PRIVATE -fno-sanitize=all -fno-optimize-sibling-calls)
 target_link_options(fake_driver PRIVATE -fno-sanitize=all)
 target_link_libraries(fake_driver PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
