@@ -1,5 +1,5 @@
 # A libFuzzer target for each parser of our own. Without AOTP_FUZZ, each only replays its seeds.
-# For a long run, in a build with Clang and the sanitizers:
+# For a long run, in the sanitize preset and after `ctest -R fuzz` has made the seeds:
 #   mkdir found && BUILD/tests/fuzz/fuzz_ptx -max_total_time=600 found BUILD/tests/fuzz/seeds/ptx
 if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_FLAGS MATCHES "-fsanitize=[a-z,]*address")
   set(can_fuzz ON)
@@ -10,8 +10,10 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 set(seeds "${CMAKE_CURRENT_BINARY_DIR}/seeds")
 get_filename_component(toolkit_programs "${AOTP_NVCC}" DIRECTORY)
 add_test(NAME fuzz.seeds COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py"
-  "${seeds}" $<TARGET_FILE:aoti-package> "${toolkit_programs}" "${CMAKE_C_COMPILER}")
-set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)
+  "${seeds}" "${toolkit_programs}" "${CMAKE_C_COMPILER}")
+set(environment "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli:${PROJECT_SOURCE_DIR}/tests/import"
+  PYTHONDONTWRITEBYTECODE=1 "AOTP_TOOL=$<TARGET_FILE:aoti-package>" "AOTP_CORPUS=${AOTP_CORPUS}")
+set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds ENVIRONMENT "${environment}")
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source IN LISTS sources)

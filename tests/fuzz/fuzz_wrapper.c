@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Arena arena = {0};
   Diag diag = {0};
-  Package package = input_package(&arena, data, size, "model_weights.blob", 256);
+  Package package = input_package(&arena, data, size);
   TorchModels models;
   Model model = {.name = "net", .source_name = "model"};
   if (succeeded(torch_files_find(&arena, &package, &models, &diag), &diag) && models.count > 0 &&

@@ -2,6 +2,7 @@
 
 #include "compiler/fatbin/verdict.h"
 #include "compiler/project/project.h"
+#include "compiler/support/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,17 +28,17 @@ static int compare_members(const void *a, const void *b) {
   return strcmp(((const Member *)a)->path, ((const Member *)b)->path);
 }
 
-Package input_package(Arena *arena, const uint8_t *data, size_t size, const char *weights_path,
-                      uint64_t weights_bytes) {
-  Package package = {.path = "input"};
-  PUSH(arena, &package.members,
-       (Member){.path = weights_path, .size_bytes = weights_bytes, .file = "/dev/zero"});
+Package input_package(Arena *arena, const uint8_t *data, size_t size) {
+  Package package = {.path = "input", .members.items = NEW(arena, Member)};
   for (char *rest = arena_copy(arena, data, size), *text; (text = strsep(&rest, "\f"));) {
     const char *path = strsep(&text, "\n");
-    if (text)
-      PUSH(arena, &package.members,
-           (Member){
-               path, strlen(text), {path, {text, strlen(text)}}, .ordinal = package.members.count});
+    if (!text)
+      continue;
+    Member member = {path, strlen(text), {.name = path}, .ordinal = package.members.count};
+    member.bytes = (Bytes){text, strlen(text)};
+    if (!ends_with(path, ".bin"))
+      member.source.text = member.bytes;
+    PUSH(arena, &package.members, member);
   }
   qsort(package.members.items, package.members.count, sizeof(Member), compare_members);
   return package;

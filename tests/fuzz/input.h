@@ -14,9 +14,7 @@ bool succeeded(bool ok, const Diag *diag);
 // As a package would hold it: with no NUL inside, and one after.
 Bytes input_text(Arena *arena, const uint8_t *data, size_t size);
 // input: ('\f' path '\n' text)*
-// `weights_path` becomes a further member, of zeros.
-Package input_package(Arena *arena, const uint8_t *data, size_t size, const char *weights_path,
-                      uint64_t weights_bytes);
+Package input_package(Arena *arena, const uint8_t *data, size_t size);
 // Takes an imported model through the rest of the stages, in memory.
 void make_project(Arena *arena, Model *model);
 

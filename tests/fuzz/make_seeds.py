@@ -1,6 +1,6 @@
 """Makes the fuzz targets' first inputs from the project's own small files.
 
-make_seeds.py FOLDER AOTI-PACKAGE TOOLKIT-PROGRAMS C-COMPILER
+make_seeds.py FOLDER TOOLKIT-PROGRAMS C-COMPILER
 """
 
 import json
@@ -9,8 +9,9 @@ import struct
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
+
+from wrapper_case import stored_bytes, wrapper
 
 TESTS = Path(__file__).resolve().parents[1]
 EXAMPLE = TESTS.parent / "examples/c_package/package"
@@ -29,7 +30,7 @@ def made(*command):
 
 def c_packages():
     files = {path.name: path.read_bytes() for path in sorted(EXAMPLE.iterdir())}
-    yield package(files)
+    yield package({**files, "weights.bin": b"w" * 5004})
     ptx = b".version 7.0\n.target sm_75\n.address_size 64\n.entry k() { ret; }\n"
     tensor = {"name": "t", "dtype": "int8", "shape": [2, 3]}
     manifest = {
@@ -40,26 +41,17 @@ def c_packages():
         "kernels": {"a/k.ptx:k": {"shared_bytes": 1}},
     }
     source = b'#include <cuda.h>\n/* c */ char __a_k_start[] = "\\""; int main() { f(\'a\'); } // c'
-    files = {"a/k.ptx": ptx, "b/k.ptx": ptx + b"\n", "a.c": source}
+    files = {"a/k.ptx": ptx, "b/k.ptx": ptx + b"\n", "a.c": source, "weights.bin": b"w" * 8}
     yield package({**files, "manifest.json": json.dumps(manifest).encode()})
 
 
-def wrappers(tool, scratch):
-    """Each must be accepted, or fuzzing would not get past the first stages."""
-    start, *endings = (TESTS / "fuzz/wrapper_seeds.txt").read_bytes().split(b"// ----")
-    ptx = (
-        b".version 8.0\n.target sm_80\n.address_size 64\n"
-        b".entry k(.param .u64 a, .param .u64 b, .param .u32 n) { .reg .u64 %p;\n"
-        b"ld.param.u64 %p, [a]; ld.global.u64 %p, [%p]; .reg .u64 %q;\n"
-        b"ld.param.u64 %q, [b]; st.global.u64 [%q], %p; ret; }\n"
-    )
-    for ending in endings:
-        files = {"a.wrapper.cpp": start + b"//" + ending + b"}\n}\n", "k.ptx": ptx}
-        with zipfile.ZipFile(scratch / "a.pt2", "w") as archive:
-            for name, data in {**files, "a_weights.blob": bytes(256)}.items():
-                archive.writestr(name, data)
-        subprocess.check_output([tool, "inspect", scratch / "a.pt2"])
-        yield package(files)
+def wrappers():
+    cases = TESTS / "import/cases"
+    kernels = {path.name: path.read_bytes() for path in sorted(cases.glob("*.ptx"))}
+    for path in sorted(cases.glob("*.cpp")):
+        text = wrapper(path.stem)
+        weights = b"w" * stored_bytes(text)
+        yield package({"a.wrapper.cpp": text.encode(), "a_weights.blob": weights, **kernels})
 
 
 def ptx_files():
@@ -107,7 +99,7 @@ def safetensors_files():
 
 
 def main():
-    folder, tool, toolkit, compiler = (Path(argument) for argument in sys.argv[1:])
+    folder, toolkit, compiler = (Path(argument) for argument in sys.argv[1:])
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for target, seeds in {
@@ -117,7 +109,7 @@ def main():
         "ptx": ptx_files(),
         "safetensors": safetensors_files(),
         "weights_file": weights_files(),
-        "wrapper": wrappers(tool, folder),
+        "wrapper": wrappers(),
     }.items():
         (folder / target).mkdir()
         for number, seed in enumerate(seeds):
