@@ -29,7 +29,7 @@ def median_us(model: Any, inputs: list[Any], take: Any) -> float:
 
 
 def runner_us(runner: Path, inputs: Path) -> float:
-    printed = subprocess.check_output([runner, "--input", inputs, "--bench"], text=True)
+    printed = subprocess.check_output([runner.resolve(), "--input", inputs, "--bench"], text=True)
     return float(re.findall(r"run_us=([0-9.]+)", printed)[0])
 
 
