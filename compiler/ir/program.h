@@ -17,9 +17,10 @@ typedef struct Buffer {
   const struct Tensor *made_as; // For comments.
   // The wrapper gave it the memory of this buffer. It stays apart unless its first step reads it.
   struct Buffer *reuses;
-  struct Buffer *merged;        // It became this buffer: see buffer_resolve.
-  bool touched;                 // By a step so far.
-  size_t block;                 // Which branch or loop body made it; 0 outside them.
+  struct Buffer *merged; // It became this buffer: see buffer_resolve.
+  bool is_pool; // The wrapper places tensors in it by offset, so its reuses must stay in it.
+  bool touched; // By a step so far.
+  size_t block; // Which branch or loop body made it; 0 outside them.
   size_t first_step, last_step; // Set by the planner, as is the offset.
   Sym offset_bytes;
 } Buffer;

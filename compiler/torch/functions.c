@@ -113,6 +113,15 @@ static bool math(Interpreter *in, const Expr *call, const Value *args, Value *re
   return y || fail(in, call->at, "unsupported call '%s'", call->name);
 }
 
+// The padding of memory_planning's pools.
+static bool align(Interpreter *in, const Expr *call, const Value *args, Value *result) {
+  Sym bytes;
+  if (!as_integer(in, args[0], call->at, &bytes))
+    return false;
+  *result = value_scalar(sym_round_up(in->syms, bytes, 64));
+  return true;
+}
+
 static bool inputs_take(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   size_t count;
   *result = args[0];
@@ -158,6 +167,7 @@ static const Row functions[] = {
     {"c10::div_floor_integer", 2, 2, floor_divide},
     {"c10::div_floor_floating", 2, 2, floor_divide},
     {"c10::div_mod", 2, 2, floor_divide},
+    {"align", 1, 1, align},
     {"std::min", 1, 2, extreme},
     {"std::max", 1, 2, extreme},
     {"std::numeric_limits::infinity", 0, 0, float_limit},

@@ -167,7 +167,7 @@ Builtin kernel_load, kernel_launch, launcher_call, library_call;
 // "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen on the GPU.
 const char *library_name(const char *callee);
 
-// ---- survey.c, inputs.c, input_sizes.c, constants.c, outputs.c ----
+// ---- survey.c, inputs.c, input_sizes.c, constants.c, outputs.c, writes.c ----
 
 // Lists the library calls of a function in the model, and refuses all that we cannot run at once.
 bool calls_survey(Interpreter *in, const Function *const *functions, size_t count);
@@ -187,6 +187,7 @@ bool constants_declare(Interpreter *in);
 bool constants_locate(Interpreter *in);
 bool folded_bind(Interpreter *in);
 bool outputs_bind(Interpreter *in);
+bool writes_mark(Interpreter *in);
 Port port_of(Interpreter *in, const Tensor *tensor, const char *name);
 
 #endif

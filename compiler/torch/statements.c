@@ -13,7 +13,7 @@ static void reuse_note(Interpreter *in, Value *value) {
   if (old->reuses &&
       !old->touched) // No step saw that life: this one may go on from the one before.
     old = old->reuses;
-  if (old->kind != BUFFER_WORKSPACE)
+  if (old->kind != BUFFER_WORKSPACE || old->is_pool)
     return;
   Tensor *tensor = build_strided(&in->b, value->tensor);
   Buffer *buffer = tensor->buffer;

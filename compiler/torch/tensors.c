@@ -110,6 +110,7 @@ bool tensor_from_pool(Interpreter *in, const Expr *call, const Value *args, Valu
   if (!view || !as_kind(in, args[2], call->at, VALUE_DTYPE))
     return false;
   view->dtype = args[2].dtype;
+  view->buffer->is_pool = true;
   return layout_read(in, call, args + 3, view) && view_move(in, call, view, args[1], 1) &&
          result_set(in, call, args, value_tensor(view));
 }

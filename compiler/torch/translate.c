@@ -44,40 +44,6 @@ static bool model_run(Interpreter *in, const Function *graph) {
   return statements_run(in, graph->body) && inputs_finish(in) && outputs_bind(in);
 }
 
-typedef struct {
-  Model *model;
-  bool preparing;
-  const Buffer *miswritten;
-} Writes;
-
-// A constant that a run writes is state.
-static void write_note(void *user, Buffer *buffer, Access access) {
-  Writes *writes = user;
-  if (!(access & ACCESS_WRITE))
-    return;
-  if (buffer->kind == BUFFER_INPUT)
-    writes->model->inputs.items[buffer->index].info.written = true;
-  if (buffer->kind != BUFFER_WEIGHT)
-    return;
-  Weight *weight = &writes->model->weights.items[buffer->index];
-  if ((weight->kind == AOTP_WEIGHT_DERIVED) != writes->preparing)
-    writes->miswritten = buffer;
-  else if (!writes->preparing)
-    weight->kind = AOTP_WEIGHT_STATE;
-}
-
-static bool writes_mark(Interpreter *in, const Steps *steps) {
-  Writes writes = {in->program->model, steps == &in->program->prepare, NULL};
-  for (size_t i = 0; i < steps->count; i++) {
-    step_visit(&steps->items[i], write_note, &writes);
-    if (writes.miswritten)
-      return fail(in, steps->items[i].loc.at,
-                  "'%s' is both folded and changed; export without use_runtime_constant_folding",
-                  writes.miswritten->name);
-  }
-  return true;
-}
-
 static bool graphs_translate(Interpreter *in) {
   const Function *graphs[] = {wrapper_function(in->wrapper, "run_impl"),
                               wrapper_function(in->wrapper, "_const_run_impl")};
@@ -86,7 +52,7 @@ static bool graphs_translate(Interpreter *in) {
   bool ok = calls_survey(in, graphs, COUNT(graphs)) && constants_locate(in) &&
             folding_run(in, graphs[1]) && model_run(in, graphs[0]);
   inputs_describe(in);
-  return ok && writes_mark(in, &in->program->prepare) && writes_mark(in, &in->program->run);
+  return ok && writes_mark(in);
 }
 
 bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {

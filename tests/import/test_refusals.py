@@ -151,6 +151,13 @@ class Refusals(WrapperCase):
         ]:
             self.assertRegex(refusal, cause)
 
+    def test_a_counter_that_pytorch_folded_away_is_refused(self):
+        counter = self.changed(wrapper("aliases"), ".shape = {64}", ".shape = {1}")
+        self.write(counter)
+        self.steps()
+        self.write(self.changed(counter, "call_add(x, cache,", "call_add(x, x,"))
+        self.assertRegex(self.refusal(), "'cache' is written and never read.*constant_folding")
+
     def test_weights_of_another_size_are_refused(self):
         self.write(wrapper("reuse"), files={"w.wrapper_weights.blob": "\0" * 200})
         self.assertIn("holds 200 bytes of weights, and the wrapper declares 256", self.refusal())
