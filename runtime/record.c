@@ -167,11 +167,11 @@ static void step_record(aotp_run *run, aotp_recorded_step step, const aotp_arg *
   step.first_arg = (uint32_t)list->arg_count;
   step.arg_count = (uint32_t)count;
   list->steps[list->count++] = step;
-  for (const aotp_arg *arg = args; arg < args + count; arg++)
+  for (size_t i = 0; i < count; i++)
     list->args[list->arg_count++] =
-        arg->flags & AOTP_ARG_POINTER
-            ? pointer_record(run, *(const aotp_ptr *)arg->value, arg->flags)
-            : value_record(run, arg);
+        args[i].flags & AOTP_ARG_POINTER
+            ? pointer_record(run, *(const aotp_ptr *)args[i].value, args[i].flags)
+            : value_record(run, &args[i]);
 }
 
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,

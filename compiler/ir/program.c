@@ -52,8 +52,8 @@ Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, 
 }
 
 void step_visit(const Step *step, AccessVisitor *visit, void *user) {
-  for (const Operand *operand = step->operands; operand < step->operands + step->operand_count;
-       operand++) {
+  for (size_t at = 0; at < step->operand_count; at++) {
+    const Operand *operand = &step->operands[at];
     if (operand->kind == OPERAND_TENSOR)
       visit(user, buffer_resolve(operand->tensor->buffer), operand->access);
     for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
@@ -74,8 +74,8 @@ static void tensor_visit_syms(const Tensor *tensor, bool with_layout, SymVisitor
 void step_visit_syms(const Step *step, SymVisitor *visit, void *user) {
   if (step->value)
     visit(user, step->value);
-  for (const Operand *operand = step->operands; operand < step->operands + step->operand_count;
-       operand++) {
+  for (size_t at = 0; at < step->operand_count; at++) {
+    const Operand *operand = &step->operands[at];
     if (operand->kind == OPERAND_SCALAR)
       visit(user, operand->scalar);
     if (operand->kind == OPERAND_TENSOR)

@@ -21,8 +21,8 @@ void program_launch_early(Program *program) {
     model->modules.items[i].waits = model->modules.items[i].ptx != NULL;
   for (size_t i = 0; i < model->kernels.count; i++)
     model->kernels.items[i].brief = true;
-  for (const Step *step = program->run.items; step < program->run.items + program->run.count;
-       step++) {
+  for (size_t at = 0; at < program->run.count; at++) {
+    const Step *step = &program->run.items[at];
     Traffic traffic = {program->syms, false};
     step_visit(step, access_weigh, &traffic);
     if (traffic.large && step->launcher)

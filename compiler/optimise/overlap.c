@@ -56,7 +56,8 @@ static void steps_sort(Arena *arena, Steps *steps, size_t level_count) {
 void steps_overlap(Program *program, Steps *steps) {
   Schedule schedule = {.uses = NEW_ARRAY(program->arena, Use, program->buffers.count)};
   size_t fence = 0; // Nothing moves above control flow, a read, a check or a barrier.
-  for (Step *step = steps->items; step < steps->items + steps->count; step++) {
+  for (size_t i = 0; i < steps->count; i++) {
+    Step *step = &steps->items[i];
     bool fences = !step_is_work(step) || step->barrier;
     size_t window = schedule.end > WINDOW_LEVELS ? schedule.end - WINDOW_LEVELS : 0;
     schedule.level = fences ? schedule.end : later(fence, window);

@@ -63,10 +63,11 @@ void inputs_name_size(Interpreter *in, const char *name, Sym *value) {
   Syms *syms = in->syms;
   Probe probe = {.syms = syms};
   sym_visit_variables(*value, variable_note, &probe);
-  DynamicSize *size = in->dynamic_sizes.items, *end = size + in->dynamic_sizes.count;
-  while (size < end && size->given != probe.variable)
-    size++;
-  if (size == end || size->symbol || probe.others || (*value)->is_float || !is_symbol_name(name))
+  DynamicSize *size = NULL;
+  for (size_t i = 0; i < in->dynamic_sizes.count; i++)
+    if (in->dynamic_sizes.items[i].given == probe.variable)
+      size = &in->dynamic_sizes.items[i];
+  if (!size || size->symbol || probe.others || (*value)->is_float || !is_symbol_name(name))
     return;
   if (*value == size->given) {
     sym_rename(size->given, program_name(in->program, name));
