@@ -1,6 +1,7 @@
 #include "compiler/fatbin/verdict.h"
 
 #include "compiler/ptx/port.h"
+#include "compiler/support/table.h"
 #include "compiler/support/text.h"
 
 #include <inttypes.h>
@@ -127,25 +128,42 @@ Architectures model_default_architectures(Arena *arena, const Model *model) {
   return result;
 }
 
+// Architectures that are skipped for one reason share a note.
+static void note_skipped(Arena *arena, const Model *model, const Strings *names,
+                         const Strings *reasons, Strings *notes) {
+  Table noted = {.arena = arena};
+  for (size_t i = 0; i < reasons->count; i++) {
+    const char *why = reasons->items[i];
+    if (table_get(&noted, why))
+      continue;
+    table_put(&noted, why, why);
+    Text list = {.arena = arena};
+    for (size_t j = i; j < reasons->count; j++)
+      if (equal(reasons->items[j], why))
+        text_format(&list, "%ssm_%s", list.size ? ", " : "", names->items[j]);
+    PUSH(arena, notes, arena_format(arena, "'%s' skips %s: %s", model->name, list.data, why));
+  }
+}
+
 bool model_check_architectures(Arena *arena, const Model *model, const Architectures *wanted,
                                Strings *notes, Diag *diag) {
   Architectures asked = wanted->list.count ? *wanted : model_default_architectures(arena, model);
   Verdict refusal = {0};
-  size_t possible = 0;
+  Strings skipped = {0}, reasons = {0};
   for (size_t i = 0; i < asked.list.count; i++) {
     Verdict verdict = model_verdict(arena, model, asked.list.items[i]);
     const char *name = architecture_name(arena, asked.list.items[i]);
-    if (verdict.fit != FIT_IMPOSSIBLE) {
-      possible++;
+    if (verdict.fit != FIT_IMPOSSIBLE)
       continue;
-    }
     if (!asked.keyword)
       return diag_error(diag, verdict.loc, "cannot build '%s' for sm_%s: %s", model->name, name,
                         verdict.why);
-    PUSH(arena, notes, arena_format(arena, "'%s' skips sm_%s: %s", model->name, name, verdict.why));
+    PUSH(arena, &skipped, name);
+    PUSH(arena, &reasons, verdict.why);
     refusal = verdict;
   }
-  return possible ||
+  note_skipped(arena, model, &skipped, &reasons, notes);
+  return skipped.count < asked.list.count ||
          diag_error(diag, refusal.loc, "cannot build '%s' for any architecture of %s: %s",
                     model->name, asked.keyword, refusal.why);
 }

@@ -28,7 +28,7 @@ Verdict model_verdict(Arena *arena, const Model *model, Architecture architectur
 // What the package's own kernels were written for; built-in kernels only set a floor. Never empty.
 Architectures model_default_architectures(Arena *arena, const Model *model);
 // Refuses a named architecture that some kernel cannot have, and a keyword that leaves none. The
-// empty list stands for the default. `notes` gets a line for each one that a keyword skips.
+// empty list stands for the default. `notes` gets a line for each reason that a keyword skips some.
 bool model_check_architectures(Arena *arena, const Model *model, const Architectures *wanted,
                                Strings *notes, Diag *diag);
 

@@ -83,10 +83,10 @@ function(aotp_add_weights)
   endif()
 endfunction()
 
-# What program.c cannot know before the build is configured.
+# What program.c cannot know before the build is configured. No model's header has a hyphen.
 function(aotp_write_build_facts)
   string(REGEX REPLACE "[\\\"]" "\\\\\\0" folder "${CMAKE_INSTALL_FULL_DATADIR}/${name}")
-  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/${name}-facts/build_facts.h" @ONLY CONTENT [[
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/${name}-facts/build-facts.h" @ONLY CONTENT [[
 #define AOTP_BUILT_ARCHITECTURES "@AOTP_BUILT_ARCHITECTURES@"
 #define AOTP_TOOLKIT_VERSION "@AOTP_TOOLKIT_VERSION@"
 #define AOTP_WEIGHTS_FOLDER "@folder@"
@@ -135,7 +135,8 @@ function(aotp_add_runner)
   add_executable(${name}-run ${model_RUNNER_SOURCES})
   aotp_set_defaults(${name}-run)
   aotp_set_warnings(${name}-run)
-  target_compile_definitions(${name}-run PRIVATE AOTP_MODEL=${name} "AOTP_MODEL_HEADER=\"${name}.h\"")
+  target_compile_definitions(${name}-run PRIVATE
+    AOTP_MODEL_PREFIX=${name}_ "AOTP_MODEL_HEADER=\"${name}.h\"")
   target_link_libraries(${name}-run PRIVATE ${name}::${name} m -pthread)
   install(TARGETS ${name}-run)
 endfunction()

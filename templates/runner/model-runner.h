@@ -1,5 +1,6 @@
-// What the runner's files share. It is built with AOTP_MODEL set to the model's name and
-// AOTP_MODEL_HEADER to its header, and uses only what that header declares.
+// What the runner's files share. It is built with AOTP_MODEL_HEADER set to the model's header, and
+// uses only what that declares. AOTP_MODEL_PREFIX is NAME_, as a bare name may be a macro
+// (`linux`).
 #ifndef AOTP_RUNNER_H
 #define AOTP_RUNNER_H
 
@@ -7,7 +8,7 @@
 
 #define PASTE(a, b) a##b
 #define PASTE_EXPANDED(a, b) PASTE(a, b)
-#define MODEL(name) PASTE_EXPANDED(AOTP_MODEL, _##name) // MODEL(run) is NAME_run.
+#define MODEL(name) PASTE_EXPANDED(AOTP_MODEL_PREFIX, name) // MODEL(run) is NAME_run.
 
 typedef MODEL(model) Model;
 typedef MODEL(instance) Instance;

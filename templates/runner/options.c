@@ -41,16 +41,24 @@ static const struct option long_options[] = {
     {"written", required_argument, NULL, 'W'}, {NULL, 0, NULL, 0},
 };
 
+static void print_size(const aotp_tensor_info *port, int dim) {
+  if (port->shape[dim] != AOTP_DYNAMIC)
+    printf("%lld", (long long)port->shape[dim]);
+  else if (port->max[dim] == INT64_MAX)
+    printf("%lld or more", (long long)port->min[dim]);
+  else
+    printf("%lld to %lld", (long long)port->min[dim], (long long)port->max[dim]);
+}
+
 static void print_ports(const char *role, const aotp_tensor_info *ports, size_t count) {
   for (size_t i = 0; i < count; i++) {
     const aotp_tensor_info *port = &ports[i];
     printf("  %s%zu: %s[", role, i, dtype_name(port->dtype));
-    for (int dim = 0; dim < port->rank; dim++)
-      if (port->shape[dim] == AOTP_DYNAMIC)
-        printf("%s?", dim ? ", " : "");
-      else
-        printf("%s%lld", dim ? ", " : "", (long long)port->shape[dim]);
-    printf("]\n");
+    for (int dim = 0; dim < port->rank; dim++) {
+      printf("%s", dim ? ", " : "");
+      print_size(port, dim);
+    }
+    printf("]%s\n", port->written ? ", written by the model" : "");
   }
 }
 

@@ -73,7 +73,7 @@ static bool parse_string(Parser *p, String *string) {
     const long code = byte == '\\' ? parse_escape(p) : byte;
     if (code < 0)
       return malformed(p, "an escape");
-    fits = fits && code > 0 && code < 128 && length + 1 < sizeof string->text;
+    fits = fits && code >= ' ' && code <= '~' && length + 1 < sizeof string->text;
     if (fits)
       string->text[length++] = (char)code;
   }
@@ -200,11 +200,17 @@ static bool parse_tensor(Parser *p, const char *name, void *user) {
   return true;
 }
 
-bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_message *why) {
-  uint64_t header_bytes = UINT64_MAX;
+// What the file's first bytes say, or 0 where no safetensors file could say that.
+static uint64_t header_size(const void *bytes, size_t size) {
+  uint64_t header_bytes = 0;
   if (size >= sizeof header_bytes)
     memcpy(&header_bytes, bytes, sizeof header_bytes);
-  if (header_bytes > MAX_HEADER_BYTES || header_bytes > size - sizeof header_bytes)
+  return header_bytes <= MAX_HEADER_BYTES ? header_bytes : 0;
+}
+
+bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_message *why) {
+  const uint64_t header_bytes = header_size(bytes, size);
+  if (!header_bytes || header_bytes > size - sizeof header_bytes)
     return explain(why, "it is no safetensors file, or is cut short");
   const char *header = (const char *)bytes + sizeof header_bytes;
   Parser p = {header, header, header + header_bytes, size - sizeof header_bytes - header_bytes,
@@ -218,20 +224,30 @@ bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_me
 
 // ---- Files ----
 
+// Reads to the end rather than by size, so that a pipe serves too.
+static bool read_stream(TensorFile *file, FILE *stream, size_t *size) {
+  for (size_t capacity = 65536; !feof(stream); capacity *= 2) {
+    char *grown = realloc(file->owned, capacity);
+    if (!grown)
+      return false;
+    file->owned = grown;
+    *size += fread(grown + *size, 1, capacity - *size, stream);
+    if (ferror(stream))
+      return false;
+    if (!header_size(grown, *size)) // Something else, and perhaps endless.
+      break;
+  }
+  return true;
+}
+
 bool tensor_file_read(TensorFile *file, const char *path, aotp_message *why) {
   FILE *stream = fopen(path, "rb");
   if (!stream)
     return explain(why, "%s", strerror(errno));
-  // Reading a byte first gives a folder its proper error.
-  const bool readable = fgetc(stream) != EOF || !ferror(stream);
-  const long size = readable && fseek(stream, 0, SEEK_END) == 0 ? ftell(stream) : -1;
-  const bool ok = size >= 0 && fseek(stream, 0, SEEK_SET) == 0 &&
-                  (file->owned = malloc((size_t)size + 1)) &&
-                  fread(file->owned, 1, (size_t)size, stream) == (size_t)size;
-  if (!ok)
-    explain(why, "%s", feof(stream) ? "it was cut while it was read" : strerror(errno));
+  size_t size = 0;
+  const bool ok = read_stream(file, stream, &size) || explain(why, "%s", strerror(errno));
   fclose(stream);
-  return ok && tensor_file_parse(file, file->owned, (size_t)size, why);
+  return ok && tensor_file_parse(file, file->owned, size, why);
 }
 
 void tensor_file_close(TensorFile *file) {
@@ -250,10 +266,21 @@ bool tensor_file_has(const TensorFile *file, const char *name) {
   return index_of(file, name, 0) < file->count;
 }
 
+static void explain_missing(const TensorFile *file, const char *name, aotp_message *why) {
+  enum { LISTED = 4 };
+  explain(why, "it has no tensor named '%s'", name);
+  for (size_t i = 0; i < file->count && i < LISTED; i++) {
+    const aotp_message so_far = *why;
+    explain(why, "%s%s'%s'%s", so_far.text, i ? ", " : ", only ",
+            *file->tensors[i].name ? file->tensors[i].name : "?",
+            i + 1 == LISTED && file->count > LISTED ? " and more" : "");
+  }
+}
+
 const aotp_tensor *tensor_file_find(const TensorFile *file, const char *name, aotp_message *why) {
   const size_t index = index_of(file, name, 0);
   if (index == file->count)
-    explain(why, "it has no tensor named '%s'", name);
+    explain_missing(file, name, why);
   else if (index_of(file, name, index + 1) < file->count)
     explain(why, "it has two tensors named '%s'", name);
   else if (!file->tensors[index].tensor.dtype)

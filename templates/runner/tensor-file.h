@@ -5,7 +5,7 @@
 #include "host-tensor.h"
 
 typedef struct {
-  char name[128];     // Empty if it is longer, or not ASCII; no model has such a name.
+  char name[128];     // Empty if it is longer, or not printable ASCII.
   aotp_tensor tensor; // Its type is 0 if no model could take it.
 } FileTensor;
 

@@ -108,6 +108,15 @@ class SharedLibrary(p.Case):
         self.assertEqual(p.run(app / "dlopen", *arguments, env=p.FAKE), "")
 
 
+class OddNames(p.Case):
+    def test_a_name_may_be_a_macro_or_resemble_a_file_of_ours(self):
+        for name in "linux", "build_facts":
+            project = p.package(p.write_package(self.work / "package"), self.work / name, name)
+            p.configure(project, project / "build", "-DCMAKE_C_FLAGS=-O0")
+            objects = f"objects.dir/models/{name}/program.c.o", "run.dir/runner/main.c.o"
+            p.make(project / "build", "--target", *[f"CMakeFiles/{name}-{o}" for o in objects])
+
+
 class StaticLibraries(p.Case):
     def test_two_link_into_one_program(self):
         for name in "first", "second":

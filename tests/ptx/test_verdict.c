@@ -90,7 +90,7 @@ static void refuses_too_much_shared_memory(void **state) {
       check(*state, &over, "80,86", false),
       "sm_86: kernel 'tile' needs 101377 bytes of shared memory, and that GPU allows 101376");
   const char *notes = check(*state, &over, "all", true);
-  assert_contains(notes, "skips sm_89");
+  assert_contains(notes, "skips sm_86, sm_89, sm_120, sm_121: kernel");
   assert_lacks(notes, "sm_87");
   assert_lacks(check(*state, &over, "all-major", true), "sm_89");
   Model huge = model_of(*state, "tile", 1 << 20);

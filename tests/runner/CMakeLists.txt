@@ -16,7 +16,8 @@ file(GLOB sources CONFIGURE_DEPENDS "${runner}/*.c")
 find_package(Threads REQUIRED)
 add_executable(toy-run ${sources} toy_variants.c "${CMAKE_CURRENT_BINARY_DIR}/api.c")
 target_include_directories(toy-run PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_compile_definitions(toy-run PRIVATE AOTP_MODEL=toy "AOTP_MODEL_HEADER=\"include/toy.h\"")
+target_compile_definitions(toy-run PRIVATE
+  AOTP_MODEL_PREFIX=toy_ "AOTP_MODEL_HEADER=\"include/toy.h\"")
 target_link_libraries(toy-run PRIVATE toy Threads::Threads m)
 
 add_test(NAME runner.command

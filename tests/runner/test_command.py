@@ -61,7 +61,8 @@ class Runner(unittest.TestCase):
 
     def test_the_expected_file_must_match_the_outputs(self):
         for cause, tensors in {
-            "no tensor named 'output0'": {"other": X},
+            "no tensor named 'output0', only 'other'\n": {"other": X},
+            "only 'a', 'b', '[?]', 'c' and more": dict.fromkeys("ab\x1bcd", X),
             "it has output1": {"output0": answer(1), "output1": X},
             r"F32\[1, 4\] was expected": {"output0": X[:4]},
         }.items():
@@ -76,6 +77,12 @@ class Runner(unittest.TestCase):
         self.assertEqual(json.loads(data[8:start]), {"output0": entry})
         self.assertEqual(list(struct.unpack("<8f", data[start:])), answer(1))
         self.check(1, "No space left", "--input", self.x, "--output", "/dev/full")
+
+    def test_a_long_input_may_come_through_a_pipe(self):
+        data = self.save(padding=X * 9000, input0=X).read_bytes()
+        command = [RUNNER, "--input", "/dev/stdin", "--expect", self.save(output0=answer(1))]
+        done = subprocess.run(command, input=data, capture_output=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_an_empty_batch_passes(self):
         args = ["--input", self.save(input0=[]), "--expect", self.save(output0=[])]
@@ -112,6 +119,7 @@ class Runner(unittest.TestCase):
             "No such file": self.folder / "missing",
             "Is a directory": self.folder,
             "no safetensors file": __file__,
+            "or is cut short": "/dev/zero",
             "has type I32, where it must be F32": self.save("I32", input0=X),
             "size 80 in dimension 0, where 0 to 64": self.save(input0=X * 40),
             "it has input1": self.save(input0=X, input1=X),
@@ -128,7 +136,7 @@ class Runner(unittest.TestCase):
             self.check(1, "cuGraphLaunch failed", "--input", self.x, "--bench", **env)
 
     def test_usage(self):
-        self.check(0, r"(?s)Usage: toy-run.*input0: F32\[\?, 4\]", "--help")
+        self.check(0, r"(?s)Usage: toy-run.*input0: F32\[0 to 64, 4\]", "--help")
         for args in (
             "",
             "--expect a --input b",
