@@ -20,8 +20,12 @@ MODELS = ("network", "first", "second")  # Examples and tests include these gene
 
 def sources(*suffixes: str) -> list[Path]:
     found = (path for folder in FOLDERS for path in (ROOT / folder).rglob("*"))
-    # What the tool is expected to write is compared byte for byte, and is not ours to restyle.
-    return sorted(path for path in found if path.suffix in suffixes and "expected" not in path.name)
+    # The tool's inputs in tests, and what it is expected to write, are not ours to restyle.
+    return sorted(
+        path
+        for path in found
+        if path.suffix in suffixes and path.parent.name != "cases" and "expected" not in path.name
+    )
 
 
 def passes(command: Sequence[str | Path]) -> bool:
