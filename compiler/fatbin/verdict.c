@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #define OLDEST_DEFAULT 75 // CUDA 13 builds for nothing older.
+#define SEE_MANUAL " (see aoti-package's docs/exporting.md)"
 
 // Reasons leave out the architecture that was asked for, so that several can share one.
 
@@ -26,8 +27,7 @@ static Verdict obstacle_verdict(Arena *arena, const Module *module, const PtxObs
   const char *needed = architecture_name(arena, obstacle->needed);
   const char *remedy = "";
   if (!module->builtin && (obstacle->needed.number > 80 || obstacle->needed.suffix))
-    remedy = ", or export again with TRITON_OVERRIDE_ARCH=sm80 in the environment (see "
-             "docs/exporting.md)";
+    remedy = ", or export again with TRITON_OVERRIDE_ARCH=sm80 in the environment" SEE_MANUAL;
   const char *why = arena_format(arena,
                                  "%s%s '%s' uses %s, which needs sm_%s%s and cannot be rewritten; "
                                  "leave this architecture out%s",
@@ -54,13 +54,13 @@ static void check_shared(Arena *arena, Verdict *verdict, const char *kernel, uin
   const Gpu *gpu = gpu_find(architecture.number);
   if (verdict->fit == FIT_IMPOSSIBLE || !gpu || bytes <= gpu->shared_bytes)
     return;
-  *verdict = (Verdict){
-      FIT_IMPOSSIBLE, "shared memory",
-      .why = arena_format(arena,
-                          "kernel '%s' needs %" PRIu64 " bytes of shared memory, "
-                          "and that GPU allows %" PRIu32 "; leave this architecture out, "
-                          "or export again with shared memory capped (see docs/exporting.md)",
-                          kernel, bytes, gpu->shared_bytes)};
+  *verdict =
+      (Verdict){FIT_IMPOSSIBLE, "shared memory",
+                .why = arena_format(arena,
+                                    "kernel '%s' needs %" PRIu64 " bytes of shared memory, "
+                                    "and that GPU allows %" PRIu32 "; leave this architecture out, "
+                                    "or export again with shared memory capped" SEE_MANUAL,
+                                    kernel, bytes, gpu->shared_bytes)};
 }
 
 static void check_kernel(Arena *arena, Verdict *verdict, const Model *model, const Kernel *kernel,

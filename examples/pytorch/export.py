@@ -26,7 +26,7 @@ def export_portable(program: torch.export.ExportedProgram, package: Path) -> Non
     # Triton refuses to load a kernel that needs more than this, so autotuning picks another.
     triton.compiler.compiler.max_shared_mem = lambda device: SHARED_MEMORY_BYTES
     options = {
-        # Keeps small weights out of the kernels, so that retrained ones can replace them.
+        # Keeps small weights out of the kernels; see "Replaceable weights" in docs/exporting.md.
         "always_keep_tensor_constants": True,
     }
     # Choices cached by an earlier export were made without these limits.

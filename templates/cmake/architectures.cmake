@@ -1,5 +1,5 @@
 # Turns CMAKE_CUDA_ARCHITECTURES into the architectures to build. Reads what aotp_find_toolkit() and
-# kernels.cmake have set.
+# kernels.cmake have set. LABEL names the model in messages.
 
 # Sets OUT to why the kernels cannot be built for NUMBER, or to "".
 function(aotp_why_impossible number out)
@@ -11,9 +11,10 @@ endfunction()
 
 # "all" or "all-major": machine code for each since Turing that the kernels allow, and PTX for the
 # last major one.
-function(aotp_expand_keyword target keyword out)
+function(aotp_expand_keyword label keyword out)
   set(chosen "")
   set(last "")
+  set(reasons "")
   foreach(number IN LISTS toolkit_architectures)
     if(NOT number MATCHES "^[0-9]+$" OR number LESS 75
        OR (keyword STREQUAL "all-major" AND NOT number MATCHES "^75$|0$"))
@@ -21,7 +22,10 @@ function(aotp_expand_keyword target keyword out)
     endif()
     aotp_why_impossible(${number} why)
     if(NOT why STREQUAL "")
-      message(STATUS "${target}: skipping sm_${number}: ${why}")
+      string(MD5 reason "${why}") # The text itself holds semicolons.
+      list(APPEND reasons ${reason})
+      list(APPEND skipped_${reason} sm_${number})
+      set(why_${reason} "${why}")
       continue()
     endif()
     list(APPEND chosen ${number}-real)
@@ -29,8 +33,13 @@ function(aotp_expand_keyword target keyword out)
       set(last ${number})
     endif()
   endforeach()
+  list(REMOVE_DUPLICATES reasons)
+  foreach(reason IN LISTS reasons)
+    list(JOIN skipped_${reason} ", " skipped)
+    message(STATUS "${label}: skipping ${skipped}: ${why_${reason}}")
+  endforeach()
   if(NOT chosen)
-    message(FATAL_ERROR "Cannot build ${target} for any architecture of '${keyword}' that CUDA "
+    message(FATAL_ERROR "Cannot build ${label} for any architecture of '${keyword}' that CUDA "
       "${toolkit_version} has; the reasons are above.")
   endif()
   set(${out} ${chosen} ${last} PARENT_SCOPE)
@@ -48,7 +57,7 @@ function(aotp_parse_architecture word)
   set(form "${CMAKE_MATCH_3}" PARENT_SCOPE)
 endfunction()
 
-function(aotp_check_architecture target name)
+function(aotp_check_architecture label name)
   if(NOT name IN_LIST toolkit_architectures)
     list(JOIN toolkit_architectures " " known)
     message(FATAL_ERROR "CUDA ${toolkit_version} (${ptxas}) does not know sm_${name}. Use a toolkit "
@@ -57,13 +66,13 @@ function(aotp_check_architecture target name)
   string(REGEX MATCH "^[0-9]+" number ${name})
   aotp_why_impossible(${number} why)
   if(NOT why STREQUAL "")
-    message(FATAL_ERROR "Cannot build ${target} for sm_${name}: ${why}.")
+    message(FATAL_ERROR "Cannot build ${label} for sm_${name}: ${why}.")
   endif()
 endfunction()
 
 # Sets real_architectures and virtual_architectures, such as "80;90a", and built_architectures,
 # which says the same for people.
-function(aotp_choose_architectures target)
+function(aotp_choose_architectures label)
   set(asked "$ENV{CUDAARCHS}")
   if(DEFINED CMAKE_CUDA_ARCHITECTURES)
     set(asked "${CMAKE_CUDA_ARCHITECTURES}")
@@ -74,14 +83,14 @@ function(aotp_choose_architectures target)
     set(words ${default_architectures})
   endif()
   if(words MATCHES "^all(-major)?$")
-    aotp_expand_keyword(${target} ${words} words)
+    aotp_expand_keyword(${label} ${words} words)
   endif()
 
   set(real "")
   set(virtual "")
   foreach(word IN LISTS words)
     aotp_parse_architecture("${word}")
-    aotp_check_architecture(${target} ${name})
+    aotp_check_architecture(${label} ${name})
     if(NOT form STREQUAL "-virtual")
       list(APPEND real ${name})
     endif()
