@@ -99,6 +99,7 @@ bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
   run->mode = direct ? AOTP_RUN_DIRECT : mode;
   run->stream = stream;
   run->label = NULL;
+  instance->on_default_stream |= !stream;
   if (mode == AOTP_RUN_CAPTURED && program->signature.reads_scalars)
     return aotp_refuse(&instance->session, AOTP_ERROR_CAPTURE,
                        "%s reads values back from the GPU as it runs, so it cannot be captured",

@@ -64,8 +64,15 @@ bool aotp_workspace_ensure(aotp_instance *instance) {
   return ok;
 }
 
+bool aotp_default_stream_wait(aotp_instance *instance) {
+  if (instance->on_default_stream)
+    instance->on_default_stream = !AOTP_CU(&instance->session, stream_wait, NULL);
+  return !instance->on_default_stream;
+}
+
 static bool state_reset(aotp_instance *instance, void *stream) {
   const aotp_model *model = instance->model;
+  instance->on_default_stream |= !stream;
   return model->state_bytes == 0 || AOTP_CU(&instance->session, copy, instance->state.address,
                                             model->first_state, model->state_bytes, stream);
 }
@@ -231,7 +238,8 @@ aotp_status aotp_instance_profile(aotp_instance *instance, const aotp_tensor *in
                                   void *user) {
   if (aotp_instance_enter(instance) &&
       (callback || aotp_refuse(&instance->session, AOTP_ERROR_ARGUMENT, "the callback is NULL")) &&
-      aotp_tensors_bind(instance, inputs, input_count, outputs, output_count)) {
+      aotp_tensors_bind(instance, inputs, input_count, outputs, output_count) &&
+      aotp_default_stream_wait(instance)) {
     instance->run.report = callback;
     instance->run.report_user = user;
     aotp_execute(instance, AOTP_RUN_PROFILED, instance->stream);

@@ -47,6 +47,7 @@ struct aotp_instance {
   aotp_instance_options options;
   bool created;
   void *stream;
+  bool on_default_stream; // Work was queued there, which `stream` does not wait for by itself.
   aotp_run run;
 
   // Of the latest shapes: the inputs, then the outputs, in the layout that the model uses.
@@ -75,6 +76,8 @@ struct aotp_instance {
 // Starts an API call: false for an instance that was not created, or whose context is gone.
 bool aotp_instance_enter(aotp_instance *instance);
 aotp_status aotp_instance_leave(aotp_instance *instance);
+// Comes before a run on the instance's own stream.
+bool aotp_default_stream_wait(aotp_instance *instance);
 // Runs the model's `prepare` on an instance of its own. Errors go to the model's session.
 bool aotp_instance_prepare(aotp_model *model);
 // Loses the area's contents if it has to grow.

@@ -154,6 +154,18 @@ TEST(state_is_an_instances_own_and_resets) {
   assert_toy_answer(rig.y, 2, 1);
 }
 
+TEST(a_host_run_follows_what_was_queued_on_the_default_stream) {
+  rig_start();
+  float y[2 * TOY_WIDTH], x[2 * TOY_WIDTH];
+  const aotp_tensor input = toy_tensor(memcpy(x, rig.x, sizeof x), 2), output = toy_tensor(y, 2);
+  OK(rig_run_on(rig.x, rig.y, 2, NULL));
+  OK(aotp_instance_run_host(rig.instance, &input, 1, &output, 1));
+  assert_toy_answer(y, 2, 2);
+  OK(aotp_instance_reset(rig.instance, NULL));
+  OK(aotp_instance_run_host(rig.instance, &input, 1, &output, 1));
+  assert_toy_answer(y, 2, 1);
+}
+
 TEST(the_least_recently_used_graph_goes) {
   rig.options.max_graphs = 2;
   rig_start();
@@ -318,6 +330,7 @@ int main(void) {
       RIGGED(capture_cannot_grow_the_workspace),
       RIGGED(a_captured_graph_survives_a_larger_run),
       RIGGED(state_is_an_instances_own_and_resets),
+      RIGGED(a_host_run_follows_what_was_queued_on_the_default_stream),
       RIGGED(the_least_recently_used_graph_goes),
       RIGGED(after_reserve_no_run_allocates_on_the_gpu),
       RIGGED(a_callers_workspace_is_used_and_checked),
