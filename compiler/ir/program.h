@@ -83,8 +83,9 @@ typedef struct {
   size_t operand_count;
   Sym variable, value;
   const char *message;
-  bool barrier; // May touch more than its operands say.
-  size_t level; // Steps of one level may run at once; never decreases along the list.
+  size_t loop_block; // Of a STEP_LOOP and of its STEP_END: the body, as Buffer.block counts.
+  bool barrier;      // May touch more than its operands say.
+  size_t level;      // Steps of one level may run at once; never decreases along the list.
 } Step;
 
 typedef LIST(Step) Steps;

@@ -11,22 +11,17 @@
 #define MAX_INLINE_WEIGHT 12 // A longer formula gets a name.
 
 typedef struct {
-  size_t first, last; // Steps.
-} Span;
-
-typedef struct {
   Program *program;
   size_t step;
+  size_t block;           // Only buffers of earlier blocks count.
   bool *seen;             // Per buffer of the program.
   LIST(Buffer *) buffers; // In order of first use.
-  LIST(Span *) loops;     // Those around the step, the outermost first.
-  Span **lives_through;   // Per buffer: the last loop that uses it and that it came into.
 } Lifetimes;
 
 static void use_note(void *user, Buffer *buffer, Access access) {
   (void)access;
   Lifetimes *lives = user;
-  if (buffer->kind != BUFFER_WORKSPACE)
+  if (buffer->kind != BUFFER_WORKSPACE || buffer->block >= lives->block)
     return;
   if (!lives->seen[buffer->id]) {
     lives->seen[buffer->id] = true;
@@ -34,37 +29,22 @@ static void use_note(void *user, Buffer *buffer, Access access) {
     PUSH(lives->program->arena, &lives->buffers, buffer);
   }
   buffer->last_step = lives->step;
-  for (size_t i = 0; i < lives->loops.count; i++) {
-    if (lives->loops.items[i] && lives->loops.items[i]->first > buffer->first_step) {
-      lives->lives_through[buffer->id] = lives->loops.items[i];
-      break;
-    }
-  }
 }
 
-// A buffer that comes into a loop is needed again on the next turn, so it lives to the loop's end.
+// A buffer that was made outside a loop keeps its contents from turn to turn, so the loop's first
+// and last steps both count as uses of it.
 static Lifetimes lifetimes_find(Program *program, const Steps *steps) {
-  Arena *arena = program->arena;
   Lifetimes lives = {.program = program,
-                     .seen = NEW_ARRAY(arena, bool, program->buffers.count),
-                     .lives_through = NEW_ARRAY(arena, Span *, program->buffers.count)};
+                     .seen = NEW_ARRAY(program->arena, bool, program->buffers.count)};
   for (; lives.step < steps->count; lives.step++) {
     const Step *step = &steps->items[lives.step];
-    Span *loop = step->kind == STEP_LOOP ? NEW(arena, Span) : NULL;
-    if (loop)
-      loop->first = lives.step;
-    if (step_nesting(step) > 0)
-      PUSH(arena, &lives.loops, loop);
-    if (step_nesting(step) < 0 && lives.loops.count &&
-        (loop = lives.loops.items[--lives.loops.count]))
-      loop->last = lives.step;
+    lives.block = step->loop_block ? step->loop_block : SIZE_MAX;
     step_visit(step, use_note, &lives);
-  }
-  for (size_t i = 0; i < lives.buffers.count; i++) {
-    Buffer *buffer = lives.buffers.items[i];
-    const Span *loop = lives.lives_through[buffer->id];
-    if (loop && loop->last > buffer->last_step)
-      buffer->last_step = loop->last;
+    for (int depth = step->loop_block ? step_nesting(step) : 0; depth;
+         depth += step_nesting(step)) {
+      step += depth > 0 ? 1 : -1;
+      step_visit(step, use_note, &lives);
+    }
   }
   return lives;
 }

@@ -274,8 +274,8 @@ bool loop_run(Interpreter *in, const Stmt *stmt) {
   in->b.label = NULL;
   if (!ok || !body_run(in, stmt, &loop, &block))
     return false;
-  block_append(in, stmt, (Step){.kind = STEP_LOOP}, &block);
-  block_append(in, stmt, (Step){.kind = STEP_END}, NULL);
+  block_append(in, stmt, (Step){.kind = STEP_LOOP, .loop_block = block.block}, &block);
+  block_append(in, stmt, (Step){.kind = STEP_END, .loop_block = block.block}, NULL);
   in->b.label = NULL;
   for (size_t i = 0; ok && i < loop.changes.list.count; i++) {
     const Change *change = &loop.changes.list.items[i];

@@ -22,6 +22,7 @@ typedef struct {
   Table values; // Of the variables, by name.
   uint64_t seed;
   LIST(Tensor *) visible;
+  size_t block;
   // While playing.
   bool planned;
   uint64_t own[2 * STEPS], cells[CELLS], tag;
@@ -33,6 +34,7 @@ static Tensor *tensor_add(World *w, BufferKind kind, Sym bytes) {
                      .offset_bytes = sym_int(&w->syms, 0),
                      .dtype = AOTP_UINT8};
   tensor->buffer->made_as = tensor;
+  tensor->buffer->block = w->block;
   if (kind == BUFFER_WEIGHT) {
     tensor->buffer->index = w->model.weights.count;
     PUSH(&w->arena, &w->model.weights, (Weight){.kind = AOTP_WEIGHT_SHARED});
@@ -83,10 +85,10 @@ static void program_make(World *w) {
     int64_t choice = random_below(&w->seed, 16);
     if (choice == 0 && i < STEPS && depth < 2) {
       outer[depth++] = w->visible.count;
-      PUSH(&w->arena, &w->program.run, (Step){.kind = STEP_LOOP});
+      PUSH(&w->arena, &w->program.run, (Step){.kind = STEP_LOOP, .loop_block = ++w->block});
     } else if (depth > 0 && (choice < 3 || i >= STEPS)) {
       w->visible.count = outer[--depth];
-      PUSH(&w->arena, &w->program.run, (Step){.kind = STEP_END});
+      PUSH(&w->arena, &w->program.run, (Step){.kind = STEP_END, .loop_block = w->block--});
     } else {
       work_add(w, NULL);
     }
