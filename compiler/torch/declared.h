@@ -9,6 +9,11 @@
 #define MAX_TENSORS 100000 // Of inputs, of outputs, and of constants.
 #define UNSTATED (-1)
 
+// No tensor has a size past this, and PyTorch prints many a size with no bound as one near 2^63.
+static inline int64_t upper_bound_of(int64_t stated) {
+  return stated > (int64_t)1 << 40 ? INT64_MAX : stated;
+}
+
 typedef struct {
   const char *at;
   const char *name, *original_name;

@@ -71,7 +71,7 @@ static bool condition_read(Check *check, const Stmt *stmt) {
   if (dim >= AOTP_MAX_RANK)
     return wrapper_error(check->wrapper, item->at, "an input may have at most %d dimensions",
                          AOTP_MAX_RANK);
-  facts[dim] = value;
+  facts[dim] = facts == check->input->max ? upper_bound_of(value) : value;
   check->input->rank = dim >= check->input->rank ? (int)dim + 1 : check->input->rank;
   return true;
 }

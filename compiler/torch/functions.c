@@ -153,7 +153,7 @@ static const Row functions[] = {
     {"aoti_torch_new_tensor_handle", 2, 2, tensor_alias},
     {"aoti_torch_new_uninitialized_tensor", 1, 1, tensor_uninitialized},
     {"aoti_torch_item_*", 2, 2, tensor_item},
-    {"aoti_torch_scalar_to_tensor_*", 2, 2, tensor_from_scalar},
+    {"scalar_to_tensor_handle", 1, 1, tensor_from_scalar},
     {"aoti_torch_dtype_*", 0, 0, dtype_named},
     {"assert_size_stride", 3, 6, tensor_assert_layout},
     {"loadKernel", 3, 5, kernel_load},

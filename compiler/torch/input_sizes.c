@@ -127,13 +127,18 @@ static void candidate_try(Candidates *all, Bounded base) {
   candidate_add(all, sym_binary(syms, SYM_EQUAL, size.formula, exact), exact);
 }
 
+static void candidate_try_same(Candidates *all, Bounded base) {
+  if (base.min == all->size.min && base.max == all->size.max)
+    candidate_try(all, base);
+}
+
 static Bounded bounded_pair(Syms *syms, Bounded a, Bounded b, bool product) {
   const int64_t large = INT32_MAX;
   bool open = a.max > large || b.max > large;
   int64_t a_min = aotp_min(a.min, large), b_min = aotp_min(b.min, large);
   if (product)
     return (Bounded){sym_mul(syms, a.formula, b.formula), a_min * b_min,
-                     open ? INT64_MAX : a.max * b.max};
+                     open ? INT64_MAX : upper_bound_of(a.max * b.max)};
   return (Bounded){sym_add(syms, a.formula, b.formula), a_min + b_min,
                    open ? INT64_MAX : a.max + b.max};
 }
@@ -154,7 +159,7 @@ static bool symbols_collect(const Interpreter *in, Bounded *symbols, size_t *cou
       return false;
     symbols[(*count)++] =
         (Bounded){size->symbol, (given.min - size->shift) / size->scale,
-                  given.max > INT64_MAX / 2 ? INT64_MAX : (given.max - size->shift) / size->scale};
+                  given.max == INT64_MAX ? INT64_MAX : (given.max - size->shift) / size->scale};
   }
   return true;
 }
@@ -166,14 +171,16 @@ Sym input_size_relate(Interpreter *in, const DynamicSize *size) {
   if (all.size.min == UNSTATED || !symbols_collect(in, symbols, &count))
     return size->given;
   for (size_t i = 0; i < count; i++)
-    if (symbols[i].min == all.size.min && symbols[i].max == all.size.max)
-      candidate_try(&all, symbols[i]);
+    candidate_try_same(&all, symbols[i]);
   // Nearly always the size is simply a symbol, which then has the very same bounds.
   for (size_t i = all.count ? count : 0; i < count; i++) {
     candidate_try(&all, symbols[i]);
     for (size_t j = 0; j < i; j++) {
-      candidate_try(&all, bounded_pair(in->syms, symbols[i], symbols[j], false));
+      Bounded sum = bounded_pair(in->syms, symbols[i], symbols[j], false);
+      candidate_try(&all, sum);
       candidate_try(&all, bounded_pair(in->syms, symbols[i], symbols[j], true));
+      for (size_t k = 0; k < j; k++)
+        candidate_try_same(&all, bounded_pair(in->syms, sum, symbols[k], false));
     }
   }
   if (all.count == 1 && all.exact)

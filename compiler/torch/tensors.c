@@ -5,8 +5,6 @@
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
-#include <string.h>
-
 #define MAX_BUFFER_BYTES 0x1p40
 
 static bool result_set(Interpreter *in, const Expr *call, const Value *args, Value result) {
@@ -171,17 +169,26 @@ bool tensor_item(Interpreter *in, const Expr *call, const Value *args, Value *re
   return result_set(in, call, args, value_scalar(variable));
 }
 
-// (scalar, &result)
+static bool is_truth(const Expr *expr) {
+  static const char *const names[] = {
+      "true", "false", "!", "&&", "||", "==", "!=", "<", "<=", ">", ">="};
+  for (size_t i = 0; i < COUNT(names); i++)
+    if (expr->name && equal(expr->name, names[i]))
+      return true;
+  return false;
+}
+
+// (scalar). The tensor has the C++ type of the expression, but any integer is an int64.
 bool tensor_from_scalar(Interpreter *in, const Expr *call, const Value *args, Value *result) {
-  (void)result;
-  aotp_dtype dtype = aotp_dtype_named(call->name + strlen("aoti_torch_scalar_to_tensor_"));
   Sym scalar;
-  if (!dtype)
-    return fail(in, call->at, "unsupported call '%s'", call->name);
   if (!as_scalar(in, args[0], call->at, &scalar) || !inputs_finish(in))
     return false;
-  const Tensor *tensor = build_dense(&in->b, dtype, 0, NULL, NULL);
-  return build_fill(&in->b, tensor, scalar) && result_set(in, call, args, value_tensor(tensor));
+  aotp_dtype dtype = is_truth(call->operands[0])   ? AOTP_BOOL
+                     : !scalar->is_float           ? AOTP_INT64
+                     : scalar->op == SYM_TO_SINGLE ? AOTP_FLOAT32
+                                                   : AOTP_FLOAT64;
+  *result = value_tensor(build_dense(&in->b, dtype, 0, NULL, NULL));
+  return build_fill(&in->b, result->tensor, scalar);
 }
 
 // Formulas may differ where a size is 0, and strides where a size is 1.

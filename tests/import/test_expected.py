@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import unittest
 
@@ -43,6 +44,64 @@ class Expected(WrapperCase):
     def test_weights_that_only_the_load_reads_are_freed(self):
         kinds = [weight["kind"] for weight in self.described("at_load")["weights"]]
         self.assertEqual(kinds, ["load-only", "derived", "derived"])
+
+    def test_a_bound_that_no_tensor_can_reach_is_no_bound(self):
+        def with_bound(bound):
+            text = wrapper("dynamic")
+            for stated in ["if (size[0] > 65) throw 0;", "if (size[0] > 35) throw 0;"]:
+                text = self.changed(text, stated, bound)
+            self.write(text)
+            return self.steps(), json.loads(self.tool("inspect", "net", "--json"))["models"]
+
+        # A slice such as x[1:] gives its input this one.
+        self.assertEqual(with_bound("if (size[0] > 9223372036854775806) throw 0;"), with_bound(""))
+
+    def test_a_size_may_be_the_sum_of_three(self):
+        text = wrapper("dynamic")
+        for old, new in [
+            (
+                "if (size[1] < 2)",
+                "if (size[1] < 2) throw 0; if (size[1] > 9) throw 0; if (size[2] < 2)",
+            ),
+            ("if (1 != stride[1])", "if (size[2] > 6)"),
+            ("size[0] < 5) throw 0;\n  if (size[0] > 35", "size[0] < 6) throw 0; if (size[0] > 47"),
+            ("s1 = x_size[1];", "s1 = x_size[1]; int64_t s2 = x_size[2];"),
+        ]:
+            text = self.changed(text, old, new)
+        self.write(text)
+        self.assertRegex(self.steps(), r"if \(input1_size0 != s\d \+ s\d \+ s\d\)")
+
+    def test_numbers_that_a_model_returns_have_their_own_type(self):
+        numbers = {
+            "flag": "int64",
+            "3L": "int64",
+            "flag == 1L": "bool",
+            "!(flag < 0L) && flag != 2L": "bool",
+            "flag + (flag < 0L)": "int64",
+            "true": "bool",
+            "factor": "float32",
+            "2.5": "float64",
+        }
+        for number, dtype in numbers.items():
+            with self.subTest(number):
+                returned = f"scalar_to_tensor_handle({number}).release()"
+                self.write(self.changed(wrapper("branch"), "chosen.release()", returned))
+                model = json.loads(self.tool("inspect", "net", "--json"))["models"][0]
+                self.assertEqual(model["outputs"][0]["dtype"], dtype)
+                self.assertRegex(self.steps(), r"aotp_fill_\w+\([^;]*output0")
+
+    def test_a_tensor_that_only_a_loop_fills_lasts_from_turn_to_turn(self):
+        kept = """AtenTensorHandle kept;
+  aoti_torch_empty_strided(1, n, one, cached_torch_dtype_float32, cached_torch_device_type_cuda,
+                           this->device_idx_, &kept);
+  while (1) {"""
+        text = self.changed(wrapper("loop"), "while (1) {", kept)
+        self.write(
+            self.changed(text, "call_add(", "call_scale(kept, 2.0, 64L, kernels); call_add(")
+        )
+        steps = self.steps("--disable", "overlap")
+        offsets = dict(re.findall(r"(\w+) = aotp_buffer\(run, (\d+),", steps))
+        self.assertNotIn(offsets.pop("kept"), offsets.values())
 
     def test_optimisations_can_be_switched_off(self):
         self.write(wrapper("at_load"))
