@@ -118,7 +118,6 @@ static void add_kernel_row(Printer *p, const Kernel *kernel, bool *impossible) {
   Text remarks = {.arena = p->arena};
   Table seen = {.arena = p->arena};
   text_add(&remarks, module->builtin ? "built in" : "");
-  add_cell(p, kernel->name);
   add_cell(p, inspect_target(p->arena, module));
   for (size_t i = 0; i < gpu_count; i++) {
     Verdict verdict = inspect_verdict(p->arena, p->model, kernel, &gpus[i]);
@@ -129,6 +128,7 @@ static void add_kernel_row(Printer *p, const Kernel *kernel, bool *impossible) {
     table_put(&seen, verdict.brief, kernel);
     text_format(&remarks, "%s%s", remarks.size ? ", " : "", verdict.brief);
   }
+  add_cell(p, kernel->name); // After the marks, which a long name would push out of line.
   add_cell(p, text_string(&remarks));
 }
 
@@ -140,10 +140,10 @@ static void print_kernels(Printer *p) {
   }
   fprintf(p->stream, "\nKernels: %zu (+ builds as it is, r is rewritten, - cannot be built)\n",
           model->kernels.count);
-  add_cell(p, "name");
   add_cell(p, "target");
   for (size_t i = 0; i < gpu_count; i++)
     add_cell(p, arena_format(p->arena, "%d", gpus[i].number));
+  add_cell(p, "name");
   add_cell(p, "");
   bool *impossible = NEW_ARRAY(p->arena, bool, gpu_count);
   for (size_t i = 0; i < model->kernels.count; i++)

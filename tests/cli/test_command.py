@@ -112,8 +112,14 @@ class Inspect(CommandCase):
         self.assertIn("  input0  float32  [2, 3]  strides [3, 1]\n", text)
         self.assertIn("  table  uint8  [300]  300 bytes\n", text)
         self.assertIn("Workspace: 3.0 MiB\n", text)
-        self.assertRegex(text, r"copy +sm_80 +\+")
+        self.assertRegex(text, r"sm_80 +\+[ +]* copy\n")
         self.assertEqual(os.listdir(self.root), ["net"])
+
+    def test_marks_stay_under_their_architectures(self):
+        self.folder("net", {"kernels.ptx": ptx("short", "long" * 25)})
+        lines = self.command("inspect", "net").stdout.splitlines()
+        (column,) = [line.index("75") for line in lines if line.startswith("  target")]
+        self.assertEqual([line.index("+") for line in lines if "sm_80" in line], [column] * 2)
 
     def test_a_refusal_is_in_the_json(self):
         self.folder("net", {**c_package(), "kernels/copy.ptx": ptx("copy")[:-4]})
