@@ -28,12 +28,16 @@ static void model_explain(aotp_model *model) {
   if (gpu->device.architecture)
     aotp_message_add(session, ". Found %s (sm_%d)", gpu->name, gpu->device.architecture);
   else
-    aotp_message_add(session, ". Found no GPU");
+    aotp_message_add(session, ". Found no GPU to use");
   if (gpu->driver_version)
-    aotp_message_add(session, " and a driver for CUDA %d.%d", gpu->driver_version / 1000,
+    aotp_message_add(session, ", with a driver for CUDA %d.%d", gpu->driver_version / 1000,
                      gpu->driver_version % 1000 / 10);
   aotp_message_add(session, "; %s was built for architectures %s with CUDA %s",
                    program->signature.name, program->signature.architectures, program->toolkit);
+  if (session->status == AOTP_ERROR_NO_DRIVER)
+    aotp_message_add(session, ". Install NVIDIA's driver, or put its folder on LD_LIBRARY_PATH");
+  if (session->status == AOTP_ERROR_NO_DEVICE)
+    aotp_message_add(session, ". Check the device's number, and CUDA_VISIBLE_DEVICES");
   if (session->status == AOTP_ERROR_ARCHITECTURE)
     aotp_message_add(session,
                      ". Build it with -DCMAKE_CUDA_ARCHITECTURES=%d, and a toolkit of the "

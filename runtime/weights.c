@@ -163,7 +163,9 @@ static bool header_read(aotp_upload *upload) {
       aotp_weights_header_fault(header, source->bytes, program->identity, program->payload_bytes);
   upload->piece_count = (size_t)((program->payload_bytes + PIECE_BYTES - 1) / PIECE_BYTES);
   return !fault ||
-         aotp_refuse(session, AOTP_ERROR_WEIGHTS, "cannot use %s: %s", source->name, fault);
+         aotp_refuse(session, AOTP_ERROR_WEIGHTS,
+                     "cannot use %s: %s; give a whole %s.weights as aoti-package wrote it",
+                     source->name, fault, program->signature.name);
 }
 
 bool aotp_weights_begin(aotp_model *model, const aotp_model_options *options,

@@ -12,16 +12,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool open_in(aotp_weights_source *source, const char *folder, size_t folder_length,
-                    const char *model) {
-  snprintf(source->name, sizeof source->name, "%.*s/%s.weights", (int)folder_length, folder, model);
+static bool open_named(aotp_weights_source *source) {
   source->file = open(source->name, O_RDONLY | O_CLOEXEC);
   return source->file >= 0;
 }
 
+// In the folder of `path`, or in the data folder of the install tree that it lies in.
 static bool open_beside(aotp_weights_source *source, const char *path, const char *model) {
+  static const char *const places[] = {"", "../share/", "../../share/"};
   const char *slash = path ? strrchr(path, '/') : NULL;
-  return slash && open_in(source, path, (size_t)(slash - path), model);
+  for (size_t i = 0; slash && i < AOTP_COUNT(places); i++) {
+    snprintf(source->name, sizeof source->name, "%.*s/%s%s%s%s.weights", (int)(slash - path), path,
+             places[i], i ? model : "", i ? "/" : "", model);
+    if (open_named(source))
+      return true;
+  }
+  return false;
+}
+
+static bool open_in(aotp_weights_source *source, const char *folder, const char *model) {
+  snprintf(source->name, sizeof source->name, "%s/%s.weights", folder, model);
+  return open_named(source);
 }
 
 static bool open_packaged(aotp_weights_source *source, aotp_session *session,
@@ -32,7 +43,7 @@ static bool open_packaged(aotp_weights_source *source, aotp_session *session,
   if ((dladdr(program, &library) && open_beside(source, library.dli_fname, model)) ||
       (readlink("/proc/self/exe", executable, sizeof executable - 1) > 0 &&
        open_beside(source, executable, model)) ||
-      (folder && open_in(source, folder, strlen(folder), model)))
+      (folder && open_in(source, folder, model)))
     return true;
   return aotp_refuse(session, AOTP_ERROR_WEIGHTS,
                      "%s.weights is not beside the library or the program%s%s; put it there, or "

@@ -25,7 +25,7 @@ TEST(no_gpu) {
 
 TEST(the_wrong_gpu) {
   rig_use_gpu((FakeConfig){.architecture = 87}, "sm_90");
-  expect_load_error(AOTP_ERROR_ARCHITECTURE, "Fake GPU 0 (sm_87) and a driver for CUDA 13.0",
+  expect_load_error(AOTP_ERROR_ARCHITECTURE, "Fake GPU 0 (sm_87), with a driver for CUDA 13.0",
                     "architectures 90 with CUDA 12.2");
   rig_use_gpu((FakeConfig){.architecture = 110}, "sm_90a");
   expect_load_error(AOTP_ERROR_ARCHITECTURE, "for plain", "-DCMAKE_CUDA_ARCHITECTURES=110");

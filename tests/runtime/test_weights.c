@@ -1,7 +1,9 @@
 // Weights from the library, a file or memory; and files that must be refused.
 #include "tests/runtime/rig.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char path[] = "./toy.weights"; // In the test's folder, beside the program.
@@ -46,6 +48,22 @@ TEST(a_packaged_file_is_found_beside_the_program) {
   assert_int_equal(rig_load(), AOTP_ERROR_WEIGHTS);
   assert_contains(aotp_model_error(rig.model), "toy.weights is not beside");
   assert_contains(aotp_model_error(rig.model), "installed/toy");
+}
+
+TEST(and_in_an_install_tree_that_was_moved) {
+  char places[3][sizeof path + 32];
+  const char *const below[] = {"", "/toy", "/toy/toy.weights"};
+  for (size_t i = 0; i < AOTP_COUNT(places); i++) {
+    snprintf(places[i], sizeof places[i], "%.*s/../share%s", (int)(strrchr(path, '/') - path), path,
+             below[i]);
+    assert_true(i == 2 || mkdir(places[i], 0777) == 0 || errno == EEXIST);
+  }
+  rig.program.embedded = NULL;
+  write_file(&toy_weights, sizeof toy_weights);
+  OK(rename(path, places[2]));
+  expect_first_answer(toy_answer(1, 0, 1));
+  for (size_t i = AOTP_COUNT(places); i-- > 0;)
+    OK(remove(places[i]));
 }
 
 static void expect_refusal(const char *cause) {
@@ -147,6 +165,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       RIGGED(retrained_weights_replace_the_packaged_ones),
       RIGGED(a_packaged_file_is_found_beside_the_program),
+      RIGGED(and_in_an_install_tree_that_was_moved),
       RIGGED(bad_files_are_refused_with_the_cause),
       RIGGED(load_only_weights_are_freed),
       RIGGED(large_weights_arrive_whole_through_pinned_memory),
