@@ -71,7 +71,10 @@ class CrossBuilds(p.Case):
         self.assert_fit_for_firmware(runner)
         self.assertIn("BIND_NOW", p.run("readelf", "-d", library))
         self.assertNotIn(p.WEIGHTS, library.read_bytes())
-        self.assertIn(p.WEIGHTS, (image / "usr/share/network/network.weights").read_bytes())
+        weights = image / "usr/share/network/network.weights"
+        self.assertIn(p.WEIGHTS, weights.read_bytes())
+        self.emulate(runner, library.parent, "87")
+        weights.unlink()
         self.assertIn("/usr/share/network", self.emulate(runner, library.parent, "87", fails=True))
 
     def test_yocto(self):
