@@ -47,6 +47,21 @@ def loop_with_branch() -> Case:
 
 
 @case
+def loop_reads_earlier() -> Case:
+    """torch.while_loop that reads, on each trip, a tensor computed before it and dead after it."""
+
+    def forward(net: nn.Module, x: Tensor, count: Tensor) -> Any:
+        shift = net(x).sin()
+        return torch.while_loop(
+            lambda i, _: i < count,
+            lambda i, h: (i + 1, net(net(net(h + shift).tanh()).cos())),
+            (torch.zeros_like(count), x),
+        )
+
+    return Case(forward, [[periodic(5, 24), torch.tensor(n)] for n in (3, 0)], _linear(24, 24))
+
+
+@case
 def loop_nested() -> Case:
     """torch.while_loop inside another, whose two carried tensors change places on each trip."""
 

@@ -79,3 +79,10 @@ def scan_split() -> Case:
 
     runs = [[periodic(n)] for n in (200_000, 70_001, 300_000)]
     return Case(forward, runs, dynamic=({0: Dim.DYNAMIC(max=1 << 20)},))
+
+
+@case
+def dims_returned() -> Case:
+    """Returns a number that follows from a dynamic size, beside a tensor."""
+    runs = [[periodic(n, 6)] for n in (4, 1, 9)]
+    return Case(lambda _, x: (x.sin(), 2 * x.shape[0] + 1), runs, dynamic=({0: Dim("n", max=16)},))

@@ -34,7 +34,8 @@ def _place(run: Sequence[Tensor], dtype: torch.dtype, device: str) -> tuple[Tens
 
 
 def _save(tensors: Sequence[Tensor], prefix: str, path: Path) -> None:
-    dense = (t.to("cpu", copy=True, memory_format=torch.contiguous_format) for t in tensors)
+    """A model may also return a number, which becomes a tensor of no dimensions."""
+    dense = (torch.as_tensor(t).cpu().clone(memory_format=torch.contiguous_format) for t in tensors)
     save_file({f"{prefix}{i}": t for i, t in enumerate(dense)}, path)
 
 

@@ -34,6 +34,23 @@ def outputs_strided() -> Case:
     return Case(forward, runs, dynamic=({0: Dim("batch", max=16)},))
 
 
+@case
+def state_cache() -> Case:
+    """One step of decoding: a cache of keys and a counter of one element are kept as state."""
+    net = nn.Linear(16, 16)
+    fill_parameters(net)
+    net.register_buffer("keys", torch.zeros(8, 16))
+    net.register_buffer("position", torch.zeros(1, dtype=torch.int64))
+
+    def forward(net: nn.Module, x: Tensor) -> Any:
+        net.keys.index_copy_(0, net.position, net(x))
+        net.position.add_(1)
+        return (x @ net.keys.T).softmax(1) @ net.keys, net.position.clone()
+
+    options = {**SOURCES_ONLY, "joint_graph_constant_folding": False}
+    return Case(forward, [[periodic(1, 16)] for _ in range(4)], net, options=options)
+
+
 def _scatter_runs() -> list[list[Tensor]]:
     return [[periodic(9, 14), torch.randint(9, (20,)), periodic(20, 14)] for _ in range(2)]
 
