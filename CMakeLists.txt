@@ -15,7 +15,7 @@ include_directories("${PROJECT_SOURCE_DIR}")
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)
-add_subdirectory(packaging)
+add_subdirectory(tools/install)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -5,7 +5,7 @@ include(embed.cmake)
 embed_files("${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c")
 
 # Every stage, so that tests and fuzzers can call them in-process.
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c)
 add_library(compiler STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c")
 add_dependencies(compiler kernels)
 target_compile_definitions(compiler PUBLIC _GNU_SOURCE "AOTP_VERSION=\"${PROJECT_VERSION}\"")

@@ -1,7 +1,8 @@
 # embed_files(OUTPUT) writes the C file behind support/embedded.h.
 function(embed_files output)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-    "${PROJECT_SOURCE_DIR}/templates/*" "${PROJECT_SOURCE_DIR}/runtime/*.[ch]")
+    "${PROJECT_SOURCE_DIR}/templates/*" "${PROJECT_SOURCE_DIR}/runtime/*.[ch]"
+    "${PROJECT_SOURCE_DIR}/runtime/python/*")
   foreach(path IN LISTS paths)
     set("file_${path}" "${PROJECT_SOURCE_DIR}/${path}")
   endforeach()

@@ -35,7 +35,10 @@ function(add_model_header NAME)
   configure_file("${PROJECT_SOURCE_DIR}/templates/model/model.h.in" include/${NAME}.h @ONLY)
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+include(lib/command_tests.cmake)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+list(REMOVE_ITEM suites "${CMAKE_CURRENT_SOURCE_DIR}/ptx/project/CMakeLists.txt") # A test's input.
 foreach(suite IN LISTS suites)
   get_filename_component(folder "${suite}" DIRECTORY)
   add_subdirectory("${folder}")

@@ -1,12 +1,12 @@
 #include "compiler/cli/command.h"
 
+#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/output/output.h"
 #include "compiler/cli/inspect.h"
 #include "compiler/cli/name.h"
 #include "compiler/cli/options.h"
-#include "compiler/cpackage/cpackage.h"
-#include "compiler/fatbin/verdict.h"
-#include "compiler/import/import.h"
-#include "compiler/output/output.h"
+#include "compiler/cli/pipeline.h"
+#include "compiler/frontend/c/cpackage.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 

@@ -2,7 +2,7 @@
 #ifndef CLI_INSPECT_H
 #define CLI_INSPECT_H
 
-#include "compiler/fatbin/verdict.h"
+#include "compiler/backend/fatbin/verdict.h"
 
 typedef struct {
   Model model;

@@ -1,6 +1,6 @@
 #include "compiler/cli/options.h"
 
-#include "compiler/import/import.h"
+#include "compiler/cli/pipeline.h"
 #include "compiler/support/text.h"
 
 #include <getopt.h>

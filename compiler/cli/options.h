@@ -2,7 +2,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
-#include "compiler/project/project.h"
+#include "compiler/backend/project/project.h"
 
 typedef enum { ACTION_PACKAGE, ACTION_INSPECT, ACTION_HELP, ACTION_VERSION } Action;
 

@@ -3,8 +3,8 @@
 #ifndef IR_PROGRAM_H
 #define IR_PROGRAM_H
 
+#include "compiler/ir/model.h"
 #include "compiler/ir/sym.h"
-#include "compiler/model/model.h"
 
 typedef enum { BUFFER_WORKSPACE, BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_WEIGHT } BufferKind;
 

@@ -1,2 +1,1 @@
-include(command_tests.cmake)
 add_command_tests(cli)

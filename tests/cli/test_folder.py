@@ -1,4 +1,4 @@
-"""The output folder as users meet it. tests/output has the failures at each system call."""
+"""The output folder as users meet it. tests/backend/output has the failures at each system call."""
 
 import os
 import subprocess

@@ -11,7 +11,7 @@ set(seeds "${CMAKE_CURRENT_BINARY_DIR}/seeds")
 get_filename_component(toolkit_programs "${AOTP_NVCC}" DIRECTORY)
 add_test(NAME fuzz.seeds COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py"
   "${seeds}" "${toolkit_programs}" "${CMAKE_C_COMPILER}")
-set(environment "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli:${PROJECT_SOURCE_DIR}/tests/import"
+set(environment "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/lib:${PROJECT_SOURCE_DIR}/tests/frontend/wrapper"
   PYTHONDONTWRITEBYTECODE=1 "AOTP_TOOL=$<TARGET_FILE:aoti-package>" "AOTP_CORPUS=${AOTP_CORPUS}")
 set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds ENVIRONMENT "${environment}")
 
@@ -36,7 +36,7 @@ if(AOTP_FUZZ)
   target_compile_options(compiler PRIVATE -fsanitize=fuzzer-no-link)
 endif()
 
-set(runner "${PROJECT_SOURCE_DIR}/templates/runner")
+set(runner "${PROJECT_SOURCE_DIR}/runtime/runner")
 target_sources(fuzz_safetensors PRIVATE "${runner}/tensor-file.c" "${runner}/host-tensor.c")
 target_compile_definitions(fuzz_safetensors PRIVATE "AOTP_MODEL_HEADER=\"runtime/aotp.h\"")
 target_sources(fuzz_weights_file PRIVATE

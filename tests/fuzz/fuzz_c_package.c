@@ -1,5 +1,5 @@
 // A C package: its manifest, and the scan of its sources.
-#include "compiler/cpackage/cpackage.h"
+#include "compiler/frontend/c/cpackage.h"
 #include "tests/fuzz/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

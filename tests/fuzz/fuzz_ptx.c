@@ -1,6 +1,6 @@
 // PTX: parsing, the analysis of its accesses, and its rewriting for every architecture.
-#include "compiler/fatbin/files.h"
-#include "compiler/fatbin/verdict.h"
+#include "compiler/backend/fatbin/files.h"
+#include "compiler/backend/fatbin/verdict.h"
 #include "tests/fuzz/input.h"
 
 static void port(Arena *arena, const PtxModule *ptx) {

@@ -1,6 +1,6 @@
 // The runner's reading of a safetensors file.
 #include "runtime/dtype.h"
-#include "templates/runner/tensor-file.h"
+#include "runtime/runner/tensor-file.h"
 #include "tests/fuzz/input.h"
 
 static void check_inside(const aotp_tensor *tensor, const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
 // A PyTorch wrapper with its PTX, through the importer and on to a project.
-#include "compiler/import/import.h"
+#include "compiler/cli/pipeline.h"
 #include "tests/fuzz/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,7 +1,7 @@
 #include "tests/fuzz/input.h"
 
-#include "compiler/fatbin/verdict.h"
-#include "compiler/project/project.h"
+#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/project/project.h"
 #include "compiler/support/text.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef FUZZ_INPUT_H
 #define FUZZ_INPUT_H
 
-#include "compiler/model/model.h"
+#include "compiler/ir/model.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -46,7 +46,7 @@ def c_packages():
 
 
 def wrappers():
-    cases = TESTS / "import/cases"
+    cases = TESTS / "frontend/wrapper/cases"
     kernels = {path.name: path.read_bytes() for path in sorted(cases.glob("*.ptx"))}
     for path in sorted(cases.glob("*.cpp")):
         text = wrapper(path.stem)

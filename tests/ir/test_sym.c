@@ -1,6 +1,6 @@
 #include "compiler/ir/tensor.h"
 #include "runtime/arithmetic.h"
-#include "tests/support.h"
+#include "tests/lib/support.h"
 
 static Arena arena;
 static Syms syms;

@@ -1,5 +1,5 @@
-#include "compiler/fatbin/files.h"
-#include "compiler/fatbin/verdict.h"
+#include "compiler/backend/fatbin/files.h"
+#include "compiler/backend/fatbin/verdict.h"
 #include "tests/ptx/fixture.h"
 
 static Architectures architectures(Arena *arena, const char *text) {

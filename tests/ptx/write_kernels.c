@@ -1,7 +1,7 @@
 // write_kernels FOLDER SHARED_BYTES FILE...
 // Writes the kernel files of a model called "net", with a module for each NAME.ptx, and for each
 // NAME.cubin, which is for sm_80.
-#include "compiler/fatbin/files.h"
+#include "compiler/backend/fatbin/files.h"
 #include "tests/ptx/fixture.h"
 
 #include <stdlib.h>

@@ -109,7 +109,7 @@ class Sweep:
     ) -> None:
         """Adds a call of aoti_torch_`function`.
 
-        The signature is as in compiler/lower/lower.h, with two more letters: `o` is a tensor that
+        The signature is as in compiler/frontend/aten/lower.h, with two more letters: `o` is a tensor that
         the call writes, and `=` repeats the parameter before it. `arguments` has nothing for `r`,
         `n` and `=`. `want` holds the values of each `o`, then of the leading results; memory around
         an `o` must stay as it was. The results must have the types and strides of `layouts`, or

@@ -1,0 +1,149 @@
+// The functions that list the steps. A long list is cut into parts, as a C compiler's time grows
+// faster than the length of a function; each part declares what its own steps use.
+#include "compiler/backend/emit/steps.h"
+
+#include "compiler/ir/tensor.h"
+#include "compiler/passes/workspace.h"
+#include "runtime/dtype.h"
+
+#define PART_STEPS 100
+
+typedef struct {
+  Writer *w;
+  size_t number;       // From 1.
+  size_t *buffer_part; // By id: the last part to use it.
+  size_t *variable_part;
+  size_t *last_use; // By the id of a variable: the last step to mention it.
+  size_t step;
+  LIST(Buffer *) buffers;
+  LIST(Sym) variables;
+} Part;
+
+static void variable_note(void *user, Sym variable) {
+  Part *part = user;
+  if (part->variable_part[variable->id] != part->number)
+    PUSH(part->w->arena, &part->variables, variable);
+  part->variable_part[variable->id] = part->number;
+}
+
+static void formula_note(void *user, Sym formula) {
+  sym_visit_variables(formula, variable_note, user);
+}
+
+static void buffer_note(void *user, Buffer *buffer, Access access) {
+  (void)access;
+  Part *part = user;
+  Writer *w = part->w;
+  if (part->buffer_part[buffer->id] == part->number)
+    return;
+  part->buffer_part[buffer->id] = part->number;
+  PUSH(w->arena, &part->buffers, buffer);
+  if (!w->buffer_names[buffer->id])
+    w->buffer_names[buffer->id] = program_name(w->program, buffer->name);
+  if (buffer->kind == BUFFER_WORKSPACE) {
+    formula_note(part, buffer->offset_bytes);
+    formula_note(part, workspace_buffer_bytes(w->program->syms, buffer));
+  }
+}
+
+static void buffer_declare(Writer *w, const Buffer *buffer) {
+  static const char *const getters[] = {
+      [BUFFER_INPUT] = "input", [BUFFER_OUTPUT] = "output", [BUFFER_WEIGHT] = "weight"};
+  Arena *arena = w->arena;
+  const Tensor *tensor = buffer->made_as;
+  const char *name = w->buffer_names[buffer->id], *dtype = aotp_dtype_name(tensor->dtype);
+  const char *shape = sizes_text(arena, tensor->shape, tensor->rank);
+  if (buffer->kind != BUFFER_WORKSPACE)
+    write_line(w, "const aotp_ptr %s = aotp_%s(run, %zu); // %s%s", name, getters[buffer->kind],
+               buffer->index, dtype, shape);
+  else
+    write_line(w, "const aotp_ptr %s = aotp_buffer(run, %s, %s); // %s%s, steps %zu-%zu", name,
+               sym_text(arena, buffer->offset_bytes),
+               sym_text(arena, workspace_buffer_bytes(w->program->syms, buffer)), dtype, shape,
+               buffer->first_step + 1, buffer->last_step + 1);
+}
+
+static void variable_declare(Writer *w, Sym variable, bool used) {
+  if (variable->is_data)
+    write_line(w, "%s %s = 0;", variable->is_float ? "double" : "int64_t", variable->name);
+  else
+    write_line(w, "const int64_t %s = aotp_sizes(run)[%zu];", variable->name,
+               size_slot(w, variable));
+  if (!used)
+    write_line(w, "(void)%s;", variable->name);
+}
+
+static void emit_part(Part *part, const Steps *steps, size_t begin, size_t end, const char *head) {
+  Writer *w = part->w;
+  part->number++;
+  part->buffers.count = part->variables.count = 0;
+  for (size_t i = begin; i < end; i++) {
+    step_visit_syms(&steps->items[i], formula_note, part);
+    step_visit(&steps->items[i], buffer_note, part);
+  }
+  size_t used = part->variables.count;
+  for (size_t i = begin; i < end; i++)
+    if (steps->items[i].variable)
+      variable_note(part, steps->items[i].variable);
+
+  write_blank(w);
+  write_open(w, head);
+  for (size_t i = 0; i < part->variables.count; i++)
+    variable_declare(w, part->variables.items[i], i < used);
+  for (size_t i = 0; i < part->buffers.count; i++)
+    buffer_declare(w, part->buffers.items[i]);
+  if (part->buffers.count == 0)
+    write_line(w, "(void)run;");
+  for (size_t i = begin; i < end; i++)
+    emit_step(w, &steps->items[i], i);
+  write_close(w);
+}
+
+static void last_use_note(void *user, Sym variable) {
+  Part *part = user;
+  part->last_use[variable->id] = part->step;
+}
+
+static void formula_last_use_note(void *user, Sym formula) {
+  sym_visit_variables(formula, last_use_note, user);
+}
+
+// A part ends outside control flow, where no variable that steps set is still needed.
+static size_t part_end(const Part *part, const Steps *steps, size_t begin) {
+  size_t end = begin, needed = 0;
+  for (int depth = 0;
+       end < steps->count && (end - begin < PART_STEPS || depth > 0 || end <= needed); end++) {
+    const Step *step = &steps->items[end];
+    depth += step_nesting(step);
+    if (step->variable && part->last_use[step->variable->id] > needed)
+      needed = part->last_use[step->variable->id];
+  }
+  return end;
+}
+
+void emit_steps(Writer *w, const Steps *steps, const char *name) {
+  Arena *arena = w->arena;
+  const Program *program = w->program;
+  Part part = {.w = w,
+               .buffer_part = NEW_ARRAY(arena, size_t, program->buffers.count),
+               .variable_part = NEW_ARRAY(arena, size_t, program->syms->count),
+               .last_use = NEW_ARRAY(arena, size_t, program->syms->count)};
+  for (; part.step < steps->count; part.step++)
+    step_visit_syms(&steps->items[part.step], formula_last_use_note, &part);
+  const char *head = arena_format(arena, "void aotp_this_%s(aotp_run *run)", name);
+  if (part_end(&part, steps, 0) == steps->count) {
+    emit_part(&part, steps, 0, steps->count, head);
+    return;
+  }
+  for (size_t begin = 0, end; begin < steps->count; begin = end) {
+    end = part_end(&part, steps, begin);
+    emit_part(&part, steps, begin, end,
+              arena_format(arena, "AOTP_PART void aotp_%s_part_%zu(aotp_run *run)", name,
+                           part.number + 1));
+  }
+  write_blank(w);
+  write_open(w, head);
+  for (size_t number = 1; number <= part.number; number++)
+    write_line(w, "aotp_%s_part_%zu(run);", name, number);
+  write_close(w);
+}

@@ -1,0 +1,184 @@
+#include "compiler/backend/project/tables.h"
+
+#include "compiler/backend/project/template.h"
+#include "compiler/support/text.h"
+#include "runtime/dtype.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+// Each function below adds its declarations to `tables`, and its part of the program to `fields`.
+typedef struct {
+  Arena *arena;
+  const Model *model;
+  Text tables, fields;
+} Writer;
+
+const char *sizes_initialiser(Arena *arena, const int64_t *sizes, int rank) {
+  Text text = {.arena = arena};
+  for (int axis = 0; axis < rank; axis++) {
+    text_add(&text, axis ? ", " : "");
+    if (sizes[axis] == AOTP_DYNAMIC || sizes[axis] == INT64_MAX)
+      text_add(&text, sizes[axis] == AOTP_DYNAMIC ? "AOTP_DYNAMIC" : "INT64_MAX");
+    else
+      text_format(&text, "%" PRId64, sizes[axis]);
+  }
+  return arena_format(arena, "{%s}", rank ? text_string(&text) : "0");
+}
+
+static const char *dtype_constant(Arena *arena, aotp_dtype dtype) {
+  char *name = arena_format(arena, "AOTP_%s", aotp_dtype_name(dtype));
+  for (char *at = name; *at; at++)
+    *at = (char)toupper((unsigned char)*at);
+  return name;
+}
+
+static void write_ports(Writer *w, const char *kind, const Port *ports, size_t count) {
+  if (!count)
+    return;
+  text_format(&w->tables, "static const aotp_tensor_info %ss[] = {\n", kind);
+  for (size_t i = 0; i < count; i++) {
+    const aotp_tensor_info *info = &ports[i].info;
+    text_format(&w->tables, "    {.name = %s, .dtype = %s, .rank = %d, .shape = %s,\n",
+                c_string(w->arena, info->name), dtype_constant(w->arena, info->dtype), info->rank,
+                sizes_initialiser(w->arena, info->shape, info->rank));
+    text_format(&w->tables, "     .min = %s, .max = %s%s},\n",
+                sizes_initialiser(w->arena, info->min, info->rank),
+                sizes_initialiser(w->arena, info->max, info->rank),
+                info->written ? ", .written = 1" : "");
+  }
+  text_add(&w->tables, "};\n\n");
+  text_format(&w->fields, "        .%ss = %ss, .%s_count = %zu,\n", kind, kind, kind, count);
+}
+
+static void write_number(Text *fields, const char *indented_field, uint64_t value) {
+  if (value)
+    text_format(fields, "%s = %" PRIu64 ",\n", indented_field, value);
+}
+
+static uint64_t state_bytes(const Model *model) {
+  uint64_t bytes = 0;
+  for (size_t i = 0; i < model->weights.count; i++)
+    if (model->weights.items[i].kind == AOTP_WEIGHT_STATE)
+      bytes += model->weights.items[i].from.size_bytes;
+  return bytes;
+}
+
+static void write_signature(Writer *w) {
+  const Model *model = w->model;
+  text_format(&w->fields, "    .signature = {\n        .name = \"%s\",\n", model->name);
+  write_ports(w, "input", model->inputs.items, model->inputs.count);
+  write_ports(w, "output", model->outputs.items, model->outputs.count);
+  text_add(&w->fields, "        .architectures = AOTP_BUILT_ARCHITECTURES,\n");
+  write_number(&w->fields, "        .weights_bytes", model->payload_bytes);
+  write_number(&w->fields, "        .state_bytes", state_bytes(model));
+  write_number(&w->fields, "        .reads_scalars", model->reads_scalars);
+  text_add(&w->fields, "    },\n    .toolkit = AOTP_TOOLKIT_VERSION,\n");
+}
+
+static void end_table(Writer *w, const char *kind) {
+  text_add(&w->tables, "};\n\n");
+  text_format(&w->fields, "    .%ss = %ss, .%s_count = AOTP_COUNT(%ss),\n", kind, kind, kind, kind);
+}
+
+static void write_modules(Writer *w) {
+  const Model *model = w->model;
+  if (!model->modules.count)
+    return;
+  for (size_t i = 0; i < model->modules.count; i++)
+    text_format(&w->tables, "extern const unsigned char %s_fatbin_%s[];\n", model->name,
+                model->modules.items[i].name);
+  text_add(&w->tables, "\n// Name, fatbin, and whether its kernels wait for their predecessors.\n"
+                       "static const aotp_module_info modules[] = {\n");
+  for (size_t i = 0; i < model->modules.count; i++) {
+    const Module *module = &model->modules.items[i];
+    text_format(&w->tables, "    {\"%s\", %s_fatbin_%s, %s},\n", module->name, model->name,
+                module->name, module->waits ? "true" : "false");
+  }
+  end_table(w, "module");
+}
+
+static void write_kernels(Writer *w) {
+  if (!w->model->kernels.count)
+    return;
+  text_add(&w->tables,
+           "// Name, entry, module, bytes of shared memory, and whether it runs alone.\n"
+           "static const aotp_kernel_info kernels[] = {\n");
+  for (size_t i = 0; i < w->model->kernels.count; i++) {
+    const Kernel *kernel = &w->model->kernels.items[i];
+    text_format(&w->tables, "    [%zu] = {%s, %s, %zu, %" PRIu32 ", %s, %s},\n", i,
+                c_string(w->arena, kernel->name), c_string(w->arena, kernel->entry), kernel->module,
+                kernel->shared_bytes, kernel->barrier ? "true" : "false",
+                kernel->brief ? "true" : "false");
+  }
+  end_table(w, "kernel");
+}
+
+static void write_weights(Writer *w) {
+  static const char *const kinds[] = {[AOTP_WEIGHT_SHARED] = "SHARED",
+                                      [AOTP_WEIGHT_STATE] = "STATE",
+                                      [AOTP_WEIGHT_LOAD_ONLY] = "LOAD_ONLY",
+                                      [AOTP_WEIGHT_DERIVED] = "DERIVED"};
+  if (!w->model->weights.count)
+    return;
+  text_add(&w->tables, "// Name, kind, offset in the payload of the weights file, and bytes.\n"
+                       "static const aotp_weight_info weights[] = {\n");
+  for (size_t i = 0; i < w->model->weights.count; i++) {
+    const Weight *weight = &w->model->weights.items[i];
+    text_format(&w->tables, "    [%zu] = {%s, AOTP_WEIGHT_%s, %" PRIu64 ", %" PRIu64 "},\n", i,
+                c_string(w->arena, weight->name), kinds[weight->kind], weight->offset_bytes,
+                weight->from.size_bytes);
+  }
+  end_table(w, "weight");
+}
+
+static void write_weights_source(Writer *w, const Library *library) {
+  const char *name = w->model->name;
+  text_format(&w->fields, "    .identity = UINT64_C(0x%016" PRIx64 "),\n", w->model->identity);
+  write_number(&w->fields, "    .payload_bytes", w->model->payload_bytes);
+  if (library->has_weights_file)
+    text_add(&w->fields, "    .weights_folder = AOTP_WEIGHTS_FOLDER,\n");
+  if (library->embeds_weights) {
+    text_format(&w->tables,
+                "extern const unsigned char %s_aotp_embedded[], %s_aotp_embedded_end[];\n", name,
+                name);
+    text_format(&w->fields,
+                "    .embedded = %s_aotp_embedded, .embedded_end = %s_aotp_embedded_end,\n", name,
+                name);
+  }
+}
+
+static void write_function(Writer *w, const char *field, const char *function, const char *param) {
+  if (!function)
+    return;
+  text_format(&w->tables, "void %s(%s);\n", function, param);
+  text_format(&w->fields, "    .%s = %s,\n", field, function);
+}
+
+static void write_functions(Writer *w) {
+  const Model *model = w->model;
+  write_function(w, "shapes", model->shapes_function, "aotp_shapes *shapes");
+  write_number(&w->fields, "    .size_count", model->size_count);
+  if (model->workspace_bytes > 0)
+    write_number(&w->fields, "    .workspace_bytes", (uint64_t)model->workspace_bytes);
+  write_function(w, "prepare", model->prepare_function, "aotp_run *run");
+  write_number(&w->fields, "    .prepare_workspace_bytes",
+               (uint64_t)model->prepare_workspace_bytes);
+  write_function(w, "run", model->run_function, "aotp_run *run");
+  if (model->run_function)
+    text_add(&w->tables, "\n");
+}
+
+const char *tables_source(Arena *arena, const Library *library, Diag *diag) {
+  Writer w = {arena, library->model, {.arena = arena}, {.arena = arena}};
+  write_signature(&w);
+  write_modules(&w);
+  write_kernels(&w);
+  write_weights(&w);
+  write_weights_source(&w, library);
+  write_functions(&w);
+  return template_fill(arena, "model/program.c.in",
+                       HOLES({"NAME", w.model->name}, {"TABLES", text_string(&w.tables)},
+                             {"FIELDS", text_string(&w.fields)}),
+                       diag);
+}

@@ -1,0 +1,43 @@
+#include "compiler/frontend/aten/arguments.h"
+
+#include "compiler/frontend/aten/copy.h"
+#include "runtime/dtype.h"
+
+bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim) {
+  int rank = tensor->rank ? tensor->rank : 1;
+  if (!sym_is_constant(given) || given->value < -rank || given->value >= rank)
+    return build_refuse(b, "a tensor of shape %s has no dimension %s",
+                        sizes_text(b->arena, tensor->shape, tensor->rank),
+                        sym_text(b->arena, given));
+  *dim = (int)(given->value + rank) % rank;
+  return true;
+}
+
+bool argument_ordinary(Builder *b, const Tensor *tensor) {
+  return dtype_is_ordinary(tensor->dtype) ||
+         build_refuse(b, "%s is not supported here; convert it with .to() first",
+                      aotp_dtype_name(tensor->dtype));
+}
+
+bool argument_index(Builder *b, const Tensor *tensor) {
+  return tensor->dtype == AOTP_INT32 || tensor->dtype == AOTP_INT64 ||
+         build_refuse(b, "an index must be int32 or int64, not %s", aotp_dtype_name(tensor->dtype));
+}
+
+const char *module_for_real(Builder *b, const char *family, const Tensor *tensor) {
+  if (tensor->dtype >= AOTP_FLOAT16 && tensor->dtype <= AOTP_FLOAT64)
+    return arena_format(b->arena, "%s_%s", family,
+                        tensor->dtype == AOTP_FLOAT64 ? "double" : "float");
+  build_refuse(b, "%s is not supported here; convert it with .float() first",
+               aotp_dtype_name(tensor->dtype));
+  return NULL;
+}
+
+const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor) {
+  if (tensor->rank > 0)
+    return tensor;
+  Tensor *row = tensor_clone(b->arena, tensor);
+  row->rank = 1;
+  row->shape[0] = row->strides[0] = sym_int(b->syms, 1);
+  return row;
+}

@@ -1,0 +1,44 @@
+#include "compiler/frontend/aten/complex_math.h"
+
+#include "compiler/frontend/aten/copy.h"
+#include "runtime/dtype.h"
+
+// The complex type that is `dtype` or is made of it; 0 where there is none.
+static aotp_dtype complex_type(aotp_dtype dtype) {
+  if (dtype == AOTP_FLOAT32 || dtype == AOTP_COMPLEX64)
+    return AOTP_COMPLEX64;
+  return dtype == AOTP_FLOAT64 || dtype == AOTP_COMPLEX128 ? AOTP_COMPLEX128 : 0;
+}
+
+static bool build_complex(Builder *b, Call *call, const char *entry, bool takes_complex) {
+  const Tensor *x = call->args[0].tensor;
+  const Tensor *y = call->args[1].tensor;
+  aotp_dtype dtype = complex_type(x->dtype);
+  if (!dtype || dtype != complex_type(y->dtype) ||
+      takes_complex != (x->dtype == dtype || y->dtype == dtype))
+    return build_refuse(b, "%s with %s is not supported; convert them with .to() first",
+                        aotp_dtype_name(x->dtype), aotp_dtype_name(y->dtype));
+  Tensor shape = *x;
+  shape_include(&shape, y);
+  x = build_broadcast(b, x, shape.rank, shape.shape);
+  y = x ? build_broadcast(b, y, shape.rank, shape.shape) : NULL;
+  if (!y)
+    return false;
+  call->results[0] = build_elementwise(b, x, y, dtype);
+  Operand operands[] = {
+      build_kernel(b, dtype == AOTP_COMPLEX64 ? "complex_float" : "complex_double", entry, 0),
+      operand_write(call->results[0]), operand_read(x), operand_read(y)};
+  build_use(b, "walk");
+  build_call(b, "complex_math", "aotp_complex_math", operands, COUNT(operands));
+  return true;
+}
+
+// (self, other)
+bool lower_complex_multiply(Builder *b, Call *call) {
+  return build_complex(b, call, "multiply", true);
+}
+
+// (abs, angle)
+bool lower_polar(Builder *b, Call *call) {
+  return build_complex(b, call, "polar", false);
+}

@@ -1,0 +1,256 @@
+// Turns aten.convolution into aotp_convolution or aotp_depthwise, after copies of the operands that
+// the kernels cannot fetch as they lie. runtime/ops/convolution.h describes the views they take.
+#include "compiler/frontend/aten/convolution.h"
+
+#include "compiler/frontend/aten/memory_format.h"
+#include "compiler/frontend/aten/tiles.h"
+#include "runtime/dtype.h"
+#include "runtime/ops/tile_params.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// Of a stride, a padding, a dilation and each size of the weight.
+#define MAX_PARAMETER (1 << 24)
+// A transposed convolution takes a launch for each phase.
+#define MAX_PHASES 4096
+#define SHARED_OPERANDS 8
+
+typedef struct {
+  int64_t stride[AOTP_SPATIAL_AXES], padding[AOTP_SPATIAL_AXES], dilation[AOTP_SPATIAL_AXES];
+  int64_t output_padding[AOTP_SPATIAL_AXES];
+  const Tensor *input, *weight, *bias, *out;
+  int axes;
+  bool transposed;
+  int64_t groups, filters, channels; // The last two of one group.
+  int64_t phases;
+} Convolution;
+
+static bool check_parameter(Builder *b, Sym value, int64_t least, const char *what) {
+  if (sym_is_constant(value) && value->value >= least && value->value <= MAX_PARAMETER)
+    return true;
+  return build_refuse(b, "%s is %s, but must be a fixed number from %" PRId64 " to %d", what,
+                      sym_text(b->arena, value), least, MAX_PARAMETER);
+}
+
+// A list of one item stands for all axes.
+static bool read_list(Builder *b, int64_t *items, int axes, const Operand *given, int64_t least,
+                      const char *what) {
+  if (given->count != 1 && given->count != (size_t)axes)
+    return build_refuse(b, "%s has %zu items for %d axes", what, given->count, axes);
+  for (int axis = 0; axis < axes; axis++) {
+    Sym item = given->list[given->count == 1 ? 0 : axis];
+    if (!check_parameter(b, item, least, what))
+      return false;
+    items[axis] = item->value;
+  }
+  return true;
+}
+
+static Operand list_of(Builder *b, const int64_t *items, int axes) {
+  Sym list[AOTP_SPATIAL_AXES];
+  for (int axis = 0; axis < axes; axis++)
+    list[axis] = sym_int(b->syms, items[axis]);
+  return operand_list(b, list, (size_t)axes);
+}
+
+static bool read_channels(Builder *b, Convolution *c, Sym groups) {
+  const Tensor *weight = c->weight;
+  for (int d = 0; d < weight->rank; d++)
+    if (!check_parameter(b, weight->shape[d], 1, "a size of the weight"))
+      return false;
+  if (!check_parameter(b, groups, 1, "the number of groups"))
+    return false;
+  c->groups = groups->value;
+  if (weight->shape[0]->value % c->groups != 0)
+    return build_refuse(b, "a weight of shape %s does not divide into %" PRId64 " groups",
+                        sizes_text(b->arena, weight->shape, weight->rank), c->groups);
+  int64_t outer = weight->shape[0]->value / c->groups, inner = weight->shape[1]->value;
+  c->filters = c->transposed ? inner : outer;
+  c->channels = c->transposed ? outer : inner;
+  if (c->bias && (c->bias->rank != 1 || !sym_is(c->bias->shape[0], c->groups * c->filters)))
+    return build_refuse(b, "the bias has shape %s, but there are %" PRId64 " output channels",
+                        sizes_text(b->arena, c->bias->shape, c->bias->rank),
+                        c->groups * c->filters);
+  return build_require_equal(b, c->input->shape[1], sym_int(b->syms, c->groups * c->channels),
+                             "the input's channels");
+}
+
+static bool count_phases(Builder *b, Convolution *c) {
+  c->phases = 1;
+  for (int axis = 0; c->transposed && axis < c->axes; axis++) {
+    c->phases *= c->stride[axis];
+    if (c->phases > MAX_PHASES)
+      return build_refuse(b, "the strides %s of a transposed convolution multiply to more than %d",
+                          sizes_text(b->arena, list_of(b, c->stride, c->axes).list, c->axes),
+                          MAX_PHASES);
+  }
+  return true;
+}
+
+// (input, weight, bias, stride, padding, dilation, transposed, output_padding, groups)
+static bool read_arguments(Builder *b, Convolution *c, const Operand *args) {
+  *c = (Convolution){.input = args[0].tensor,
+                     .weight = args[1].tensor,
+                     .bias = args[2].tensor,
+                     .axes = args[1].tensor->rank - 2,
+                     .transposed = !sym_is(args[6].scalar, 0)};
+  if (c->axes < 1 || c->axes > AOTP_SPATIAL_AXES || c->input->rank != c->weight->rank)
+    return build_refuse(b, "the input %s and the weight %s must both have 3, 4 or 5 dimensions",
+                        sizes_text(b->arena, c->input->shape, c->input->rank),
+                        sizes_text(b->arena, c->weight->shape, c->weight->rank));
+  return tile_check_dtype(b, c->input, c->weight) && tile_check_dtype(b, c->input, c->bias) &&
+         check_parameter(b, args[6].scalar, 0, "transposed") &&
+         read_list(b, c->stride, c->axes, &args[3], 1, "the stride") &&
+         read_list(b, c->padding, c->axes, &args[4], 0, "the padding") &&
+         read_list(b, c->dilation, c->axes, &args[5], 1, "the dilation") &&
+         read_list(b, c->output_padding, c->axes, &args[7], 0, "the output padding") &&
+         read_channels(b, c, args[8].scalar) && count_phases(b, c);
+}
+
+static Sym output_size(Syms *syms, const Convolution *c, int axis) {
+  Sym inputs = c->input->shape[2 + axis];
+  int64_t extent = c->dilation[axis] * (c->weight->shape[2 + axis]->value - 1) + 1;
+  int64_t overhang = extent - 2 * c->padding[axis];
+  if (c->transposed)
+    return sym_plus(syms, sym_times(syms, sym_plus(syms, inputs, -1), c->stride[axis]),
+                    overhang + c->output_padding[axis]);
+  Sym steps = sym_binary(syms, SYM_FLOOR_DIV, sym_plus(syms, inputs, -overhang),
+                         sym_int(syms, c->stride[axis]));
+  return sym_plus(syms, steps, 1);
+}
+
+// cuDNN takes no output padding as large as the stride.
+static bool is_channels_last(Syms *syms, const Convolution *c) {
+  for (int axis = 0; axis < c->axes; axis++)
+    if (c->output_padding[axis] >= c->stride[axis])
+      return false;
+  return convolution_is_channels_last(syms, c->input, c->weight);
+}
+
+static bool build_output(Builder *b, Convolution *c) {
+  Syms *syms = b->syms;
+  Sym shape[AOTP_MAX_RANK] = {c->input->shape[0], sym_int(syms, c->groups * c->filters)};
+  int order[AOTP_MAX_RANK] = {0};
+  for (int axis = 0; axis < c->axes; axis++) {
+    order[1 + axis] = 2 + axis;
+    shape[2 + axis] = output_size(syms, c, axis);
+    if (!build_require(b, sym_binary(syms, SYM_LESS, sym_int(syms, 0), shape[2 + axis]),
+                       "an input of shape %s is too small for a weight of shape %s",
+                       sizes_text(b->arena, c->input->shape, c->input->rank),
+                       sizes_text(b->arena, c->weight->shape, c->weight->rank)))
+      return false;
+  }
+  order[1 + c->axes] = 1;
+  c->out =
+      build_dense(b, c->input->dtype, 2 + c->axes, shape, is_channels_last(syms, c) ? order : NULL);
+  return true;
+}
+
+// Dimension `dim` becomes two: the groups, and the `size` items of each.
+static Tensor *split_groups(Builder *b, const Tensor *tensor, int dim, int64_t groups,
+                            int64_t size) {
+  Tensor *split = tensor_clone(b->arena, tensor);
+  for (int d = split->rank++; d > dim; d--) {
+    split->shape[d] = tensor->shape[d - 1];
+    split->strides[d] = tensor->strides[d - 1];
+  }
+  split->shape[dim] = sym_int(b->syms, groups);
+  split->shape[dim + 1] = sym_int(b->syms, size);
+  split->strides[dim] = sym_times(b->syms, tensor->strides[dim], size);
+  return split;
+}
+
+static void group_operands(Builder *b, Convolution *c) {
+  c->input = split_groups(b, c->input, 1, c->groups, c->channels);
+  Tensor *weight =
+      split_groups(b, c->weight, 0, c->groups, c->transposed ? c->channels : c->filters);
+  if (c->transposed) {
+    const Tensor given = *weight;
+    for (int d = 1; d <= 2; d++) {
+      weight->shape[d] = given.shape[3 - d];
+      weight->strides[d] = given.strides[3 - d];
+    }
+  }
+  c->weight = weight;
+}
+
+// Packs a grouped view with its first three dimensions in the order of `dims`, and the axes in
+// front of dims[before].
+static const Tensor *pack_around_axes(Builder *b, const Tensor *tensor, const int dims[3],
+                                      int before) {
+  int order[AOTP_MAX_RANK], count = 0;
+  for (int i = 0; i < 3; i++) {
+    for (int axis = 3; i == before && axis < tensor->rank; axis++)
+      order[count++] = axis;
+    order[count++] = dims[i];
+  }
+  return tile_pack(b, tensor, order);
+}
+
+static void set_shared_operands(Builder *b, const Convolution *c, Operand *operands) {
+  const Operand shared[SHARED_OPERANDS] = {operand_write(c->out),
+                                           operand_read(c->input),
+                                           operand_read(c->weight),
+                                           operand_read(c->bias),
+                                           list_of(b, c->stride, c->axes),
+                                           list_of(b, c->padding, c->axes),
+                                           list_of(b, c->dilation, c->axes),
+                                           operand_scalar(sym_int(b->syms, c->transposed))};
+  memcpy(operands, shared, sizeof shared);
+}
+
+static void build_depthwise(Builder *b, Convolution *c) {
+  aotp_dtype dtype = c->out->dtype;
+  int64_t width = tile_chunk_elements(dtype);
+  if (c->filters == 1 && c->groups % width == 0 && tile_can_fetch(c->input, 1) &&
+      tile_can_fetch(c->out, 1))
+    c->weight = pack_around_axes(b, c->weight, (const int[]){1, 2, 0}, 2);
+  else
+    width = 1;
+  const char *name =
+      arena_format(b->arena, "depthwise_%s%s", aotp_dtype_name(dtype), width > 1 ? "_chunked" : "");
+  Operand operands[SHARED_OPERANDS + 2] = {[SHARED_OPERANDS] = build_kernel(b, name, name, 0),
+                                           operand_scalar(sym_int(b->syms, width))};
+  set_shared_operands(b, c, operands);
+  build_use(b, "tiles");
+  build_call(b, "convolution", "aotp_depthwise", operands, COUNT(operands));
+}
+
+static void build_tiled(Builder *b, Convolution *c) {
+  Syms *syms = b->syms;
+  static const int in_order[] = {0, 1, 2};
+  c->input = pack_around_axes(b, c->input, in_order, 1);
+  c->weight = pack_around_axes(b, c->weight, in_order, 2);
+  TileWork work = {
+      .form = "convolution",
+      .dtype = c->out->dtype,
+      .tensor_cores = true,
+      .may_split = !c->transposed,
+      .batches = sym_int(syms, c->groups),
+      .rows = c->out->shape[0],
+      .columns = sym_int(syms, c->filters),
+      .depth = sym_round_up(syms, sym_int(syms, c->channels), tile_chunk_elements(c->out->dtype)),
+      .phases = c->phases};
+  for (int axis = 0; axis < c->axes; axis++) {
+    work.rows = sym_mul(syms, work.rows, c->out->shape[2 + axis]);
+    work.depth = sym_mul(syms, work.depth, c->weight->shape[3 + axis]);
+  }
+  Operand operands[SHARED_OPERANDS + TILE_KERNEL_OPERANDS];
+  set_shared_operands(b, c, operands);
+  tile_build_call(b, "convolution", &work, operands, SHARED_OPERANDS);
+}
+
+bool lower_convolution(Builder *b, Call *call) {
+  Convolution c;
+  if (!read_arguments(b, &c, call->args) || !build_output(b, &c))
+    return false;
+  call->results[0] = c.out;
+  group_operands(b, &c);
+  build_use(b, "vendor_convolution");
+  if (c.channels == 1 && c.groups > 1)
+    build_depthwise(b, &c);
+  else
+    build_tiled(b, &c);
+  return true;
+}

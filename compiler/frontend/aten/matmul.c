@@ -1,0 +1,179 @@
+// Turns each of PyTorch's product calls into one aotp_matmul, after copies of the operands that the
+// kernels cannot fetch as they lie.
+#include "compiler/frontend/aten/matmul.h"
+
+#include "compiler/frontend/aten/copy.h"
+#include "compiler/frontend/aten/tiles.h"
+#include "runtime/dtype.h"
+
+// out = alpha * left @ right + beta * bias. Without a bias, the scalars are NULL too.
+typedef struct {
+  const Tensor *out, *left, *right, *bias;
+  Sym beta, alpha;
+  bool widens; // `out` is float32 whatever the operands are.
+} Product;
+
+static bool check_rank(Builder *b, const Tensor *tensor, int rank) {
+  return tensor->rank == rank ||
+         build_refuse(b, "an operand has shape %s, but must have %d dimensions",
+                      sizes_text(b->arena, tensor->shape, tensor->rank), rank);
+}
+
+static bool check_factors(Builder *b, const Tensor *left, const Tensor *right, int rank) {
+  return tile_check_dtype(b, left, right) && check_rank(b, left, rank) &&
+         check_rank(b, right, rank) &&
+         build_require_equal(b, left->shape[rank - 1], right->shape[rank - 2], "the inner sizes") &&
+         (rank == 2 || build_require_equal(b, left->shape[0], right->shape[0], "the batch sizes"));
+}
+
+static bool check_product(Builder *b, const Product *p, int rank) {
+  if (!check_factors(b, p->left, p->right, rank) || !check_rank(b, p->out, rank) ||
+      !tile_check_dtype(b, p->left, p->bias) ||
+      !tile_check_dtype(b, p->left, p->widens ? NULL : p->out))
+    return false;
+  for (int d = 0; d < rank; d++) {
+    const Tensor *source = d == rank - 1 ? p->right : p->left;
+    if (!build_require_equal(b, p->out->shape[d], source->shape[d], "the result's size"))
+      return false;
+  }
+  return true;
+}
+
+// Whether the right operand is fetched along its rows, not along the depth.
+static bool lies_by_rows(const Tensor *right) {
+  int depth = right->rank - 2, columns = right->rank - 1;
+  if (tile_can_fetch(right, depth))
+    return false;
+  return tile_can_fetch(right, columns) ||
+         (sym_is(right->strides[columns], 1) && !sym_is(right->shape[columns], 1));
+}
+
+static Operand factor(Builder *b, Sym given) {
+  if (!given)
+    return operand_scalar(sym_float(b->syms, 1));
+  return operand_scalar(given->is_float ? given : sym_unary(b->syms, SYM_TO_FLOAT, given));
+}
+
+static bool build_product(Builder *b, Product p, int rank) {
+  if (!check_product(b, &p, rank))
+    return false;
+  if (p.bias && !(p.bias = build_broadcast(b, p.bias, rank, p.out->shape)))
+    return false;
+
+  static const int row_major[] = {0, 1, 2}, column_major[][3] = {{1, 0}, {0, 2, 1}};
+  bool by_rows = lies_by_rows(p.right);
+  const Tensor *left = tile_pack(b, p.left, row_major);
+  const Tensor *right = tile_pack(b, p.right, by_rows ? row_major : column_major[rank - 2]);
+  enum { OWN_OPERANDS = 6 };
+  Operand operands[OWN_OPERANDS + TILE_KERNEL_OPERANDS] = {
+      operand_write(p.out), operand_read(left), operand_read(right),
+      operand_read(p.bias), factor(b, p.alpha), factor(b, p.beta)};
+  TileWork work = {.form = by_rows ? "product_by_rows" : "product",
+                   .dtype = left->dtype,
+                   .tensor_cores = left->dtype != AOTP_FLOAT32,
+                   .may_split = true,
+                   .batches = rank == 3 ? left->shape[0] : sym_int(b->syms, 1),
+                   .rows = left->shape[rank - 2],
+                   .columns = right->shape[rank - 1],
+                   .depth = left->shape[rank - 1],
+                   .phases = 1};
+  build_use(b, "vendor_matmul");
+  tile_build_call(b, "matmul", &work, operands, OWN_OPERANDS);
+  return true;
+}
+
+// (out, self, mat2)
+static Product plain_product(const Operand *args) {
+  return (Product){.out = args[0].tensor, .left = args[1].tensor, .right = args[2].tensor};
+}
+
+// (self, mat1, mat2, beta, alpha)
+static Product biased_product(const Tensor *out, const Operand *args) {
+  return (Product){.out = out,
+                   .bias = args[0].tensor,
+                   .left = args[1].tensor,
+                   .right = args[2].tensor,
+                   .beta = args[3].scalar,
+                   .alpha = args[4].scalar};
+}
+
+bool lower_mm(Builder *b, Call *call) {
+  return build_product(b, plain_product(call->args), 2);
+}
+
+bool lower_bmm(Builder *b, Call *call) {
+  return build_product(b, plain_product(call->args), 3);
+}
+
+// mm_dtype_out(out, self, mat2, out_dtype)
+bool lower_mm_dtype(Builder *b, Call *call) {
+  Product p = plain_product(call->args);
+  if (!sym_is(call->args[3].scalar, p.out->dtype))
+    return build_refuse(b, "out_dtype differs from the result's type, %s",
+                        aotp_dtype_name(p.out->dtype));
+  p.widens = p.out->dtype == AOTP_FLOAT32;
+  return build_product(b, p, 2);
+}
+
+bool lower_addmm(Builder *b, Call *call) {
+  return build_product(b, biased_product(call->args[0].tensor, call->args + 1), 2);
+}
+
+bool lower_baddbmm(Builder *b, Call *call) {
+  return build_product(b, biased_product(call->args[0].tensor, call->args + 1), 3);
+}
+
+static const Tensor *as_matrix(Builder *b, const Tensor *tensor, Sym rows, Sym row_stride,
+                               Sym columns, Sym column_stride) {
+  Tensor *matrix = tensor_clone(b->arena, tensor);
+  matrix->rank = 2;
+  matrix->shape[0] = rows;
+  matrix->shape[1] = columns;
+  matrix->strides[0] = row_stride;
+  matrix->strides[1] = column_stride;
+  return matrix;
+}
+
+static const Tensor *as_row(Builder *b, const Tensor *vector) {
+  return as_matrix(b, vector, sym_int(b->syms, 1), sym_int(b->syms, 0), vector->shape[0],
+                   vector->strides[0]);
+}
+
+// The vector, as a row, times the matrix transposed.
+bool lower_addmv(Builder *b, Call *call) {
+  Product p = biased_product(NULL, call->args);
+  const Tensor *matrix = p.left, *vector = p.right;
+  if (!check_rank(b, matrix, 2) || !check_rank(b, vector, 1))
+    return false;
+  call->results[0] = build_dense(b, matrix->dtype, 1, matrix->shape, NULL);
+  p.out = as_row(b, call->results[0]);
+  p.left = as_row(b, vector);
+  p.right = as_matrix(b, matrix, matrix->shape[1], matrix->strides[1], matrix->shape[0],
+                      matrix->strides[0]);
+  return build_product(b, p, 2);
+}
+
+// A matrix whose depth runs through all the batches. `outer` is the dimension that is not summed.
+static const Tensor *batches_joined(Builder *b, const Tensor *batched, int outer) {
+  const int order[] = {outer, 0, 3 - outer};
+  const Tensor *dense = batched;
+  if (!tensor_is_dense_in(b->syms, batched, order)) {
+    dense = build_dense(b, batched->dtype, 3, batched->shape, order);
+    build_copy(b, dense, batched); // Of one shape and type, which is never refused.
+  }
+  Sym depth = sym_mul(b->syms, batched->shape[0], batched->shape[3 - outer]);
+  Sym one = sym_int(b->syms, 1);
+  return outer == 1 ? as_matrix(b, dense, batched->shape[1], depth, depth, one)
+                    : as_matrix(b, dense, depth, one, batched->shape[2], depth);
+}
+
+bool lower_addbmm(Builder *b, Call *call) {
+  Product p = biased_product(NULL, call->args);
+  if (!check_factors(b, p.left, p.right, 3))
+    return false;
+  Sym shape[] = {p.left->shape[1], p.right->shape[2]};
+  p.out = call->results[0] = build_dense(b, p.left->dtype, 2, shape, NULL);
+  p.left = batches_joined(b, p.left, 1);
+  p.right = batches_joined(b, p.right, 2);
+  return build_product(b, p, 2);
+}

@@ -1,0 +1,220 @@
+#include "compiler/frontend/c/cpackage.h"
+
+#include "compiler/frontend/c/manifest.h"
+#include "compiler/package/path.h"
+#include "compiler/support/c_scan.h"
+#include "compiler/support/text.h"
+#include "runtime/hash.h"
+
+#include <string.h>
+
+#define MAX_MODULE_NAME_BYTES 64
+
+typedef struct {
+  Arena *arena;
+  const Package *package;
+  Model *model;
+  Diag *diag;
+  Table ambiguous; // The member that made each __NAME_start stand for more than one file.
+  CFacts facts;
+} Import;
+
+static bool is_source(const Member *member) {
+  return ends_with(member->path, ".c") || ends_with(member->path, ".h") ||
+         ends_with(member->path, ".inc");
+}
+
+static const char *symbol_for(Arena *arena, const char *name) {
+  return arena_format(arena, "__%s_start", c_identifier(arena, name, ""));
+}
+
+static const char *stem_symbol(Arena *arena, const char *path) {
+  return symbol_for(arena, path_stem(arena, path));
+}
+
+static const char *path_symbol(Arena *arena, const char *path) {
+  return symbol_for(arena, arena_copy(arena, path, (size_t)(path_extension(path) - path)));
+}
+
+// A second copy of a file, in another folder, adds nothing.
+static bool read_modules(Import *im) {
+  Table names = {.arena = im->arena}, firsts = {.arena = im->arena};
+  for (size_t i = 0; i < im->package->members.count; i++) {
+    const Member *member = &im->package->members.items[i];
+    if (!ends_with(member->path, ".ptx"))
+      continue;
+    const char *symbol = stem_symbol(im->arena, member->path);
+    const Member *first = table_get(&firsts, symbol);
+    if (first && equal(first->source.text.data, member->source.text.data))
+      continue;
+    table_put(first ? &im->ambiguous : &firsts, symbol, member);
+    PtxModule *ptx = NEW(im->arena, PtxModule);
+    if (!ptx_parse(im->arena, &member->source, ptx, im->diag))
+      return false;
+    const char *name = c_identifier(im->arena, path_stem(im->arena, member->path), "ptx_");
+    name = table_unique(&names, arena_format(im->arena, "%.*s", MAX_MODULE_NAME_BYTES, name));
+    PUSH(im->arena, &im->model->modules, (Module){.name = name, .ptx = ptx, .alias = symbol});
+  }
+  return true;
+}
+
+// Files of one name go by their paths: a/foo.ptx is __a_foo_start.
+static bool settle_aliases(Import *im) {
+  Table aliases = {.arena = im->arena};
+  for (size_t i = 0; i < im->model->modules.count; i++) {
+    Module *module = &im->model->modules.items[i];
+    const char *path = module->ptx->source.name;
+    const Member *other = table_get(&im->ambiguous, module->alias);
+    const Loc *use = table_get(&im->facts.names, module->alias);
+    if (other && use && !equal(other->path, path))
+      return diag_error(im->diag, *use, "%s could be '%s' or '%s'; rename one of the files%s",
+                        module->alias, path, other->path,
+                        strchr(path, '/')
+                            ? arena_format(im->arena, ", or write %s", path_symbol(im->arena, path))
+                            : "");
+    if (other)
+      module->alias = path_symbol(im->arena, path);
+    const char *taken = table_get(&aliases, module->alias);
+    if (taken)
+      return diag_file_error(im->diag, path,
+                             "its fatbin would be %s, as that of '%s' is; rename one",
+                             module->alias, taken);
+    table_put(&aliases, module->alias, path);
+  }
+  return true;
+}
+
+static void list_kernels(Import *im) {
+  Model *model = im->model;
+  Table seen = {.arena = im->arena}, repeated = {.arena = im->arena};
+  for (size_t i = 0; i < model->modules.count; i++) {
+    const PtxModule *ptx = model->modules.items[i].ptx;
+    for (size_t j = 0; j < ptx->entries.count; j++) {
+      const PtxEntry *entry = &ptx->entries.items[j];
+      table_put(table_get(&seen, entry->name) ? &repeated : &seen, entry->name, entry);
+      PUSH(im->arena, &model->kernels,
+           (Kernel){
+               .name = entry->name, .entry = entry->name, .module = i, .barrier = entry->opaque});
+    }
+  }
+  for (size_t i = 0; i < model->kernels.count; i++) {
+    Kernel *kernel = &model->kernels.items[i];
+    if (table_get(&repeated, kernel->entry))
+      kernel->name = arena_format(
+          im->arena, "%s:%s", model->modules.items[kernel->module].ptx->source.name, kernel->entry);
+  }
+}
+
+// Sources that call the driver can make any kind of launch themselves.
+static bool check_launches(Import *im) {
+  for (size_t i = 0; i < im->model->modules.count && !im->model->calls_driver; i++) {
+    const PtxModule *ptx = im->model->modules.items[i].ptx;
+    for (size_t j = 0; j < ptx->entries.count; j++) {
+      const PtxEntry *entry = &ptx->entries.items[j];
+      if (entry->special_launch)
+        return diag_error(im->diag, entry->loc,
+                          "the kernel '%s' uses %s, so it needs a cooperative or cluster launch, "
+                          "which the runtime does not make; launch it through cuda.h",
+                          entry->name, entry->special_launch);
+    }
+  }
+  return true;
+}
+
+static bool read_manifest(Import *im) {
+  const Member *manifest = package_find(im->arena, im->package, MANIFEST_PATH);
+  if (manifest)
+    return manifest_read(im->arena, im->package, &manifest->source, im->model, im->diag);
+  for (size_t i = 0; i < im->package->members.count; i++) {
+    const char *path = im->package->members.items[i].path;
+    if (strcasecmp(path_base(path), MANIFEST_PATH) == 0)
+      return diag_file_error(im->diag, path,
+                             "a manifest is read only as '" MANIFEST_PATH
+                             "' at the top of the package; move or rename this file");
+  }
+  return true;
+}
+
+// Extensions are in lower case by now, so a header gets back the spelling it is included by.
+static const char *source_path(Import *im, const char *path) {
+  const char *base = path_base(path), *spelled = table_get(&im->facts.includes, base);
+  return spelled ? arena_format(im->arena, "%.*s%s", (int)(base - path), path, spelled) : path;
+}
+
+static bool read_sources(Import *im) {
+  Model *model = im->model;
+  const Member *members = im->package->members.items, *end = members + im->package->members.count;
+  im->facts = c_facts_new(im->arena, model->run_function);
+  for (const Member *member = members; member < end; member++)
+    if (is_source(member))
+      c_scan(&im->facts, &member->source);
+  for (const Member *member = members; member < end; member++)
+    if (is_source(member))
+      PUSH(im->arena, &model->sources,
+           (SourceFile){source_path(im, member->path), member->source.text, false});
+  model->calls_driver = im->facts.calls_driver;
+  model->has_main = im->facts.has_main;
+  if (model->run_function && !table_get(&im->facts.names, model->run_function))
+    return diag_file_error(im->diag, MANIFEST_PATH,
+                           "\"run\": no source has '%s'; define void %s(aotp_run *run)",
+                           model->run_function, model->run_function);
+  return true;
+}
+
+static bool check_has_code(Import *im) {
+  for (size_t i = 0; i < im->package->members.count; i++) {
+    const char *path = im->package->members.items[i].path;
+    if (ends_with(path, ".c") || ends_with(path, ".ptx"))
+      return true;
+  }
+  for (size_t i = 0; i < im->package->members.count; i++) {
+    const char *path = im->package->members.items[i].path;
+    if (ends_with(path, ".pt2"))
+      return diag_file_error(im->diag, im->package->path,
+                             "it holds the package '%s'; give that file itself", path);
+  }
+  return diag_file_error(im->diag, im->package->path,
+                         "it has no *.wrapper.cpp, .c or .ptx file; give the .pt2 file from "
+                         "torch._inductor.aoti_compile_and_package, or a package of C and PTX");
+}
+
+static void note_unbuilt(Import *im, Strings *notes) {
+  size_t count = 0;
+  const char *first = NULL;
+  for (size_t i = 0; i < im->package->members.count; i++) {
+    const char *path = im->package->members.items[i].path;
+    if (strstr(" .cu .cpp .cc .cxx .s .cubin .fatbin .o .a .so ",
+               arena_format(im->arena, " %s ", path_extension(path))) &&
+        count++ == 0)
+      first = path;
+  }
+  if (first)
+    PUSH(im->arena, notes,
+         arena_format(im->arena, "only .c and .ptx files are built; left out: '%s'%s", first,
+                      count > 1 ? arena_format(im->arena, " and %zu more", count - 1) : ""));
+}
+
+static uint64_t code_identity(const Model *model) {
+  aotp_hash hash = {0};
+  for (size_t i = 0; i < model->sources.count; i++)
+    aotp_hash_add(&hash, model->sources.items[i].text.data, model->sources.items[i].text.size + 1);
+  for (size_t i = 0; i < model->modules.count; i++) {
+    Bytes text = model->modules.items[i].ptx->source.text;
+    aotp_hash_add(&hash, text.data, text.size + 1);
+  }
+  return aotp_hash_value(&hash);
+}
+
+bool cpackage_import(Arena *arena, const Package *package, Model *model, Strings *notes,
+                     Diag *diag) {
+  Import im = {arena, package, model, diag, .ambiguous = {.arena = arena}};
+  if (!check_has_code(&im) || !read_modules(&im))
+    return false;
+  list_kernels(&im);
+  if (!read_manifest(&im) || !read_sources(&im) || !settle_aliases(&im) || !check_launches(&im))
+    return false;
+  note_unbuilt(&im, notes);
+  model->live_bytes = -1;
+  model->identity = code_identity(model);
+  return true;
+}

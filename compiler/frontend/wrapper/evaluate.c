@@ -1,0 +1,272 @@
+// Evaluates expressions.
+#include "compiler/frontend/wrapper/interpreter.h"
+
+#include "compiler/support/text.h"
+
+#include <math.h>
+
+static const Value opaque = {.kind = VALUE_OPAQUE};
+
+static bool evaluate_name(Interpreter *in, const Expr *expr, Value *value) {
+  const char *name = expr->name;
+  const Variable *variable = table_get(&in->variables, name);
+  aotp_dtype dtype;
+  if (variable) {
+    *value = variable->value;
+  } else if (equal(name, "nullptr") || equal(name, "std::nullopt")) {
+    *value = (Value){.kind = VALUE_NULL};
+  } else if (equal(name, "true") || equal(name, "false")) {
+    *value = value_scalar(sym_int(in->syms, *name == 't'));
+  } else if (equal(name, "inf") || equal(name, "nan")) {
+    *value = value_scalar(sym_float(in->syms, *name == 'i' ? INFINITY : NAN));
+  } else if (declared_dtype(in->wrapper, expr, &dtype)) {
+    *value = (Value){.kind = VALUE_DTYPE, .dtype = dtype};
+    return dtype != 0;
+  } else if (equal(name, "cached_torch_device_type_cuda") ||
+             equal(name, "cached_torch_device_type_cpu")) {
+    *value = opaque; // With no step on the CPU, a tensor there may as well be on the GPU.
+  } else if (starts_with(name, "__") && ends_with(name, "_start")) {
+    *value = (Value){.kind = VALUE_STRING, .text = name};
+  } else {
+    return fail(in, expr->at, "unknown name '%s'", name);
+  }
+  return true;
+}
+
+static Variable *kernel_member(Interpreter *in, const char *name) {
+  Variable *member = table_get(&in->kernels, name);
+  if (!member) {
+    member = NEW(in->arena, Variable);
+    *member = (Variable){.name = name, .value = {.kind = VALUE_NULL}};
+    table_put(&in->kernels, name, member);
+  }
+  return member;
+}
+
+// The variable that an expression stands for, or NULL after an error.
+static Variable *place_of(Interpreter *in, const Expr *expr) {
+  Variable *variable = expr->kind == EXPR_NAME ? table_get(&in->variables, expr->name) : NULL;
+  if (variable)
+    return variable;
+  Value owner = {0}, index;
+  size_t at;
+  if ((expr->kind == EXPR_MEMBER || expr->kind == EXPR_INDEX) &&
+      !evaluate(in, expr->operands[0], &owner))
+    return NULL;
+  if (expr->kind == EXPR_MEMBER && owner.kind == VALUE_KERNELS)
+    return kernel_member(in, expr->name);
+  if (expr->kind == EXPR_INDEX && owner.kind == VALUE_OUTPUTS && in->b.depth == 0)
+    return evaluate(in, expr->operands[1], &index) &&
+                   as_constant(in, index, expr->at, (int64_t)in->output_count - 1, &at)
+               ? &in->outputs[at]
+               : NULL;
+  fail(in, expr->at, "unknown variable '%s'", expr->name ? expr->name : "in this expression");
+  return NULL;
+}
+
+static bool evaluate_place(Interpreter *in, const Expr *expr, Value *value) {
+  const Variable *variable = place_of(in, expr);
+  *value = variable ? variable->value : opaque;
+  return variable != NULL;
+}
+
+static bool evaluate_member(Interpreter *in, const Expr *expr, Value *value) {
+  if (!expr_is(expr->operands[0], EXPR_NAME, "this"))
+    return evaluate_place(in, expr, value);
+  *value = equal(expr->name, "kernels_") ? (Value){.kind = VALUE_KERNELS} : opaque;
+  return value->kind == VALUE_KERNELS || equal(expr->name, "device_idx_") ||
+         equal(expr->name, "cubin_dir_") || fail(in, expr->at, "unknown member '%s'", expr->name);
+}
+
+static bool evaluate_index(Interpreter *in, const Expr *expr, Value *value) {
+  Value array, index;
+  size_t at;
+  if (!evaluate(in, expr->operands[0], &array))
+    return false;
+  if (array.kind == VALUE_OUTPUTS)
+    return evaluate_place(in, expr, value);
+  if (!as_kind(in, array, expr->at, VALUE_ARRAY) || !evaluate(in, expr->operands[1], &index) ||
+      !as_constant(in, index, expr->at, (int64_t)array.count - 1, &at))
+    return false;
+  *value = array.items[at];
+  return true;
+}
+
+static bool evaluate_address(Interpreter *in, const Expr *operand, Value *value) {
+  Variable *variable;
+  if (expr_is(operand, EXPR_CALL, "temporary_reference")) {
+    variable = NEW(in->arena, Variable);
+    variable->name = "temporary";
+    if (!evaluate(in, operand, &variable->value))
+      return false;
+  } else {
+    variable = place_of(in, operand);
+  }
+  *value = (Value){.kind = VALUE_ADDRESS, .variable = variable};
+  return variable != NULL;
+}
+
+static bool evaluate_unary(Interpreter *in, const Expr *expr, Value *value) {
+  char symbol = expr->name[0];
+  if (symbol == '&')
+    return evaluate_address(in, expr->operands[0], value);
+  if (!evaluate(in, expr->operands[0], value))
+    return false;
+  if (symbol == '*')
+    return as_kind(in, *value, expr->at, VALUE_KERNELS);
+  Sym a;
+  if (!as_scalar(in, *value, expr->at, &a))
+    return false;
+  value->scalar = symbol == '!'   ? sym_unary(in->syms, SYM_NOT, a)
+                  : symbol == '-' ? sym_times(in->syms, a, -1)
+                  : symbol == '~' ? sym_binary(in->syms, SYM_BIT_XOR, a, sym_int(in->syms, -1))
+                                  : a;
+  return true;
+}
+
+static Sym arithmetic(Syms *syms, const char *symbol, Sym a, Sym b) {
+  static const struct {
+    const char *symbol;
+    SymOp op;
+    bool swapped, negated;
+  } operators[] = {
+      {"/", SYM_DIV, false, false},         {"%", SYM_MOD, false, false},
+      {"<<", SYM_SHIFT_LEFT, false, false}, {">>", SYM_SHIFT_RIGHT, false, false},
+      {"&", SYM_BIT_AND, false, false},     {"|", SYM_BIT_OR, false, false},
+      {"^", SYM_BIT_XOR, false, false},     {"&&", SYM_AND, false, false},
+      {"||", SYM_OR, false, false},         {"==", SYM_EQUAL, false, false},
+      {"!=", SYM_EQUAL, false, true},       {"<", SYM_LESS, false, false},
+      {">", SYM_LESS, true, false},         {"<=", SYM_LESS_EQUAL, false, false},
+      {">=", SYM_LESS_EQUAL, true, false},
+  };
+  if (equal(symbol, "/") && (a->is_float || b->is_float))
+    return sym_binary(syms, SYM_FLOAT_DIV, a, b);
+  for (size_t i = 0; i < COUNT(operators); i++) {
+    if (!equal(operators[i].symbol, symbol))
+      continue;
+    bool swapped = operators[i].swapped;
+    Sym result = sym_binary(syms, operators[i].op, swapped ? b : a, swapped ? a : b);
+    return operators[i].negated ? sym_unary(syms, SYM_NOT, result) : result;
+  }
+  return (*symbol == '+' ? sym_add : *symbol == '-' ? sym_sub : sym_mul)(syms, a, b);
+}
+
+// The wrapper asks whether an input is aligned, which every run has made sure of.
+static bool is_alignment_test(const Expr *expr, Value left, Value right) {
+  return equal(expr->name, "&") && left.kind == VALUE_DATA && right.kind == VALUE_SCALAR &&
+         left.tensor->buffer->kind == BUFFER_INPUT && sym_is(left.tensor->offset_bytes, 0) &&
+         right.scalar->min >= 0 && right.scalar->max < AOTP_ALIGNMENT;
+}
+
+static bool evaluate_binary(Interpreter *in, const Expr *expr, Value *value) {
+  Value left, right;
+  Sym a, b;
+  if (!evaluate(in, expr->operands[0], &left) || !evaluate(in, expr->operands[1], &right))
+    return false;
+  if (is_alignment_test(expr, left, right))
+    *value = value_scalar(sym_int(in->syms, 0));
+  else if (equal(expr->name, "==") && right.kind == VALUE_NULL &&
+           (left.kind == VALUE_NULL || left.kind == VALUE_KERNEL))
+    *value = value_scalar(sym_int(in->syms, left.kind == VALUE_NULL));
+  else if (as_scalar(in, left, expr->at, &a) && as_scalar(in, right, expr->at, &b))
+    *value = value_scalar(arithmetic(in->syms, expr->name, a, b));
+  else
+    return false;
+  return true;
+}
+
+static bool evaluate_scalar(Interpreter *in, const Expr *expr, Sym *scalar) {
+  Value value;
+  return evaluate(in, expr, &value) && as_scalar(in, value, expr->at, scalar);
+}
+
+static bool evaluate_conditional(Interpreter *in, const Expr *expr, Value *value) {
+  Sym condition, then, otherwise;
+  if (!evaluate_scalar(in, expr->operands[0], &condition))
+    return false;
+  if (condition->op == SYM_INT) // The other side may divide by zero.
+    return evaluate(in, expr->operands[condition->value ? 1 : 2], value);
+  if (!evaluate_scalar(in, expr->operands[1], &then) ||
+      !evaluate_scalar(in, expr->operands[2], &otherwise))
+    return false;
+  *value = value_scalar(sym_select(in->syms, condition, then, otherwise));
+  return true;
+}
+
+static bool evaluate_operands(Interpreter *in, const Expr *expr, Value *values) {
+  for (size_t i = 0; i < expr->count; i++)
+    if (!evaluate(in, expr->operands[i], &values[i]))
+      return false;
+  return true;
+}
+
+static bool evaluate_braces(Interpreter *in, const Expr *expr, Value *value) {
+  if (expr->name && !equal(expr->name, "std::array"))
+    return fail(in, expr->at, "unsupported type '%s'", expr->name);
+  Value *items = NEW_ARRAY(in->arena, Value, expr->count);
+  *value = (Value){.kind = VALUE_ARRAY, .items = items, .count = expr->count};
+  return evaluate_operands(in, expr, items);
+}
+
+static bool evaluate_call(Interpreter *in, const Expr *expr, Value *value) {
+  Value few[8];
+  Value *args = expr->count > COUNT(few) ? NEW_ARRAY(in->arena, Value, expr->count) : few;
+  *value = opaque;
+  if (!evaluate_operands(in, expr, args))
+    return false;
+  in->b.loc.at = in->launcher ? in->launch_at : expr->at;
+  return (expr->kind == EXPR_METHOD ? method_call : function_call)(in, expr, args, value);
+}
+
+static bool evaluate_assign(Interpreter *in, const Expr *expr, Value *value) {
+  Variable *variable =
+      evaluate(in, expr->operands[1], value) ? place_of(in, expr->operands[0]) : NULL;
+  return variable && variable_set(in, variable, expr->at, *value);
+}
+
+static bool evaluate_kind(Interpreter *in, const Expr *expr, Value *value) {
+  switch (expr->kind) {
+  case EXPR_INTEGER:
+    *value = value_scalar(sym_int(in->syms, expr->integer));
+    return true;
+  case EXPR_FLOAT:
+    *value = value_scalar(sym_float(in->syms, expr->real));
+    return true;
+  case EXPR_STRING:
+    *value = (Value){.kind = VALUE_STRING, .text = expr->name};
+    return true;
+  case EXPR_NAME:
+    return evaluate_name(in, expr, value);
+  case EXPR_CALL:
+  case EXPR_METHOD:
+    return evaluate_call(in, expr, value);
+  case EXPR_MEMBER:
+    return evaluate_member(in, expr, value);
+  case EXPR_INDEX:
+    return evaluate_index(in, expr, value);
+  case EXPR_UNARY:
+    return evaluate_unary(in, expr, value);
+  case EXPR_BINARY:
+    return evaluate_binary(in, expr, value);
+  case EXPR_ASSIGN:
+    return evaluate_assign(in, expr, value);
+  case EXPR_CONDITIONAL:
+    return evaluate_conditional(in, expr, value);
+  case EXPR_CAST:
+    return evaluate(in, expr->operands[0], value) &&
+           (value->kind != VALUE_SCALAR || scalar_type(expr->type) ||
+            fail(in, expr->at, "unsupported cast to '%s'", expr->type)) &&
+           value_convert(in, expr->type, expr->at, value);
+  default:
+    return evaluate_braces(in, expr, value);
+  }
+}
+
+bool evaluate(Interpreter *in, const Expr *expr, Value *value) {
+  *value = (Value){0};
+  if (in->fuel == 0)
+    return fail(in, expr->at, "the wrapper does far more work than its size explains");
+  in->fuel--;
+  return evaluate_kind(in, expr, value) &&
+         (!in->syms->fault || fail(in, expr->at, "%s", in->syms->fault));
+}

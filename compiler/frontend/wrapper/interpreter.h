@@ -1,0 +1,193 @@
+// Runs the wrapper's functions at package time, on symbolic sizes and on tensors that have no data.
+// What they would do on the GPU becomes the program's steps. Shared by the files of this stage.
+#ifndef WRAPPER_INTERPRETER_H
+#define WRAPPER_INTERPRETER_H
+
+#include "compiler/frontend/wrapper/declared.h"
+#include "compiler/frontend/wrapper/shared_kernels.h"
+#include "compiler/ir/builder.h"
+#include "runtime/hash.h"
+
+typedef enum {
+  VALUE_UNSET,
+  VALUE_NULL,
+  VALUE_SCALAR,
+  VALUE_TENSOR,
+  VALUE_MISSING, // A result that its call's lowering does not compute; `text` names the call.
+  VALUE_DATA,    // A tensor's data pointer.
+  VALUE_ARRAY,
+  VALUE_ADDRESS, // Of `variable`.
+  VALUE_DTYPE,
+  VALUE_STRING,
+  VALUE_KERNEL,
+  VALUE_KERNELS, // The object whose members are the kernels.
+  VALUE_OUTPUTS, // output_handles.
+  VALUE_OPAQUE,  // What only PyTorch's runtime needs: the stream, the device, a folder.
+} ValueKind;
+
+typedef struct Variable Variable;
+typedef struct LoadedKernel LoadedKernel;
+
+typedef struct Value {
+  ValueKind kind;
+  union {
+    Sym scalar;
+    const Tensor *tensor;
+    const struct Value *items;
+    Variable *variable;
+    aotp_dtype dtype;
+    const char *text;
+    LoadedKernel *kernel;
+  };
+  size_t count; // Of an array.
+} Value;
+
+struct Variable {
+  const char *name, *type;
+  const Expr *initializer;
+  Value value;
+  size_t block; // The branch or loop body that declared it.
+  Variable *shadowed;
+};
+
+// A write to a variable of an outer block, so that control flow can undo and merge it.
+typedef struct {
+  Variable *variable;
+  Value before;
+} Write;
+
+typedef struct Loop Loop;
+
+// A dynamic dimension of an input.
+typedef struct {
+  size_t input;
+  int dim;
+  Sym given;
+  Sym symbol; // The wrapper's symbol that it defines, or NULL; then given = scale * symbol + shift.
+  int64_t scale, shift;
+} DynamicSize;
+
+typedef struct {
+  Arena *arena;
+  Syms *syms;
+  Wrapper *wrapper;
+  TorchFiles *files;
+  const Declared *declared;
+  Program *program;
+  Builder b;
+
+  Table variables;           // The innermost of each name.
+  LIST(Variable *) in_scope; // In order of declaration.
+  LIST(Write) writes;
+  size_t block_count;
+  Loop *loop;
+  size_t fuel; // Expressions that may still be evaluated.
+
+  Tensor **inputs;
+  Value *input_values, *constants;
+  LIST(DynamicSize) dynamic_sizes;
+  bool inputs_final;
+  const Function *graph; // run_impl or _const_run_impl.
+  Variable *outputs;
+  size_t output_count;
+
+  Table kernels; // Variables, for the members of the kernels' object.
+  Table modules; // Names taken.
+  Siblings siblings;
+  Table launchings;          // By the name of a launcher.
+  const Launching *launcher; // The call_KERNEL function being run, or NULL.
+  const char *launch_at;     // Its call.
+  Sym skip_when;             // It returns early if this holds.
+  bool returned;
+  aotp_hash identity;
+} Interpreter;
+
+// ---- values.c ----
+
+// Returns false.
+bool fail(Interpreter *in, const char *at, const char *format, ...) PRINTF_LIKE(3, 4);
+Value value_scalar(Sym scalar);
+Value value_tensor(const Tensor *tensor);
+Value value_sizes(Interpreter *in, const Sym *sizes, int count);
+
+// Each refuses a value of another kind, at `at`.
+bool as_scalar(Interpreter *in, Value value, const char *at, Sym *scalar);
+bool as_integer(Interpreter *in, Value value, const char *at, Sym *integer);
+bool as_constant(Interpreter *in, Value value, const char *at, int64_t limit, size_t *constant);
+bool as_tensor(Interpreter *in, Value value, const char *at, const Tensor **tensor);
+// Exactly `count` integers.
+bool as_sizes(Interpreter *in, Value value, const char *at, size_t count, Sym *sizes);
+bool as_kind(Interpreter *in, Value value, const char *at, ValueKind kind);
+
+// As C++ converts to `type`. A value that does not fit an integer type is refused, now or by a run.
+bool value_convert(Interpreter *in, const char *type, const char *at, Value *value);
+typedef struct {
+  const char *name, *c_name;
+  uint32_t bytes;
+  bool is_float;
+  int64_t min, max;
+} ScalarType;
+// NULL for a type that is not arithmetic.
+const ScalarType *scalar_type(const char *name);
+
+// ---- scope.c ----
+
+Variable *variable_declare(Interpreter *in, const char *name, const char *type, Value value);
+// Converts to the variable's type.
+bool variable_set(Interpreter *in, Variable *variable, const char *at, Value value);
+// Forgets the variables declared since `in_scope` had `count`.
+void scope_leave(Interpreter *in, size_t count);
+// A scalar that steps set.
+Sym data_variable_add(Interpreter *in, const char *name, bool is_float);
+
+// ---- evaluate.c, statements.c, control.c ----
+
+bool evaluate(Interpreter *in, const Expr *expr, Value *value);
+// In a scope of their own.
+bool statements_run(Interpreter *in, const Stmt *list);
+bool branch_run(Interpreter *in, const Stmt *stmt, Sym condition);
+bool loop_run(Interpreter *in, const Stmt *stmt);
+bool loop_break(Interpreter *in, const Stmt *stmt, Sym condition);
+
+// ---- functions.c, tensors.c, launch.c, library.c ----
+
+// The arguments are evaluated, and as many as the function's row allows.
+typedef bool Builtin(Interpreter *in, const Expr *call, const Value *args, Value *result);
+bool function_is_builtin(const char *name);
+bool function_call(Interpreter *in, const Expr *call, const Value *args, Value *result);
+bool method_call(Interpreter *in, const Expr *call, const Value *args, Value *result);
+
+Builtin tensor_empty, tensor_reinterpret, tensor_as_strided, tensor_from_pool, tensor_view_dtype,
+    tensor_alias, tensor_uninitialized, tensor_item, tensor_from_scalar, tensor_assert_layout;
+// Makes `from` the contents of `to`, a whole buffer that no step has touched. If `from` fills a
+// buffer of the block `first_block` or a later one, they become one and nothing is copied.
+bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block);
+
+Builtin kernel_load, kernel_launch, launcher_call, library_call;
+// "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen on the GPU.
+const char *library_name(const char *callee);
+
+// ---- survey.c, inputs.c, input_sizes.c, constants.c, outputs.c, writes.c ----
+
+// Lists the library calls of a function in the model, and refuses all that we cannot run at once.
+bool calls_survey(Interpreter *in, const Function *const *functions, size_t count);
+
+bool inputs_declare(Interpreter *in);
+// Notes that the wrapper's symbol `name` is `*value`, which it may replace.
+void inputs_name_size(Interpreter *in, const char *name, Sym *value);
+// Settles the sizes and strides of the inputs, before their first use.
+bool inputs_finish(Interpreter *in);
+// The formula of a size that defines no symbol, if its bounds leave only one. Otherwise the size
+// itself, with a guard that it is one of those that they allow.
+Sym input_size_relate(Interpreter *in, const DynamicSize *size);
+void inputs_describe(Interpreter *in);
+
+bool constants_declare(Interpreter *in);
+// Finds the stored ones in the package.
+bool constants_locate(Interpreter *in);
+bool folded_bind(Interpreter *in);
+bool outputs_bind(Interpreter *in);
+bool writes_mark(Interpreter *in);
+Port port_of(Interpreter *in, const Tensor *tensor, const char *name);
+
+#endif

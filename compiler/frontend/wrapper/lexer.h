@@ -1,0 +1,36 @@
+// Splits the wrapper's C++ into tokens. Comments and preprocessor lines stay reachable as the space
+// before each token.
+#ifndef WRAPPER_LEXER_H
+#define WRAPPER_LEXER_H
+
+#include "compiler/support/diag.h"
+
+typedef enum {
+  TOKEN_END,
+  TOKEN_WORD,
+  TOKEN_NUMBER,
+  TOKEN_STRING,
+  TOKEN_CHAR,
+  TOKEN_MARK
+} TokenKind;
+
+typedef struct {
+  const char *at;
+  uint32_t size;
+  uint8_t kind;
+  bool after_directive;
+} Token;
+
+#define MAX_TOKENS 4000000 // A Llama of 30 layers has 100,000.
+
+// Between a token of size 0 at the start of the text and one of kind TOKEN_END.
+typedef LIST(Token) Tokens;
+
+bool lex(Arena *arena, const Source *source, Tokens *tokens, Diag *diag);
+bool token_is(const Token *token, const char *text);
+// The blanks and comments between a token and the one before.
+Bytes token_space(const Token *token);
+// The value of a string literal.
+const char *token_string(Arena *arena, const Token *token);
+
+#endif

@@ -1,0 +1,48 @@
+// The wrapper's variables.
+#include "compiler/frontend/wrapper/interpreter.h"
+
+#include "compiler/support/text.h"
+
+#include <string.h>
+
+Variable *variable_declare(Interpreter *in, const char *name, const char *type, Value value) {
+  Variable *variable = NEW(in->arena, Variable);
+  void **slot = table_slot(&in->variables, (Bytes){name, strlen(name)});
+  *variable = (Variable){
+      .name = name, .type = type, .value = value, .block = in->b.block, .shadowed = *slot};
+  *slot = variable;
+  PUSH(in->arena, &in->in_scope, variable);
+  return variable;
+}
+
+// A buffer is called after the first variable to hold it.
+static void buffer_name(Interpreter *in, Buffer *buffer, const char *name) {
+  if (!equal(buffer->name, "scratch"))
+    return;
+  size_t size = strlen(name) - (ends_with(name, "_handle") ? strlen("_handle") : 0);
+  buffer->name = arena_copy(in->arena, name, size);
+}
+
+bool variable_set(Interpreter *in, Variable *variable, const char *at, Value value) {
+  if (!value_convert(in, variable->type, at, &value))
+    return false;
+  if (value.kind == VALUE_TENSOR)
+    buffer_name(in, value.tensor->buffer, variable->name);
+  if (variable->block != in->b.block && value.kind != VALUE_KERNEL)
+    PUSH(in->arena, &in->writes, (Write){variable, variable->value});
+  variable->value = value;
+  return true;
+}
+
+void scope_leave(Interpreter *in, size_t count) {
+  while (in->in_scope.count > count) {
+    const Variable *variable = in->in_scope.items[--in->in_scope.count];
+    table_put(&in->variables, variable->name, variable->shadowed);
+  }
+}
+
+Sym data_variable_add(Interpreter *in, const char *name, bool is_float) {
+  Sym variable = sym_data_variable(in->syms, program_name(in->program, name), is_float);
+  PUSH(in->arena, &in->program->variables, variable);
+  return variable;
+}

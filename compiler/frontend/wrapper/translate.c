@@ -1,0 +1,81 @@
+#include "compiler/frontend/wrapper/translate.h"
+
+#include "compiler/frontend/wrapper/interpreter.h"
+
+// Real wrappers need under 3.
+#define FUEL_PER_TOKEN 32
+
+static void graph_bind(Interpreter *in, const Function *graph, size_t output_count) {
+  const Declared *declared = in->declared;
+  const Value opaque = {.kind = VALUE_OPAQUE};
+  in->graph = graph;
+  in->output_count = output_count;
+  in->outputs = NEW_ARRAY(in->arena, Variable, output_count);
+  for (size_t i = 0; i < output_count; i++)
+    in->outputs[i].name = "result";
+  variable_declare(in, "output_handles", NULL, (Value){.kind = VALUE_OUTPUTS});
+  variable_declare(
+      in, "constants_", NULL,
+      (Value){.kind = VALUE_ARRAY, .items = in->constants, .count = declared->constant_count});
+  variable_declare(in, "stream", NULL, opaque);
+  variable_declare(in, "proxy_executor", NULL, opaque);
+  for (const Token *token = graph->open; token < graph->close; token++) {
+    aotp_hash_add(&in->identity, token->at, token->size);
+    aotp_hash_add(&in->identity, " ", 1);
+  }
+}
+
+static bool folding_run(Interpreter *in, const Function *graph) {
+  in->b.steps = &in->program->prepare;
+  in->inputs_final = true; // It has none.
+  graph_bind(in, graph, in->declared->folded.count);
+  bool ok = statements_run(in, graph->body) && folded_bind(in);
+  scope_leave(in, 0);
+  in->inputs_final = false;
+  in->b.steps = &in->program->run;
+  return ok;
+}
+
+static bool model_run(Interpreter *in, const Function *graph) {
+  graph_bind(in, graph, in->declared->output_count);
+  variable_declare(
+      in, "input_handles", NULL,
+      (Value){.kind = VALUE_ARRAY, .items = in->input_values, .count = in->declared->input_count});
+  return statements_run(in, graph->body) && inputs_finish(in) && outputs_bind(in);
+}
+
+static bool graphs_translate(Interpreter *in) {
+  const Function *graphs[] = {wrapper_function(in->wrapper, "run_impl"),
+                              wrapper_function(in->wrapper, "_const_run_impl")};
+  if (!graphs[0] || !graphs[1] || !constants_declare(in) || !inputs_declare(in))
+    return false;
+  bool ok = calls_survey(in, graphs, COUNT(graphs)) && constants_locate(in) &&
+            folding_run(in, graphs[1]) && model_run(in, graphs[0]);
+  inputs_describe(in);
+  return ok && writes_mark(in);
+}
+
+bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
+  Arena *arena = program->arena;
+  Wrapper wrapper;
+  Declared declared = {0};
+  if (!wrapper_read(arena, files->wrapper, &wrapper, diag) || !declared_read(&wrapper, &declared))
+    return false;
+  Interpreter in = {.arena = arena,
+                    .syms = program->syms,
+                    .wrapper = &wrapper,
+                    .files = files,
+                    .declared = &declared,
+                    .program = program,
+                    .b = builder_new(program, diag),
+                    .variables = {.arena = arena},
+                    .fuel = FUEL_PER_TOKEN * wrapper.tokens.count,
+                    .kernels = {.arena = arena},
+                    .siblings = {.files = files, .wrapper = &wrapper},
+                    .launchings = {.arena = arena},
+                    .modules = {.arena = arena}};
+  in.b.loc.source = files->wrapper;
+  bool ok = graphs_translate(&in);
+  program->model->identity = aotp_hash_value(&in.identity);
+  return ok;
+}

@@ -1,0 +1,11 @@
+// Reads a wrapper into the IR.
+#ifndef WRAPPER_TRANSLATE_H
+#define WRAPPER_TRANSLATE_H
+
+#include "compiler/ir/program.h"
+
+// `program` comes with its arena, formulas and model, and nothing else. The model gets its kernels,
+// weights, inputs, outputs, library calls and identity.
+bool torch_translate(TorchFiles *files, Program *program, Diag *diag);
+
+#endif

@@ -1,0 +1,26 @@
+// Finds the functions of a wrapper. Most are PyTorch's own glue, which we replace and never parse;
+// the rest are parsed when they are asked for.
+#ifndef WRAPPER_WRAPPER_H
+#define WRAPPER_WRAPPER_H
+
+#include "compiler/frontend/wrapper/ast.h"
+#include "compiler/support/table.h"
+
+typedef struct {
+  Arena *arena;
+  Diag *diag;
+  const Source *source;
+  Tokens tokens;
+  Table functions; // By name; the constructor is also under WRAPPER_CONSTRUCTOR.
+  Table names;     // Each name's one copy.
+} Wrapper;
+
+#define WRAPPER_CONSTRUCTOR "the model's constructor"
+
+bool wrapper_read(Arena *arena, const Source *source, Wrapper *wrapper, Diag *diag);
+// Parsed. NULL after an error, which a missing function is.
+Function *wrapper_function(Wrapper *wrapper, const char *name);
+bool wrapper_error(const Wrapper *wrapper, const char *at, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+#endif

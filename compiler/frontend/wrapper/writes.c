@@ -1,0 +1,66 @@
+// Finds what the steps write: inputs, which are flagged, and constants, which are state.
+#include "compiler/frontend/wrapper/interpreter.h"
+
+typedef struct {
+  Model *model;
+  bool preparing;
+  const Buffer *miswritten;
+} Writes;
+
+// A constant that a run writes is state.
+static void write_note(void *user, Buffer *buffer, Access access) {
+  Writes *writes = user;
+  if (!(access & ACCESS_WRITE))
+    return;
+  if (buffer->kind == BUFFER_INPUT)
+    writes->model->inputs.items[buffer->index].info.written = true;
+  if (buffer->kind != BUFFER_WEIGHT)
+    return;
+  Weight *weight = &writes->model->weights.items[buffer->index];
+  if ((weight->kind == AOTP_WEIGHT_DERIVED) != writes->preparing)
+    writes->miswritten = buffer;
+  else if (!writes->preparing)
+    weight->kind = AOTP_WEIGHT_STATE;
+}
+
+static bool steps_mark(Interpreter *in, const Steps *steps) {
+  Writes writes = {in->program->model, steps == &in->program->prepare, NULL};
+  for (size_t i = 0; i < steps->count; i++) {
+    step_visit(&steps->items[i], write_note, &writes);
+    if (writes.miswritten)
+      return fail(in, steps->items[i].loc.at,
+                  "'%s' is both folded and changed; export without use_runtime_constant_folding",
+                  writes.miswritten->name);
+  }
+  return true;
+}
+
+static void read_note(void *user, Buffer *buffer, Access access) {
+  if (buffer->kind == BUFFER_WEIGHT && access & ACCESS_READ)
+    ((bool *)user)[buffer->index] = true;
+}
+
+// Inductor folds a tensor of one element into its kernels even if the model changes it. What is
+// left writes the state and never reads it, so that every run computes as the first.
+static bool state_check(Interpreter *in) {
+  const Steps *run = &in->program->run;
+  bool *read = NEW_ARRAY(in->arena, bool, in->declared->constant_count);
+  for (size_t i = 0; i < run->count; i++)
+    step_visit(&run->items[i], read_note, read);
+  for (size_t i = 0; i < in->declared->constant_count; i++) {
+    const Weight *weight = &in->program->model->weights.items[i];
+    if (weight->kind == AOTP_WEIGHT_STATE && !read[i] &&
+        sym_is(tensor_elements(in->syms, in->constants[i].tensor), 1))
+      return fail(in, in->declared->constants[i].at,
+                  "'%s' is written and never read, as when PyTorch takes a counter for a constant; "
+                  "export with joint_graph_constant_folding set to False, or remove the buffer if "
+                  "the model has no use for it",
+                  weight->name);
+  }
+  return true;
+}
+
+bool writes_mark(Interpreter *in) {
+  return steps_mark(in, &in->program->prepare) && steps_mark(in, &in->program->run) &&
+         state_check(in);
+}

@@ -1,0 +1,199 @@
+#include "compiler/ir/builder.h"
+
+#include "compiler/support/embedded.h"
+#include "compiler/support/text.h"
+
+#include <assert.h>
+
+Builder builder_new(Program *program, Diag *diag) {
+  Arena *arena = program->arena;
+  return (Builder){.arena = arena,
+                   .syms = program->syms,
+                   .diag = diag,
+                   .program = program,
+                   .steps = &program->run,
+                   .guarded = {.arena = arena},
+                   .kernels = {.arena = arena}};
+}
+
+static const char *with_callee(Builder *b, const char *message) {
+  return b->callee ? arena_format(b->arena, "%s: %s", b->callee, message) : message;
+}
+
+bool build_refuse(Builder *b, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  const char *message = arena_vformat(b->arena, format, args);
+  va_end(args);
+  return diag_error(b->diag, b->loc, "%s", with_callee(b, message));
+}
+
+static bool guard_is_new(Builder *b, Sym holds) {
+  void **slot = table_slot(&b->guarded, (Bytes){(const char *)&holds->id, sizeof holds->id});
+  bool is_new = !*slot;
+  *slot = b;
+  return is_new;
+}
+
+bool build_require(Builder *b, Sym holds, const char *format, ...) {
+  if (sym_is_constant(holds) && !sym_is(holds, 0))
+    return true;
+  va_list args;
+  va_start(args, format);
+  const char *message = with_callee(b, arena_vformat(b->arena, format, args));
+  va_end(args);
+  if (sym_is(holds, 0))
+    return diag_error(b->diag, b->loc, "%s", message);
+  if (b->depth > 0 || holds->is_data) {
+    build_step(b, (Step){.kind = STEP_CHECK, .value = holds, .message = message});
+  } else if (guard_is_new(b, holds)) {
+    PUSH(b->arena, &b->program->guards, (Guard){.holds = holds, .message = message});
+  }
+  return true;
+}
+
+bool build_require_equal(Builder *b, Sym x, Sym y, const char *what) {
+  return x == y || build_require(b, sym_binary(b->syms, SYM_EQUAL, x, y), "%s: %s must equal %s",
+                                 what, sym_text(b->arena, x), sym_text(b->arena, y));
+}
+
+bool build_require_inside(Builder *b, const Tensor *view) {
+  Syms *syms = b->syms;
+  const Buffer *buffer = view->buffer;
+  Sym zero = sym_int(syms, 0);
+  Sym end = sym_add(syms, view->offset_bytes, tensor_span_bytes(syms, view));
+  Sym inside = sym_binary(syms, SYM_AND, sym_binary(syms, SYM_LESS_EQUAL, zero, view->offset_bytes),
+                          sym_binary(syms, SYM_LESS_EQUAL, end, buffer->size_bytes));
+  for (int dim = 0; dim < view->rank; dim++)
+    inside = sym_binary(syms, SYM_AND, inside,
+                        sym_binary(syms, SYM_LESS_EQUAL, zero, view->strides[dim]));
+  if (sym_is(inside, 1))
+    return true;
+  Sym empty = sym_binary(syms, SYM_EQUAL, tensor_elements(syms, view), zero);
+  return build_require(b, sym_binary(syms, SYM_OR, empty, inside),
+                       "a view of bytes %s to %s lies outside '%s', which has %s",
+                       sym_text(b->arena, view->offset_bytes), sym_text(b->arena, end),
+                       buffer->name, sym_text(b->arena, buffer->size_bytes));
+}
+
+Tensor *build_strided(Builder *b, const Tensor *layout) {
+  Tensor *tensor = tensor_clone(b->arena, layout);
+  tensor->offset_bytes = sym_int(b->syms, 0);
+  tensor->buffer = program_add_buffer(b->program, "scratch", BUFFER_WORKSPACE,
+                                      tensor_span_bytes(b->syms, tensor));
+  tensor->buffer->made_as = tensor;
+  tensor->buffer->block = b->block;
+  return tensor;
+}
+
+Tensor *build_dense(Builder *b, aotp_dtype dtype, int rank, const Sym *shape, const int *order) {
+  Tensor layout = {.dtype = dtype, .rank = rank};
+  for (int dim = 0; dim < rank; dim++)
+    layout.shape[dim] = shape[dim];
+  tensor_set_dense(b->syms, &layout, order);
+  return build_strided(b, &layout);
+}
+
+static size_t builtin_module(Builder *b, const char *module) {
+  Model *model = b->program->model;
+  const char *path = arena_format(b->arena, "kernels/%s.ptx", module);
+  size_t *index = table_get(&b->kernels, path);
+  if (index)
+    return *index;
+  Source *source = NEW(b->arena, Source);
+  *source = (Source){path, embedded_find(path)};
+  PtxModule *ptx = NEW(b->arena, PtxModule);
+  Diag diag = {0};
+  bool parsed = source->text.data && ptx_parse(b->arena, source, ptx, &diag);
+  assert(parsed);
+  (void)parsed;
+  table_put(&b->kernels, path, arena_copy(b->arena, &model->modules.count, sizeof(size_t)));
+  PUSH(b->arena, &model->modules,
+       (Module){.name = arena_format(b->arena, "builtin_%s", module), .ptx = ptx, .builtin = true});
+  return model->modules.count - 1;
+}
+
+Operand build_kernel(Builder *b, const char *module, const char *entry, uint32_t shared_bytes) {
+  Model *model = b->program->model;
+  const char *name = equal(module, entry) || starts_with(entry, module)
+                         ? arena_format(b->arena, "builtin_%s", entry)
+                         : arena_format(b->arena, "builtin_%s_%s", module, entry);
+  size_t *index = table_get(&b->kernels, name);
+  if (!index) {
+    index = arena_copy(b->arena, &model->kernels.count, sizeof *index);
+    Kernel kernel = {.name = name, .entry = entry, .module = builtin_module(b, module)};
+    PUSH(b->arena, &model->kernels, kernel);
+    table_put(&b->kernels, name, index);
+  }
+  Kernel *kernel = &model->kernels.items[*index];
+  kernel->shared_bytes = shared_bytes > kernel->shared_bytes ? shared_bytes : kernel->shared_bytes;
+  return (Operand){.kind = OPERAND_KERNEL, .count = *index};
+}
+
+void build_use(Builder *b, const char *operation) {
+  Strings *operations = &b->program->model->operations;
+  for (size_t i = 0; i < operations->count; i++)
+    if (equal(operations->items[i], operation))
+      return;
+  PUSH(b->arena, operations, operation);
+}
+
+// A buffer that the wrapper reuses in place is read by its first step. Any other reuse only saves
+// memory, which the planner does better, and would make unrelated steps wait for each other.
+static void reuse_settle(void *user, Buffer *buffer, Access access) {
+  (void)user;
+  if (buffer->reuses && !buffer->touched && access & ACCESS_READ)
+    buffer->merged = buffer->reuses;
+}
+
+static void buffer_touch(void *user, Buffer *buffer, Access access) {
+  (void)user;
+  (void)access;
+  buffer->touched = true;
+}
+
+void build_step(Builder *b, Step step) {
+  step.loc = b->loc;
+  step.label = b->label;
+  step.operands = arena_copy(b->arena, step.operands, step.operand_count * sizeof *step.operands);
+  step_visit(&step, reuse_settle, NULL);
+  step_visit(&step, buffer_touch, NULL);
+  PUSH(b->arena, b->steps, step);
+}
+
+void build_call(Builder *b, const char *operation, const char *function, const Operand *operands,
+                size_t count) {
+  build_use(b, operation);
+  build_step(b, (Step){.kind = STEP_CALL,
+                       .operation = operation,
+                       .function = function,
+                       .operands = (Operand *)operands,
+                       .operand_count = count});
+}
+
+static Operand operand_tensor(const Tensor *tensor, Access access) {
+  return (Operand){
+      .kind = tensor ? OPERAND_TENSOR : OPERAND_NONE, .access = access, .tensor = tensor};
+}
+
+Operand operand_read(const Tensor *tensor) {
+  return operand_tensor(tensor, ACCESS_READ);
+}
+
+Operand operand_write(const Tensor *tensor) {
+  return operand_tensor(tensor, ACCESS_WRITE);
+}
+
+Operand operand_update(const Tensor *tensor) {
+  return operand_tensor(tensor, ACCESS_UPDATE);
+}
+
+Operand operand_scalar(Sym scalar) {
+  return (Operand){.kind = OPERAND_SCALAR, .scalar = scalar};
+}
+
+Operand operand_list(Builder *b, const Sym *items, size_t count) {
+  return (Operand){.kind = OPERAND_LIST,
+                   .count = count,
+                   .list = arena_copy(b->arena, items, count * sizeof(Sym))};
+}

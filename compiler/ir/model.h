@@ -1,0 +1,91 @@
+// What every front end yields and the one back end writes: C sources, kernels, weights, and a
+// description of inputs and outputs.
+#ifndef IR_MODEL_H
+#define IR_MODEL_H
+
+#include "compiler/package/torch_files.h"
+#include "compiler/ptx/ptx.h"
+#include "runtime/program.h"
+
+typedef struct {
+  const char *path; // Relative to the model's own source folder.
+  Bytes text;
+  bool generated; // Ours, so our warning flags apply.
+} SourceFile;
+
+// One fatbin. The library defines it as `const unsigned char LIBRARY_fatbin_NAME[]`, hidden.
+typedef struct {
+  const char *name;     // An identifier, unique in the model and short enough for a file name.
+  const PtxModule *ptx; // NULL for a cubin that holds no PTX.
+  Bytes cubin;
+  int cubin_architecture;
+  bool cubin_specific;
+  const char *alias; // What a C package calls it, such as "__foo_start"; or NULL.
+  bool builtin;      // One of runtime/kernels.
+  bool waits;        // Gets griddepcontrol from sm_90 on, for programmatic dependent launch.
+} Module;
+
+typedef struct {
+  const char *name; // Unique in the model.
+  const char *entry;
+  size_t module;
+  uint32_t shared_bytes; // Dynamic: the most that it is launched with.
+  bool barrier, brief;   // See aotp_kernel_info.
+} Kernel;
+
+typedef struct {
+  const char *name;
+  aotp_dtype dtype;
+  int rank;
+  int64_t shape[AOTP_MAX_RANK];
+  aotp_weight_kind kind;
+  MemberRange from;      // Its bytes; only `size_bytes` is set for a derived weight.
+  uint64_t offset_bytes; // In the payload; set by model_lay_out_weights.
+} Weight;
+
+typedef struct {
+  aotp_tensor_info info;
+  const char *shape_text, *strides_text; // For people, such as "[s0, 64]" and "[64, 1]".
+} Port;
+
+typedef struct {
+  const char *name; // Such as "addmm_out".
+  size_t count;
+  bool supported;
+  const char *why; // Of one that is not supported.
+} LibraryCall;
+
+typedef struct {
+  const char *name;        // Of the library: a C identifier.
+  const char *source_name; // In the package, as --model takes it.
+  LIST(SourceFile) sources;
+  LIST(Module) modules;
+  LIST(Kernel) kernels;
+  LIST(Weight) weights;
+  LIST(Port) inputs, outputs;
+  LIST(LibraryCall) calls;
+  Strings operations; // Each X for which runtime/ops/X.c is needed.
+
+  // Functions in `sources`, for the fields of aotp_program with these names; or NULL. A model
+  // with no `run` has no known inputs and outputs, and no runner.
+  const char *shapes_function, *prepare_function, *run_function;
+  size_t size_count;
+  // For dynamic shapes, at the declared bounds; -1 where there are none.
+  int64_t workspace_bytes;
+  int64_t live_bytes; // The largest sum of buffers alive at once with no overlap of steps.
+  int64_t prepare_workspace_bytes;
+  bool dynamic, reads_scalars;
+  bool calls_driver; // Its sources need cuda.h and libcuda.
+  bool has_main;
+
+  uint64_t identity; // The front end hashes the computation; model_lay_out_weights adds the layout.
+  uint64_t payload_bytes; // Of the weights file, without its header.
+} Model;
+
+typedef LIST(Model) Models;
+
+// Places the stored weights in the payload, in order and whatever their kinds, so that a weights
+// file does not depend on how the steps were optimised. Gaps are zero.
+void model_lay_out_weights(Model *model);
+
+#endif

@@ -1,9 +1,0 @@
-// Convolutions.
-#ifndef LOWER_CONVOLUTION_H
-#define LOWER_CONVOLUTION_H
-
-#include "compiler/lower/builder.h"
-
-bool lower_convolution(Builder *b, Call *call);
-
-#endif

@@ -1,0 +1,46 @@
+// An empty program for each test to lower calls into.
+#ifndef TESTS_ATEN_FIXTURE_H
+#define TESTS_ATEN_FIXTURE_H
+
+#include "compiler/frontend/aten/lower.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+typedef struct {
+  Arena arena;
+  Syms syms;
+  Diag diag;
+  Model model;
+  Program program;
+  Builder builder;
+  Sym n, m; // Sizes of 0 to 4096, and of 0 and up.
+  Call call;
+} Fixture;
+
+int fixture_new(void **state);
+int fixture_free(void **state);
+#define LOWER_TEST(name) cmocka_unit_test_setup_teardown(name, fixture_new, fixture_free)
+
+// Sizes are written as "2 n 3*n*m". NULL strides are row-major.
+Operand tensor(Fixture *f, aotp_dtype dtype, const char *shape, const char *strides);
+Operand list(Fixture *f, const char *sizes);
+Operand integer(Fixture *f, int64_t value);
+Operand real(Fixture *f, double value);
+#define ABSENT ((Operand){.kind = OPERAND_NONE})
+
+// Lowers the row called `name` into `f->call`, after checking the operands against its signature.
+bool lower_operands(Fixture *f, const char *name, const Operand *args, size_t count);
+#define LOWER(f, name, ...)                                                                        \
+  lower_operands(f, name, (Operand[]){__VA_ARGS__},                                                \
+                 sizeof((Operand[]){__VA_ARGS__}) / sizeof(Operand))
+
+void assert_layout(Fixture *f, const Tensor *tensor, const char *shape, const char *strides);
+// The functions that the steps so far call, as "aotp_copy aotp_sort".
+void assert_steps(Fixture *f, const char *functions);
+// Also clears the error, for the next call.
+void assert_refused(Fixture *f, bool lowered, const char *part_of_message);
+const Operand *last_operands(const Fixture *f);
+
+#endif

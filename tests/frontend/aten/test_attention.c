@@ -1,0 +1,94 @@
+#include "tests/frontend/aten/fixture.h"
+
+#include "runtime/ops/attention.h"
+
+#include <math.h>
+
+enum { HEAD_SIZE = 1, MASK = 6, CAUSAL, SCALE };
+
+static Operand half(Fixture *f, const char *shape, const char *strides) {
+  return tensor(f, AOTP_FLOAT16, shape, strides);
+}
+
+static bool flash(Fixture *f, Operand query, Operand key, Operand value, double dropout) {
+  return LOWER(f, "_scaled_dot_product_flash_attention", query, key, value, real(f, dropout),
+               integer(f, 1), integer(f, 0), ABSENT);
+}
+
+static bool efficient(Fixture *f, Operand query, Operand key, Operand value, Operand mask) {
+  return LOWER(f, "_scaled_dot_product_efficient_attention", query, key, value, mask, integer(f, 0),
+               real(f, 0), integer(f, 1), real(f, 0.5));
+}
+
+static bool cudnn(Fixture *f, Operand query, Operand key, Operand value, Operand mask) {
+  return LOWER(f, "_scaled_dot_product_cudnn_attention", query, key, value, mask, integer(f, 0),
+               real(f, 0), integer(f, 0), integer(f, 0), real(f, 0.25));
+}
+
+static void flash_follows_the_query(void **state) {
+  Fixture *f = *state;
+  Operand key = half(f, "m 2 24 64", NULL);
+  assert_true(flash(f, half(f, "m 4 n 64", "768*n 64 768 1"), key, key, 0));
+  assert_layout(f, f->call.results[0], "m 4 n 64", "256*n 64 256 1");
+  assert_null(f->call.results[1]);
+  assert_steps(f, "aotp_attention");
+  assert_int_equal(f->program.guards.count, 0);
+  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_TO_LAST));
+  assert_true(fabs(last_operands(f)[SCALE].scalar->real - 0.125) < 1e-12);
+}
+
+static void efficient_puts_heads_inside_queries(void **state) {
+  Fixture *f = *state;
+  assert_true(efficient(f, half(f, "2 4 10 32", NULL), half(f, "2 4 24 32", NULL),
+                        half(f, "2 4 24 72", NULL), half(f, "2 1 1 24", NULL)));
+  assert_layout(f, f->call.results[0], "2 4 10 72", "2880 72 288 1");
+  assert_layout(f, last_operands(f)[MASK].tensor, "2 4 10 24", "24 0 0 1");
+  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_FROM_FIRST));
+  assert_true(sym_is(last_operands(f)[HEAD_SIZE].scalar, 128));
+  assert_int_equal(f->model.modules.count, 1);
+  assert_string_equal(f->model.modules.items[0].name, "builtin_attention_float16_128");
+}
+
+static void cudnn_orders_another_head_size_as_the_query(void **state) {
+  Fixture *f = *state;
+  assert_true(cudnn(f, half(f, "2 4 10 32", "128 32 256 1"), half(f, "2 4 24 32", NULL),
+                    half(f, "2 4 24 16", NULL), ABSENT));
+  assert_layout(f, f->call.results[0], "2 4 10 16", "64 16 128 1");
+  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_NOT_CAUSAL));
+}
+
+static void unaligned_rows_go_through_scratch(void **state) {
+  Fixture *f = *state;
+  Operand odd = half(f, "1 2 5 6", NULL);
+  assert_true(cudnn(f, half(f, "1 2 5 8", NULL), half(f, "1 2 5 8", "80 40 1 5"), odd, ABSENT));
+  assert_layout(f, f->call.results[0], "1 2 5 6", NULL);
+  assert_steps(f, "aotp_copy aotp_fill_integer aotp_copy aotp_attention aotp_copy");
+}
+
+static void refusals_name_their_cause(void **state) {
+  Fixture *f = *state;
+  Operand x = half(f, "1 4 8 32", NULL);
+  Operand wide = half(f, "1 4 8 264", NULL);
+  Operand three = half(f, "1 3 8 32", NULL);
+  Operand doubles = tensor(f, AOTP_FLOAT64, "1 4 8 32", NULL);
+  assert_refused(f, flash(f, x, x, x, 0.1), "dropout");
+  assert_refused(f, flash(f, wide, wide, wide, 0), "larger than 256");
+  assert_refused(f, flash(f, x, three, three, 0), "must divide");
+  assert_refused(f, flash(f, x, x, half(f, "1 4 9 32", NULL), 0), "lengths of key and value");
+  assert_refused(f, flash(f, x, x, half(f, "4 8 32", NULL), 0), "4 dimensions");
+  assert_refused(f, flash(f, doubles, doubles, doubles, 0), "float64");
+  assert_refused(f, flash(f, x, doubles, x, 0), "differ in type");
+  assert_refused(f, cudnn(f, x, x, x, tensor(f, AOTP_BOOL, "8 8", NULL)), "mask of bool");
+  assert_refused(f, cudnn(f, x, x, x, half(f, "8 7", NULL)), "does not broadcast");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      LOWER_TEST(flash_follows_the_query),
+      LOWER_TEST(efficient_puts_heads_inside_queries),
+      LOWER_TEST(cudnn_orders_another_head_size_as_the_query),
+      LOWER_TEST(unaligned_rows_go_through_scratch),
+      LOWER_TEST(refusals_name_their_cause),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

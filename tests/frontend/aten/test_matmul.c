@@ -1,0 +1,134 @@
+#include "tests/frontend/aten/fixture.h"
+
+#include "compiler/support/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { OUT, LEFT, RIGHT, BIAS, ALPHA, BETA, KERNEL, OTHER_KERNEL, SUM, PARTIALS };
+
+static Operand half(Fixture *f, const char *shape, const char *strides) {
+  return tensor(f, AOTP_FLOAT16, shape, strides);
+}
+
+static const char *entry_of(const Fixture *f, int operand) {
+  return f->model.kernels.items[last_operands(f)[operand].count].entry;
+}
+
+static long tile_rows(const Fixture *f, int operand) {
+  return strtol(strrchr(entry_of(f, operand), '_') + 1, NULL, 10);
+}
+
+static void aligned_operands_are_not_copied(void **state) {
+  Fixture *f = *state;
+  Operand out = half(f, "n 72", NULL), left = half(f, "n 64", NULL);
+  assert_true(LOWER(f, "mm_out", out, left, half(f, "64 72", "1 64")));
+  assert_false(starts_with(entry_of(f, KERNEL), "product_by_rows"));
+  assert_true(LOWER(f, "mm_out", out, left, half(f, "64 72", NULL)));
+  assert_true(starts_with(entry_of(f, KERNEL), "product_by_rows_float16"));
+  assert_steps(f, "aotp_matmul aotp_matmul");
+  assert_int_equal(f->program.guards.count, 0);
+}
+
+static void odd_lines_are_padded(void **state) {
+  Fixture *f = *state;
+  assert_true(
+      LOWER(f, "mm_out", half(f, "5 10", NULL), half(f, "5 13", NULL), half(f, "13 10", NULL)));
+  assert_steps(f, "aotp_copy aotp_copy aotp_matmul");
+  assert_layout(f, last_operands(f)[LEFT].tensor, "5 13", "16 1");
+  assert_layout(f, last_operands(f)[RIGHT].tensor, "13 10", "16 1");
+}
+
+static void an_unaligned_start_or_a_transposed_left_is_copied(void **state) {
+  Fixture *f = *state;
+  Tensor *right = tensor_clone(&f->arena, half(f, "16 8", "1 16").tensor);
+  right->offset_bytes = sym_int(&f->syms, 8);
+  assert_true(
+      LOWER(f, "mm_out", half(f, "8 8", NULL), half(f, "8 16", "1 8"), operand_read(right)));
+  assert_steps(f, "aotp_copy aotp_copy aotp_matmul");
+  assert_layout(f, last_operands(f)[LEFT].tensor, "8 16", NULL);
+  assert_true(sym_is(last_operands(f)[RIGHT].tensor->offset_bytes, 0));
+}
+
+static void a_broadcast_batch_is_copied_once(void **state) {
+  Fixture *f = *state;
+  assert_true(LOWER(f, "bmm_out", half(f, "9 4 8", NULL), half(f, "9 4 3", "0 3 1"),
+                    half(f, "9 3 8", NULL)));
+  const Tensor *left = last_operands(f)[LEFT].tensor;
+  assert_layout(f, left, "9 4 3", "0 8 1");
+  assert_true(sym_is(left->buffer->size_bytes, 64));
+}
+
+static void the_bias_is_broadcast_and_the_factors_keep_their_places(void **state) {
+  Fixture *f = *state;
+  assert_true(LOWER(f, "baddbmm_out", half(f, "2 n 8", NULL), half(f, "n 1", NULL),
+                    half(f, "2 n 16", NULL), half(f, "2 16 8", NULL), integer(f, 2), real(f, 0.5)));
+  assert_layout(f, last_operands(f)[BIAS].tensor, "2 n 8", "0 1 0");
+  assert_ptr_equal(last_operands(f)[BETA].scalar, sym_float(&f->syms, 2));
+  assert_ptr_equal(last_operands(f)[ALPHA].scalar, sym_float(&f->syms, 0.5));
+}
+
+static void vectors_and_summed_batches_become_matrices(void **state) {
+  Fixture *f = *state;
+  Operand one = real(f, 1);
+  assert_true(
+      LOWER(f, "addmv", half(f, "", NULL), half(f, "5 8", NULL), half(f, "8", NULL), one, one));
+  assert_layout(f, f->call.results[0], "5", NULL);
+  assert_layout(f, last_operands(f)[RIGHT].tensor, "8 5", "1 8");
+  assert_true(LOWER(f, "addbmm", half(f, "7", NULL), half(f, "3 5 8", NULL), half(f, "3 8 7", NULL),
+                    one, one));
+  assert_layout(f, f->call.results[0], "5 7", NULL);
+  assert_layout(f, last_operands(f)[LEFT].tensor, "5 24", NULL);
+  assert_layout(f, last_operands(f)[RIGHT].tensor, "24 7", "1 24");
+}
+
+static void only_a_deep_product_of_fixed_size_is_split(void **state) {
+  Fixture *f = *state;
+  Operand right = half(f, "65536 10", "1 65536");
+  assert_true(LOWER(f, "mm_out", half(f, "7 10", NULL), half(f, "7 65536", NULL), right));
+  const Tensor *partials = last_operands(f)[PARTIALS].tensor;
+  assert_string_equal(entry_of(f, SUM), "tile_sum");
+  assert_true(partials->shape[0]->value > 1);
+  assert_string_equal(sizes_text(&f->arena, partials->shape + 1, 3), "[1, 7, 12]");
+  assert_true(LOWER(f, "mm_out", half(f, "n 10", NULL), half(f, "n 65536", NULL), right));
+  assert_steps(f, "aotp_matmul_split aotp_matmul");
+}
+
+static void a_dynamic_size_gets_a_small_tile_and_a_large_one(void **state) {
+  Fixture *f = *state;
+  assert_true(LOWER(f, "mm_out", half(f, "m 1024", NULL), half(f, "m 1024", NULL),
+                    half(f, "1024 1024", NULL)));
+  assert_true(tile_rows(f, KERNEL) <= 32);
+  assert_true(tile_rows(f, OTHER_KERNEL) >= 64);
+}
+
+static void refusals_name_their_cause(void **state) {
+  Fixture *f = *state;
+  Operand square = half(f, "8 8", NULL), wide = half(f, "8 9", NULL), one = real(f, 1);
+  Operand doubles = tensor(f, AOTP_FLOAT64, "8 8", NULL),
+          floats = tensor(f, AOTP_FLOAT32, "8 8", NULL);
+  assert_refused(f, LOWER(f, "mm_out", doubles, doubles, doubles), "float64 is not supported");
+  assert_refused(f, LOWER(f, "mm_out", floats, square, square), "mixes float16 with float32");
+  assert_refused(f, LOWER(f, "mm_out", square, wide, square), "the inner sizes: 9 must equal 8");
+  assert_refused(f, LOWER(f, "mm_out", square, square, wide), "the result's size");
+  assert_refused(f, LOWER(f, "bmm_out", square, square, square), "must have 3 dimensions");
+  assert_refused(f, LOWER(f, "addmm_out", square, wide, square, square, one, one), "broadcast");
+  assert_refused(f, LOWER(f, "mm_dtype_out", floats, square, square, integer(f, AOTP_FLOAT16)),
+                 "out_dtype");
+  assert_true(LOWER(f, "mm_dtype_out", floats, square, square, integer(f, AOTP_FLOAT32)));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      LOWER_TEST(aligned_operands_are_not_copied),
+      LOWER_TEST(odd_lines_are_padded),
+      LOWER_TEST(an_unaligned_start_or_a_transposed_left_is_copied),
+      LOWER_TEST(a_broadcast_batch_is_copied_once),
+      LOWER_TEST(the_bias_is_broadcast_and_the_factors_keep_their_places),
+      LOWER_TEST(vectors_and_summed_batches_become_matrices),
+      LOWER_TEST(only_a_deep_product_of_fixed_size_is_split),
+      LOWER_TEST(a_dynamic_size_gets_a_small_tile_and_a_large_one),
+      LOWER_TEST(refusals_name_their_cause),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

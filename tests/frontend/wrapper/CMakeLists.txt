@@ -1,0 +1,2 @@
+add_unit_tests(wrapper)
+add_command_tests(wrapper)

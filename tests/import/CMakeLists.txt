@@ -1,2 +1,0 @@
-include(../cli/command_tests.cmake)
-add_command_tests(import)

@@ -1,0 +1,23 @@
+# The host side of the library calls, on a runtime that only notes what they launch.
+set(operations attention complex_math copy embedding_bag pool scatter sort walk)
+list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
+add_executable(test_launches test_launches.c ${operations} "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
+target_link_libraries(test_launches PRIVATE PkgConfig::CMOCKA)
+add_test(NAME ops.launches COMMAND test_launches)
+
+set(operations convolution matmul tiles)
+list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
+add_executable(test_ops_gemm test_gemm.c ${operations})
+target_link_libraries(test_ops_gemm PRIVATE PkgConfig::CMOCKA)
+add_test(NAME ops.gemm COMMAND test_ops_gemm)
+
+# The vendor paths run only on a GPU. Where their headers are at hand, they are at least compiled.
+get_filename_component(toolkit "${AOTP_NVCC}/../.." ABSOLUTE)
+if(EXISTS "${toolkit}/include/cublasLt.h" AND EXISTS "${toolkit}/include/cudnn.h")
+  add_library(vendor_paths OBJECT ${operations} "${PROJECT_SOURCE_DIR}/runtime/ops/vendor_matmul.c"
+    "${PROJECT_SOURCE_DIR}/runtime/ops/vendor_convolution.c")
+  target_compile_definitions(vendor_paths PRIVATE AOTP_USE_CUBLAS AOTP_USE_CUDNN)
+  target_include_directories(vendor_paths SYSTEM PRIVATE "${toolkit}/include")
+else()
+  message(STATUS "No cuBLAS and cuDNN headers in ${toolkit}: the vendor paths are not compiled")
+endif()

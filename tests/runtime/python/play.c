@@ -1,0 +1,53 @@
+// Plays the kernels of the tests' module on the fake driver, so that data has a path to follow.
+// What the real relayout kernel does is for the GPU tests.
+#include "runtime/python/extension/layout.h"
+#include "tests/fake_driver/fake_driver.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { GATE_OPEN, GATE_SHUT, GATE_REACHED };
+
+atomic_int play_gate; // A test shuts it to keep the next run from ending.
+
+static void play_probe(const FakeStep *step) {
+  if (atomic_compare_exchange_strong(&play_gate, &(int){GATE_SHUT}, GATE_REACHED))
+    while (play_gate != GATE_OPEN)
+      usleep(1000);
+  const float *x = fake_pointer(step, 0), *bias = fake_pointer(step, 4);
+  int16_t *tally = fake_pointer(step, 1);
+  float *y = fake_pointer(step, 2);
+  int32_t *calls = fake_pointer(step, 3), *count = fake_pointer(step, 5);
+  for (int i = 0; i < 24; i++)
+    y[i] = x[i] + *bias;
+  for (int i = 0; i < 6; i++)
+    tally[i] += i;
+  *calls = ++*count;
+}
+
+static void play_relayout(const Walk *walk) {
+  for (uint64_t index = 0; index < walk->count; index++) {
+    uint64_t to = walk->to, from = walk->from, rest = index;
+    for (uint64_t axis = 0; axis < walk->axis_count; rest /= walk->axes[axis++].size) {
+      to += rest % walk->axes[axis].size * walk->axes[axis].to_bytes;
+      from += rest % walk->axes[axis].size * walk->axes[axis].from_bytes;
+    }
+    if ((to | from) % walk->word_bytes != 0)
+      fake_lose_context();
+    memcpy((void *)(uintptr_t)to, (void *)(uintptr_t)from, walk->element_bytes);
+  }
+}
+
+static void play(void *user, const FakeStep *step) {
+  (void)user;
+  if (strcmp(step->kernel, "probe") == 0)
+    play_probe(step);
+  else if (strcmp(step->kernel, "relayout") == 0)
+    play_relayout(step->args[0]);
+}
+
+void play_start(size_t memory_bytes) {
+  fake_reset(&(FakeConfig){.device_count = 2, .memory_bytes = memory_bytes});
+  fake_hook(play, NULL);
+}
