@@ -59,6 +59,21 @@ static void output_describe(const aotp_tensor_info *info, aotp_tensor *output) {
   aotp_set_row_major(output);
 }
 
+// Generated code knows an input only by its number.
+static void names_add(const aotp_signature *signature, aotp_message *why) {
+  const aotp_message reason = *why;
+  for (size_t i = 0; i < signature->input_count; i++) {
+    char numbered[32];
+    const int size = snprintf(numbered, sizeof numbered, "input%zu", i);
+    const char *at = strstr(reason.text, numbered), *name = signature->inputs[i].name;
+    while (at && at[size] >= '0' && at[size] <= '9')
+      at = strstr(at + size, numbered);
+    const size_t used = strlen(why->text);
+    if (at && strcmp(name, numbered) != 0)
+      snprintf(why->text + used, sizeof why->text - used, "; %s is %s", numbered, name);
+  }
+}
+
 bool aotp_shapes_derive(const aotp_program *program, aotp_shapes *shapes) {
   const aotp_signature *signature = &program->signature;
   for (size_t i = 0; i < signature->input_count; i++)
@@ -70,6 +85,8 @@ bool aotp_shapes_derive(const aotp_program *program, aotp_shapes *shapes) {
   shapes->workspace_bytes = (int64_t)program->workspace_bytes;
   if (program->shapes)
     program->shapes(shapes);
+  if (shapes->refused && shapes->why)
+    names_add(signature, shapes->why);
   return !shapes->refused;
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/cli/options.h"
 #include "compiler/cli/pipeline.h"
 #include "compiler/frontend/c/cpackage.h"
+#include "compiler/frontend/manifest/torch_manifest.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 
@@ -20,6 +21,7 @@ typedef struct {
   Diag *diag;
   Package package;
   TorchModels torch; // Those that were asked for; empty for a C package.
+  TorchManifests manifests;
   Table model_names;
   const char *name; // Of the project.
   Strings notes;
@@ -46,10 +48,11 @@ static bool pick_torch_model(Command *c) {
 static bool open_package(Command *c) {
   const Options *options = c->options;
   if (!package_read(c->arena, options->package, &c->package, c->diag) ||
-      !torch_files_find(c->arena, &c->package, &c->torch, c->diag))
+      !torch_files_find(c->arena, &c->package, &c->torch, c->diag) ||
+      !torch_manifests_read(c->arena, &c->package, &c->torch, &c->manifests, &c->notes, c->diag))
     return false;
-  c->name =
-      name_make(c->arena, options->name ? options->name : name_stem(c->arena, options->package));
+  const char *given = options->name ? options->name : c->manifests.name;
+  c->name = name_make(c->arena, given ? given : name_stem(c->arena, options->package));
   if (options->name && !equal(options->name, c->name))
     PUSH(c->arena, &c->notes,
          arena_format(c->arena, "'%s' cannot name a C library, so the name is '%s'", options->name,
@@ -81,7 +84,8 @@ static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag
     model->name =
         table_unique(&c->model_names,
                      name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
-  return torch_import(c->arena, files, c->options->disabled, model, diag);
+  bool imported = torch_import(c->arena, files, c->options->disabled, model, diag);
+  return torch_manifests_apply(&c->manifests, model, diag) && imported;
 }
 
 static bool import_model(Command *c, size_t index, Model *model, Diag *diag) {
@@ -127,6 +131,8 @@ static void print_next_step(const Command *c, const Models *models) {
     fprintf(c->out, "%s %s", i ? "," : "", models->items[i].name);
   fprintf(c->out, ". To build it:\n  cmake -S %s -B %s%sbuild && cmake --build %s%sbuild\n", folder,
           folder, slash, folder, slash);
+  if (models_have_samples(models))
+    fprintf(c->out, "To check it on its GPU:\n  ctest --test-dir %s%sbuild\n", folder, slash);
 }
 
 static bool package(Command *c) {

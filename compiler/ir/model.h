@@ -55,6 +55,14 @@ typedef struct {
   const char *why; // Of one that is not supported.
 } LibraryCall;
 
+// A run with known answers, as safetensors files. All but `input` may be NULL.
+typedef struct {
+  const Member *input, *expect, *written;
+  double tolerance; // Negative: the runner's default.
+} SampleRun;
+
+typedef LIST(SampleRun) Samples;
+
 typedef struct {
   const char *name;        // Of the library: a C identifier.
   const char *source_name; // In the package, as --model takes it.
@@ -64,6 +72,7 @@ typedef struct {
   LIST(Weight) weights;
   LIST(Port) inputs, outputs;
   LIST(LibraryCall) calls;
+  Samples samples;
   Strings operations; // Each X for which runtime/ops/X.c is needed.
 
   // Functions in `sources`, for the fields of aotp_program with these names; or NULL. A model

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { EXIT_SKIPPED = 77 }; // As Automake, Meson and ptest read it.
+
 static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outputs) {
   const aotp_status status =
       MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
@@ -21,8 +23,8 @@ static bool gives_same_bits(Instance *instance, Run *run, long pass) {
   bool ok = run_once(instance, run, again);
   for (size_t i = 0; i < run->output_count; i++) {
     if (ok && memcmp(again[i].data, run->outputs[i].data, tensor_span(&again[i])) != 0)
-      ok = complain("%s: output%zu has other bits in pass %ld than in the first", run->input_path,
-                    i, pass);
+      ok = complain("%s: %s has other bits in pass %ld than in the first", run->input_path,
+                    MODEL(describe)()->outputs[i].name, pass);
     free(again[i].data);
   }
   free(again);
@@ -51,7 +53,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
     ran = run_once(instance, run, run->outputs);
     if (i == 0)
       *first_output_ms = now_ms();
-    right = ran && report_outputs(run, i, options->tolerance) && right;
+    right = ran && report_outputs(run, i) && right;
     restore_inputs(run);
   }
   const bool ok = ran && right && repeat_all(instance, options);
@@ -60,7 +62,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
 }
 
 // Times are taken only of a model whose answers have passed.
-static bool use_gpu(const Options *options, double start_ms) {
+static int use_gpu(const Options *options, double start_ms) {
   Model *model;
   double first_output_ms = 0;
   const aotp_status status = MODEL(load)(&options->model, &model);
@@ -72,7 +74,8 @@ static bool use_gpu(const Options *options, double start_ms) {
   }
   ok = ok && (!options->profile || print_steps(model, options, options->runs));
   MODEL(unload)(model);
-  return ok;
+  const bool no_gpu = status == AOTP_ERROR_NO_DRIVER || status == AOTP_ERROR_NO_DEVICE;
+  return ok ? EXIT_SUCCESS : no_gpu && options->skip_without_gpu ? EXIT_SKIPPED : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv) {
@@ -81,11 +84,10 @@ int main(int argc, char **argv) {
   bool ok = true;
   for (size_t i = 0; ok && i < options.run_count; i++)
     ok = open_inputs(&options.runs[i]);
-  ok = ok && use_gpu(&options, start_ms);
+  const int status = ok ? use_gpu(&options, start_ms) : EXIT_FAILURE;
   for (size_t i = 0; i < options.run_count; i++)
     close_inputs(&options.runs[i]);
   free(options.runs);
-  if (fflush(stdout) != 0 || ferror(stdout))
-    ok = complain("cannot write to standard output");
-  return ok ? 0 : 1;
+  ok = (fflush(stdout) == 0 && !ferror(stdout)) || complain("cannot write to standard output");
+  return ok ? status : EXIT_FAILURE;
 }

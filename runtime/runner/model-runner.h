@@ -16,6 +16,7 @@ typedef MODEL(instance) Instance;
 // One --input, with what follows it. Failures below are printed, and return false.
 typedef struct {
   const char *input_path, *output_path, *expect_path, *written_path;
+  double tolerance;
   TensorFile file;
   size_t input_count, output_count;
   aotp_tensor *inputs;  // In the model's layout. Those that it writes are copies of the file's.
@@ -26,8 +27,8 @@ typedef struct {
 typedef struct {
   Run *runs;
   size_t run_count;
-  double tolerance;
-  bool bench, profile;
+  double tolerance; // Of the runs that have none of their own.
+  bool bench, profile, skip_without_gpu;
   long repeat, threads;
   aotp_model_options model;
   aotp_instance_options instance;
@@ -46,13 +47,15 @@ bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool succeeded(const Instance *instance, aotp_status status);
 // Zeroed; exits if there is no memory.
 void *allocate(size_t count, size_t item_bytes);
+// Such as "input0".
+aotp_message numbered_name(const char *role, size_t index);
 
 // Reads the inputs, and makes room for the outputs. Needs no GPU.
 bool open_inputs(Run *run);
 // Sets the inputs that the model writes back to the file's values.
 void restore_inputs(Run *run);
 // Prints a line for each output, and writes and checks what the options ask for.
-bool report_outputs(const Run *run, size_t number, double tolerance);
+bool report_outputs(const Run *run, size_t number);
 void close_inputs(Run *run);
 
 // ---- measure.c ----

@@ -11,7 +11,8 @@
 
 static const char help[] =
     "Runs the model on the GPU. Each --input starts a run, all on one instance. The files hold\n"
-    "row-major tensors named input0, input1, ... and output0, output1, ...\n"
+    "row-major tensors named input0, input1, ... and output0, output1, ..., or as the model\n"
+    "names them.\n"
     "\n"
     "  --input FILE     the inputs of a run, as safetensors\n"
     "  --output FILE    write that run's outputs there\n"
@@ -19,6 +20,7 @@ static const char help[] =
     "  --written FILE   compare the inputs that the model writes, after that run, with these\n"
     "  --tolerance T    the largest |got - want| / |want| that passes (0.0001); integers and\n"
     "                   booleans must be equal, and NaN never passes\n"
+    "  --max-error T    the same, for that run alone\n"
     "  --repeat N       do all runs N times from fresh state, and require the same bits\n"
     "  --bench          print first_output_ms, from the start of the process, and run_us, the\n"
     "                   median of a run and its wait, with the first inputs on the GPU\n"
@@ -27,18 +29,21 @@ static const char help[] =
     "  --weights FILE   use this weights file instead of the packaged weights\n"
     "  --device N       the GPU to use (0)\n"
     "  --disable LIST   turn optimisations off: any of graph,overlap,early-launch\n"
+    "  --skip-without-gpu\n"
+    "                   where there is no driver or no GPU, say so and exit with status 77\n"
     "  --help           print this\n"
     "\n"
     "Exit status: 0 done, 1 failed or not as expected, 2 wrong usage.\n";
 
 static const struct option long_options[] = {
-    {"input", required_argument, NULL, 'i'},   {"output", required_argument, NULL, 'o'},
-    {"expect", required_argument, NULL, 'e'},  {"tolerance", required_argument, NULL, 't'},
-    {"repeat", required_argument, NULL, 'r'},  {"bench", no_argument, NULL, 'b'},
-    {"threads", required_argument, NULL, 'j'}, {"profile", no_argument, NULL, 'p'},
-    {"weights", required_argument, NULL, 'w'}, {"device", required_argument, NULL, 'd'},
-    {"disable", required_argument, NULL, 'x'}, {"help", no_argument, NULL, 'h'},
-    {"written", required_argument, NULL, 'W'}, {NULL, 0, NULL, 0},
+    {"input", required_argument, NULL, 'i'},      {"output", required_argument, NULL, 'o'},
+    {"expect", required_argument, NULL, 'e'},     {"tolerance", required_argument, NULL, 't'},
+    {"repeat", required_argument, NULL, 'r'},     {"bench", no_argument, NULL, 'b'},
+    {"threads", required_argument, NULL, 'j'},    {"profile", no_argument, NULL, 'p'},
+    {"weights", required_argument, NULL, 'w'},    {"device", required_argument, NULL, 'd'},
+    {"disable", required_argument, NULL, 'x'},    {"help", no_argument, NULL, 'h'},
+    {"written", required_argument, NULL, 'W'},    {"max-error", required_argument, NULL, 'm'},
+    {"skip-without-gpu", no_argument, NULL, 's'}, {NULL, 0, NULL, 0},
 };
 
 static void print_size(const aotp_tensor_info *port, int dim) {
@@ -53,12 +58,16 @@ static void print_size(const aotp_tensor_info *port, int dim) {
 static void print_ports(const char *role, const aotp_tensor_info *ports, size_t count) {
   for (size_t i = 0; i < count; i++) {
     const aotp_tensor_info *port = &ports[i];
-    printf("  %s%zu: %s[", role, i, dtype_name(port->dtype));
+    const aotp_message numbered = numbered_name(role, i);
+    printf("  %s: %s[", numbered.text, dtype_name(port->dtype));
     for (int dim = 0; dim < port->rank; dim++) {
       printf("%s", dim ? ", " : "");
       print_size(port, dim);
     }
-    printf("]%s\n", port->written ? ", written by the model" : "");
+    printf("]%s", port->written ? ", written by the model" : "");
+    if (strcmp(port->name, numbered.text) != 0)
+      printf(", named %s", port->name);
+    putchar('\n');
   }
 }
 
@@ -78,11 +87,11 @@ static bool read_count(const char *option, long min, long max, long *count) {
          complain("%s takes a whole number from %ld to %ld, not '%s'", option, min, max, optarg);
 }
 
-static bool read_tolerance(double *tolerance) {
+static bool read_tolerance(const char *option, double *tolerance) {
   char *end;
   *tolerance = strtod(optarg, &end);
   return (end != optarg && !*end && isfinite(*tolerance) && *tolerance >= 0) ||
-         complain("--tolerance takes a number of 0 or more, not '%s'", optarg);
+         complain("%s takes a number of 0 or more, not '%s'", option, optarg);
 }
 
 static bool read_disabled(uint32_t *flags) {
@@ -98,11 +107,15 @@ static bool read_disabled(uint32_t *flags) {
   return true;
 }
 
-static bool read_run_path(const Options *options, const char *option, const char **path) {
+static bool check_run_option(const Options *options, const char *option, bool given_before) {
   if (!options->run_count)
     return complain("%s must follow the --input that it belongs to", option);
-  if (*path)
-    return complain("%s is given twice for one --input", option);
+  return !given_before || complain("%s is given twice for one --input", option);
+}
+
+static bool read_run_path(const Options *options, const char *option, const char **path) {
+  if (!check_run_option(options, option, *path != NULL))
+    return false;
   *path = optarg;
   return true;
 }
@@ -112,7 +125,7 @@ static bool read_option(Options *options, int letter) {
   long device;
   switch (letter) {
   case 'i':
-    options->runs[options->run_count++].input_path = optarg;
+    options->runs[options->run_count++] = (Run){.input_path = optarg, .tolerance = -1};
     return true;
   case 'o':
     return read_run_path(options, "--output", &last->output_path);
@@ -121,7 +134,12 @@ static bool read_option(Options *options, int letter) {
   case 'W':
     return read_run_path(options, "--written", &last->written_path);
   case 't':
-    return read_tolerance(&options->tolerance);
+    return read_tolerance("--tolerance", &options->tolerance);
+  case 'm':
+    return check_run_option(options, "--max-error", last->tolerance >= 0) &&
+           read_tolerance("--max-error", &last->tolerance);
+  case 's':
+    return options->skip_without_gpu = true;
   case 'r':
     return read_count("--repeat", 1, INT32_MAX, &options->repeat);
   case 'b':
@@ -163,6 +181,9 @@ Options read_options(int argc, char **argv) {
   do
     letter = getopt_long(argc, argv, "h", long_options, NULL);
   while (letter != -1 && letter != 'h' && read_option(&options, letter));
+  for (size_t i = 0; i < options.run_count; i++)
+    if (options.runs[i].tolerance < 0)
+      options.runs[i].tolerance = options.tolerance;
   if (letter == -1 && are_complete(&options, argv[optind]))
     return options;
   if (letter == 'h')

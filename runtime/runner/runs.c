@@ -31,23 +31,69 @@ void *allocate(size_t count, size_t item_bytes) {
   return memory;
 }
 
-// A tensor goes by its number, as in input0, or else by the name that the model declares.
-static const aotp_tensor *find_port(const TensorFile *file, const char *role, size_t index,
-                                    const aotp_tensor_info *ports, aotp_message *why) {
-  char numbered[32];
-  snprintf(numbered, sizeof numbered, "%s%zu", role, index);
-  const bool by_name = !tensor_file_has(file, numbered) && tensor_file_has(file, ports[index].name);
-  return tensor_file_find(file, by_name ? ports[index].name : numbered, why);
+aotp_message numbered_name(const char *role, size_t index) {
+  aotp_message name;
+  explain(&name, "%s%zu", role, index);
+  return name;
 }
 
-static bool has_no_more(const TensorFile *file, const char *role, size_t count, aotp_message *why) {
-  char next[32];
-  snprintf(next, sizeof next, "%s%zu", role, count);
-  return !tensor_file_has(file, next) || explain(why, "it has %s, and the model does not", next);
+// The model's inputs, or its outputs.
+typedef struct {
+  const char *role;
+  const aotp_tensor_info *infos;
+  size_t count;
+} Side;
+
+static Side input_side(void) {
+  return (Side){"input", MODEL(describe)()->inputs, MODEL(describe)()->input_count};
+}
+
+static Side output_side(void) {
+  return (Side){"output", MODEL(describe)()->outputs, MODEL(describe)()->output_count};
+}
+
+static bool is_declared(Side side, const char *name) {
+  for (size_t i = 0; i < side.count; i++)
+    if (strcmp(side.infos[i].name, name) == 0)
+      return true;
+  return false;
+}
+
+static bool is_numbered(Side side, const char *name) {
+  for (size_t i = 0; i < side.count; i++)
+    if (strcmp(numbered_name(side.role, i).text, name) == 0)
+      return true;
+  return false;
+}
+
+static bool uses_declared_names(const TensorFile *file, Side side) {
+  for (size_t i = 0; i < side.count; i++)
+    if (tensor_file_has(file, side.infos[i].name) && !is_numbered(side, side.infos[i].name))
+      return true;
+  return false;
+}
+
+// A tensor goes by its number, as in input0, or else by the name that the model declares. A model
+// may well call its first input `input1`: then the file's other names show which is meant.
+static const aotp_tensor *find_tensor(const TensorFile *file, Side side, size_t index,
+                                      aotp_message *why) {
+  const aotp_message numbered = numbered_name(side.role, index);
+  const char *name = side.infos[index].name;
+  const bool by_name =
+      strcmp(name, numbered.text) != 0 &&
+      (is_declared(side, numbered.text) || !tensor_file_has(file, numbered.text)) &&
+      uses_declared_names(file, side);
+  return tensor_file_find(file, by_name ? name : numbered.text, why);
+}
+
+static bool has_no_more(const TensorFile *file, Side side, aotp_message *why) {
+  const aotp_message next = numbered_name(side.role, side.count);
+  return !tensor_file_has(file, next.text) || is_declared(side, next.text) ||
+         explain(why, "it has %s, and the model does not", next.text);
 }
 
 static const aotp_tensor *file_input(const Run *run, size_t index, aotp_message *why) {
-  return find_port(&run->file, "input", index, MODEL(describe)()->inputs, why);
+  return find_tensor(&run->file, input_side(), index, why);
 }
 
 static bool find_inputs(Run *run, aotp_message *why) {
@@ -57,11 +103,11 @@ static bool find_inputs(Run *run, aotp_message *why) {
     if (!given)
       return false;
     if (given->dtype != dtype)
-      return explain(why, "input%zu has type %s, where it must be %s", i, dtype_name(given->dtype),
-                     dtype_name(dtype));
+      return explain(why, "%s has type %s, where it must be %s", input_side().infos[i].name,
+                     dtype_name(given->dtype), dtype_name(dtype));
     run->inputs[i] = *given;
   }
-  return has_no_more(&run->file, "input", run->input_count, why);
+  return has_no_more(&run->file, input_side(), why);
 }
 
 static bool lay_inputs_out(Run *run, aotp_message *why) {
@@ -72,7 +118,8 @@ static bool lay_inputs_out(Run *run, aotp_message *why) {
       continue;
     input->data = run->copies[i] = allocate(tensor_span(input), 1);
     if (!tensor_scatter(input, in_file))
-      return explain(why, "input%zu was exported as a broadcast, so its values must repeat", i);
+      return explain(why, "%s was exported as a broadcast, so its values must repeat",
+                     input_side().infos[i].name);
   }
   return true;
 }
@@ -103,12 +150,10 @@ void restore_inputs(Run *run) {
       tensor_scatter(&run->inputs[i], file_input(run, i, &unused)->data);
 }
 
-static bool check_output(const Run *run, size_t index, const TensorFile *expected,
-                         double tolerance) {
+static bool check_output(const Run *run, size_t index, const TensorFile *expected) {
   aotp_message verdict;
-  const aotp_tensor *want =
-      find_port(expected, "output", index, MODEL(describe)()->outputs, &verdict);
-  const bool passes = want && tensor_passes(&run->outputs[index], want, tolerance, &verdict);
+  const aotp_tensor *want = find_tensor(expected, output_side(), index, &verdict);
+  const bool passes = want && tensor_passes(&run->outputs[index], want, run->tolerance, &verdict);
   printf(": %s, %s", passes ? "ok" : "FAILED", verdict.text);
   return passes;
 }
@@ -132,17 +177,16 @@ static bool written_passes(const aotp_tensor *got, const aotp_tensor *want, doub
   return passes;
 }
 
-static bool check_written(const Run *run, size_t number, double tolerance) {
-  const aotp_tensor_info *ports = MODEL(describe)()->inputs;
+static bool check_written(const Run *run, size_t number) {
   TensorFile expected = {0};
   aotp_message why = {"the inputs are not as expected"}, verdict;
   const bool readable = tensor_file_read(&expected, run->written_path, &why);
   bool ok = readable;
   for (size_t i = 0; readable && i < run->input_count; i++) {
-    const aotp_tensor *want = find_port(&expected, "input", i, ports, &verdict);
-    if (!want && !ports[i].written)
+    const aotp_tensor *want = find_tensor(&expected, input_side(), i, &verdict);
+    if (!want && !input_side().infos[i].written)
       continue;
-    const bool passes = want && written_passes(&run->inputs[i], want, tolerance, &verdict);
+    const bool passes = want && written_passes(&run->inputs[i], want, run->tolerance, &verdict);
     printf("run %zu input%zu afterwards: %s, %s\n", number, i, passes ? "ok" : "FAILED",
            verdict.text);
     ok = ok && passes;
@@ -151,19 +195,18 @@ static bool check_written(const Run *run, size_t number, double tolerance) {
   return ok || complain("%s: %s", run->written_path, why.text);
 }
 
-bool report_outputs(const Run *run, size_t number, double tolerance) {
+bool report_outputs(const Run *run, size_t number) {
   TensorFile expected = {0};
   aotp_message why;
   // Read before writing, in case both are one file.
-  const bool readable =
-      !run->expect_path || (tensor_file_read(&expected, run->expect_path, &why) &&
-                            has_no_more(&expected, "output", run->output_count, &why));
+  const bool readable = !run->expect_path || (tensor_file_read(&expected, run->expect_path, &why) &&
+                                              has_no_more(&expected, output_side(), &why));
   bool ok = readable || complain("%s: %s", run->expect_path, why.text);
   for (size_t i = 0; i < run->output_count; i++) {
     const aotp_message text = tensor_text(&run->outputs[i]);
     printf("run %zu output%zu %s", number, i, text.text);
     if (readable && run->expect_path)
-      ok = check_output(run, i, &expected, tolerance) && ok;
+      ok = check_output(run, i, &expected) && ok;
     putchar('\n');
   }
   tensor_file_close(&expected);
@@ -172,7 +215,7 @@ bool report_outputs(const Run *run, size_t number, double tolerance) {
   if (run->output_path &&
       !tensor_file_write(run->output_path, run->outputs, run->output_count, &why))
     return complain("%s: %s", run->output_path, why.text);
-  return (!run->written_path || check_written(run, number, tolerance)) && ok;
+  return (!run->written_path || check_written(run, number)) && ok;
 }
 
 void close_inputs(Run *run) {

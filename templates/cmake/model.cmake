@@ -4,6 +4,7 @@ include(GNUInstallDirs)
 include("${CMAKE_CURRENT_LIST_DIR}/fatbins.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/install.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/nvidia.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/samples.cmake")
 
 option(AOTP_BUILD_RUNNER "Build and install NAME-run, which checks and times a model" ON)
 option(AOTP_USE_CUBLAS "Send matrix products to cuBLASLt" OFF)
@@ -144,13 +145,14 @@ endfunction()
 # aotp_add_model(NAME SOURCES file...
 #   [PACKAGE_SOURCES file...] [PACKAGE_INCLUDES folder...] [PACKAGE_HEADERS file...]
 #   [RUNNER_SOURCES file...] [WEIGHTS EMBED|FILE] [CAN_USE_CUBLAS] [CAN_USE_CUDNN]
-#   [CALLS_DRIVER] [HAS_MAIN] [EXECUTABLE])
-# SOURCES are generated code and the runtime; PACKAGE_* are a C package's own.
+#   [CALLS_DRIVER] [HAS_MAIN] [EXECUTABLE] [SAMPLES arguments...])
+# SOURCES are generated code and the runtime; PACKAGE_* are a C package's own. Each of SAMPLES is
+# the runner's arguments for one run.
 # The functions above read `name`, `libraries` and the `model_` arguments from this scope.
 function(aotp_add_model name)
   cmake_parse_arguments(PARSE_ARGV 1 model
     "CALLS_DRIVER;CAN_USE_CUBLAS;CAN_USE_CUDNN;EXECUTABLE;HAS_MAIN" WEIGHTS
-    "SOURCES;PACKAGE_SOURCES;PACKAGE_INCLUDES;PACKAGE_HEADERS;RUNNER_SOURCES")
+    "SOURCES;PACKAGE_SOURCES;PACKAGE_INCLUDES;PACKAGE_HEADERS;RUNNER_SOURCES;SAMPLES")
   if(TARGET ${name}-library)
     get_target_property(first ${name}-library SOURCE_DIR)
     if(NOT first STREQUAL PROJECT_SOURCE_DIR)
@@ -174,6 +176,9 @@ function(aotp_add_model name)
   aotp_install_library(${name} "${libraries}")
   if(model_RUNNER_SOURCES AND AOTP_BUILD_RUNNER)
     aotp_add_runner()
+  endif()
+  if(model_SAMPLES)
+    aotp_add_samples()
   endif()
   if(model_EXECUTABLE)
     add_executable(${name}-program)

@@ -39,6 +39,7 @@ def c_packages():
         "outputs": [tensor],
         "weights": [{**tensor, "file": "weights.bin", "offset": 1, "state": True}],
         "kernels": {"a/k.ptx:k": {"shared_bytes": 1}},
+        "samples": [{"input": "weights.bin", "written": "weights.bin", "tolerance": 1}],
     }
     source = b'#include <cuda.h>\n/* c */ char __a_k_start[] = "\\""; int main() { f(\'a\'); } // c'
     files = {"a/k.ptx": ptx, "b/k.ptx": ptx + b"\n", "a.c": source, "weights.bin": b"w" * 8}
@@ -52,6 +53,17 @@ def wrappers():
         text = wrapper(path.stem)
         weights = b"w" * stored_bytes(text)
         yield package({"a.wrapper.cpp": text.encode(), "a_weights.blob": weights, **kernels})
+
+
+def torch_manifests():
+    sample = {"input": "in.bin", "expect": "out.bin", "written": "in.bin", "tolerance": 0.5}
+    model = {"inputs": [{"name": "x"}, {}], "outputs": [{"name": "y"}], "samples": [sample]}
+    for folder, top, own in [("", {"name": "n", **model}, None), ("a/", {"name": "n"}, model)]:
+        files = {"a/a.wrapper.cpp": b"", f"{folder}in.bin": b"i", f"{folder}out.bin": b"o"}
+        files["manifest.json"] = json.dumps(top).encode()
+        if own:
+            files |= {"a/manifest.json": json.dumps(own).encode(), "b/b.wrapper.cpp": b""}
+        yield package(files)
 
 
 def ptx_files():
@@ -108,6 +120,7 @@ def main():
         "kernel_code": kernel_code(toolkit, folder),
         "ptx": ptx_files(),
         "safetensors": safetensors_files(),
+        "torch_manifest": torch_manifests(),
         "weights_file": weights_files(),
         "wrapper": wrappers(),
     }.items():

@@ -2,8 +2,10 @@
 
 import io
 import json
+import math
 import os
 import resource
+import struct
 import subprocess
 import sys
 import tarfile
@@ -69,6 +71,17 @@ def c_package(**manifest_changes):
         "kernels/copy.ptx": ptx("copy"),
         "data/table.bin": b"\r\n\0" * 100,
     }
+
+
+def safetensors(**tensors):
+    """Each is a shape, and the one float32 value that fills it."""
+    header, data = {}, b""
+    for name, (shape, value) in tensors.items():
+        start = len(data)
+        data += struct.pack("<f", value) * math.prod(shape)
+        header[name] = {"dtype": "F32", "shape": shape, "data_offsets": [start, len(data)]}
+    text = json.dumps(header).encode()
+    return struct.pack("<Q", len(text)) + text + data
 
 
 def tree(folder):

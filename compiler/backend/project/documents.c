@@ -112,6 +112,12 @@ static const char *example_tensors(Arena *arena, const Model *model) {
   return text.size ? text.data : "      {0},";
 }
 
+static const char *how_to_test(Arena *arena, const Model *model, Diag *diag) {
+  if (!model->samples.count)
+    return "";
+  return template_fill(arena, "model/readme_samples.md.in", HOLES({"NAME", model->name}), diag);
+}
+
 static const char *how_to_run(Arena *arena, const Model *model, Diag *diag) {
   Text rows = {.arena = arena}, allocations = {.arena = arena};
   for (size_t i = 0; i < port_count(model); i++) {
@@ -122,6 +128,7 @@ static const char *how_to_run(Arena *arena, const Model *model, Diag *diag) {
   }
   return template_fill(arena, "model/readme_run.md.in",
                        HOLES({"NAME", model->name}, {"ROWS", text_string(&rows)},
+                             {"SAMPLES", how_to_test(arena, model, diag)},
                              {"TENSORS", example_tensors(arena, model)},
                              {"ALLOCATIONS", text_string(&allocations)},
                              {"INPUT_COUNT", arena_format(arena, "%zu", model->inputs.count)},

@@ -4,6 +4,7 @@
 #include "compiler/backend/project/documents.h"
 #include "compiler/backend/project/python.h"
 #include "compiler/backend/project/runtime_files.h"
+#include "compiler/backend/project/samples.h"
 #include "compiler/backend/project/tables.h"
 #include "compiler/backend/project/template.h"
 #include "compiler/support/table.h"
@@ -22,7 +23,7 @@ typedef struct {
 
 // The arguments of one aotp_add_model; see templates/cmake/model.cmake.
 typedef struct {
-  Strings sources, package_sources, package_includes, package_headers, runner_sources;
+  Strings sources, package_sources, package_includes, package_headers, runner_sources, samples;
 } BuildLists;
 
 // Models share the runtime and the runner, so a path may come again.
@@ -163,6 +164,7 @@ static void write_cmake_call(Maker *m, const Library *library, const BuildLists 
   write_cmake_list(m, "PACKAGE_INCLUDES", &lists->package_includes);
   write_cmake_list(m, "PACKAGE_HEADERS", &lists->package_headers);
   write_cmake_list(m, "RUNNER_SOURCES", &lists->runner_sources);
+  write_cmake_list(m, "SAMPLES", &lists->samples);
   text_add(&m->cmake, ")\n");
 }
 
@@ -184,6 +186,8 @@ static bool add_model(Maker *m, const Model *model, Libraries *libraries) {
   if (model->run_function)
     lists.runner_sources =
         add_embedded(m, embedded_folder(m->arena, "runtime/runner/"), "runtime/");
+  lists.samples =
+      samples_add(m->arena, &model->samples, model_path(m, model, "samples"), m->project);
 
   write_cmake_call(m, &library, &lists, &runtime);
   text_add(&m->readme, document_readme(m->arena, &library, &m->options->architectures, m->diag));
@@ -202,6 +206,8 @@ bool project_make(Arena *arena, const Models *models, const ProjectOptions *opti
   *project = (Project){.name = options->name};
   Maker m = {arena, diag, options, project, {.arena = arena}, {.arena = arena}, {.arena = arena}};
   Libraries libraries = {0};
+  if (models_have_samples(models))
+    text_add(&m.cmake, "enable_testing()\n");
   for (size_t i = 0; i < models->count; i++)
     if (!add_model(&m, &models->items[i], &libraries))
       return false;

@@ -25,6 +25,7 @@ typedef struct {
   const char *path; // Relative to the project's folder.
   Bytes bytes;
   const Model *weights_of; // If set, the file is this model's weights file instead of `bytes`.
+  const Member *copy_of;   // Or it is this member, which may be too large to hold.
 } ProjectFile;
 
 typedef struct {
@@ -37,7 +38,9 @@ typedef struct {
 bool project_make(Arena *arena, const Models *models, const ProjectOptions *options,
                   Project *project, Diag *diag);
 
-// Appends the last file, PROJECT_SBOM_PATH. Call it once the weights files have been written under
+bool models_have_samples(const Models *models);
+
+// Appends the last file, PROJECT_SBOM_PATH. Call it once weights and copies have been written under
 // `folder`, from where it reads them back to hash them.
 bool project_add_sbom(Arena *arena, const char *folder, Project *project, Diag *diag);
 

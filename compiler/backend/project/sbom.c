@@ -1,7 +1,7 @@
 // Lists a project's files, with their hashes, as an SPDX 2.3 document.
 //
-// SPDX wants SHA-1 of every file, and takes any hash of a package. A weights file can be replaced
-// on its own and may be gigabytes long, so it is a package, and gets SHA-256 alone.
+// SPDX wants SHA-1 of every file, and takes any hash of a package. A weights file or a sample can
+// be replaced on its own and may be gigabytes long, so it is a package, and gets SHA-256 alone.
 #include "compiler/backend/project/project.h"
 
 #include "compiler/support/text.h"
@@ -84,9 +84,10 @@ static bool list_file(Sbom *sbom, const ProjectFile *file, Diag *diag) {
   return true;
 }
 
-static bool list_weights(Sbom *sbom, const char *folder, const ProjectFile *file, Diag *diag) {
+static bool list_data(Sbom *sbom, const char *folder, const ProjectFile *file, Diag *diag) {
   Arena *arena = sbom->arena;
-  const char *id = arena_format(arena, "SPDXRef-Weights-%zu", json_array_size(sbom->packages));
+  const char *id = arena_format(arena, "SPDXRef-%s-%zu", file->weights_of ? "Weights" : "Sample",
+                                json_array_size(sbom->packages));
   const char *sha256 = hash_file(arena, arena_format(arena, "%s/%s", folder, file->path));
   if (!sha256)
     return diag_file_error(diag, file->path, "cannot read it back: %s", strerror(errno));
@@ -159,7 +160,8 @@ bool project_add_sbom(Arena *arena, const char *folder, Project *project, Diag *
   bool ok = true;
   for (size_t i = 0; ok && i < project->files.count; i++) {
     const ProjectFile *file = &project->files.items[i];
-    ok = file->weights_of ? list_weights(&sbom, folder, file, diag) : list_file(&sbom, file, diag);
+    ok = file->weights_of || file->copy_of ? list_data(&sbom, folder, file, diag)
+                                           : list_file(&sbom, file, diag);
   }
   ok = ok && append_document(&sbom, project, diag);
   json_decref(sbom.files);

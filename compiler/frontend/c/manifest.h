@@ -2,10 +2,7 @@
 #ifndef C_MANIFEST_H
 #define C_MANIFEST_H
 
-#include "compiler/ir/model.h"
-
-#define MANIFEST_PATH "manifest.json"
-#define MANIFEST_MAX_BYTES (4 * MIB)
+#include "compiler/frontend/manifest/reader.h"
 
 // The model's kernels must be listed already. A name in the manifest replaces both of the model's,
 // as it stands: it need not be an identifier.

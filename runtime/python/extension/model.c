@@ -115,14 +115,9 @@ static void call_release(Call *call) {
   PyErr_Restore(type, error, traceback);
 }
 
-static PyObject *model_call(Model *self, PyObject *args, PyObject *keywords) {
+static PyObject *call_by_position(Model *self, PyObject *args) {
   const aotp_signature *signature = self->engine.signature;
   const size_t inputs = signature->input_count, tensors = inputs + signature->output_count;
-  if (keywords && PyDict_Size(keywords) != 0)
-    return PyErr_Format(PyExc_TypeError, "%s takes its inputs by position", signature->name);
-  if ((size_t)PyTuple_Size(args) != inputs)
-    return PyErr_Format(PyExc_TypeError, "%s takes %zu input%s, not %zd", signature->name, inputs,
-                        inputs == 1 ? "" : "s", PyTuple_Size(args));
   Call call = {.engine = &self->engine,
                .inputs = PyMem_Calloc(inputs, sizeof(Input)),
                .tensors = PyMem_Calloc(tensors, sizeof(aotp_tensor)),
@@ -137,6 +132,33 @@ static PyObject *model_call(Model *self, PyObject *args, PyObject *keywords) {
   PyMem_Free(call.inputs);
   PyMem_Free(call.tensors);
   PyMem_Free(call.blocks);
+  return results;
+}
+
+// With the right count, a keyword that is unknown or repeats a position leaves an input missing.
+static PyObject *inputs_order(const aotp_signature *signature, PyObject *args, PyObject *keywords) {
+  PyObject *all = PyTuple_New((Py_ssize_t)signature->input_count);
+  for (Py_ssize_t i = 0; all && i < (Py_ssize_t)signature->input_count; i++) {
+    const char *name = signature->inputs[i].name;
+    PyObject *input =
+        i < PyTuple_Size(args) ? PyTuple_GetItem(args, i) : PyDict_GetItemString(keywords, name);
+    if (!input)
+      PyErr_Format(PyExc_TypeError, "%s: input %zd (%s) is missing", signature->name, i, name);
+    if (!input || PyTuple_SetItem(all, i, Py_NewRef(input)) != 0)
+      Py_CLEAR(all);
+  }
+  return all;
+}
+
+static PyObject *model_call(Model *self, PyObject *args, PyObject *keywords) {
+  const aotp_signature *signature = self->engine.signature;
+  const Py_ssize_t named = keywords ? PyDict_Size(keywords) : 0, given = PyTuple_Size(args) + named;
+  if ((size_t)given != signature->input_count)
+    return PyErr_Format(PyExc_TypeError, "%s takes %zu input%s, not %zd", signature->name,
+                        signature->input_count, signature->input_count == 1 ? "" : "s", given);
+  PyObject *all = named ? inputs_order(signature, args, keywords) : Py_NewRef(args);
+  PyObject *results = all ? call_by_position(self, all) : NULL;
+  Py_XDECREF(all);
   return results;
 }
 
@@ -215,7 +237,8 @@ static PyMethodDef methods[] = {
 static PyType_Slot slots[] = {
     {Py_tp_doc, "Model(device=0, *, name=None, weights=None)\n--\n\n"
                 "The model on one GPU. A call takes arrays with __dlpack__, on that GPU or the\n"
-                "host, and returns a tuple of Tensors once they are computed.\n\n"
+                "host, by position or by name, and returns a tuple of Tensors once they are\n"
+                "computed.\n\n"
                 "`name` picks one of `models`. `weights` is the path of another weights file."},
     {Py_tp_getset, properties},
     {Py_tp_methods, methods},

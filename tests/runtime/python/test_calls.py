@@ -148,6 +148,18 @@ class Errors(Case):
             self.assertIs(caught.exception, error)
             self.assertEqual(error.__notes__, ["probe: while reading input 1 (tally)"])
 
+    def test_inputs_may_go_by_name(self):
+        want = self.model(X, STEPS.copy())[0].tolist()
+        self.assertEqual(self.model(tally=STEPS.copy(), x=X)[0].tolist(), want)
+        self.assertEqual(self.model(X, tally=STEPS.copy())[0].tolist(), want)
+        for named, message in [
+            ({"x": X}, r"input 1 \(tally\) is missing"),
+            ({"taly": STEPS}, r"input 1 \(tally\) is missing"),
+            ({"tally": STEPS, "more": X}, "takes 2 inputs, not 3"),
+        ]:
+            with self.assertRaisesRegex(TypeError, message):
+                self.model(X, **named)
+
     def test_what_is_no_capsule_is_refused(self):
         broken = type("Broken", (Array,), {"__dlpack__": lambda *_, **__: 5})(self.peer, X)
         with self.assertRaisesRegex(TypeError, r"\(x\) gave 5 from __dlpack__"):

@@ -59,6 +59,22 @@ class Runner(unittest.TestCase):
         self.assertNotIn("run_us", self.check(1, "FAILED, error 0.008", *args, "--bench"))
         self.check(0, "ok", *args, "--tolerance", "0.01")
 
+    def test_a_run_may_have_its_own_tolerance(self):
+        wrong = ["--input", self.x, "--expect", self.save(output0=answer(3))]
+        loose = [*wrong, "--max-error", "0.1"]
+        self.check(1, r"ok, .*tolerance 0.1\n.*FAILED, .*tolerance 0.0001", *loose, *wrong)
+        self.check(0, r"tolerance 0.1\n.*tolerance 0.2", *loose, *wrong, "--tolerance", "0.2")
+        self.check(1, "FAILED", "--tolerance", "1", *wrong, "--max-error", "0")
+
+    def test_only_a_missing_gpu_is_skipped_and_only_on_request(self):
+        args = ["--input", self.x, "--skip-without-gpu"]
+        self.check(1, "NO_DEVICE", *args[:2], FAKE_CUDA_DEVICES="0")
+        self.check(77, "NO_DEVICE", *args, FAKE_CUDA_DEVICES="0")
+        self.check(1, r"\(sm_87\)", *args, FAKE_CUDA_ARCH="87")
+        self.check(1, "cuInit failed", *args, FAKE_CUDA_FAIL="cuInit")
+        self.check(1, "no weights file", *args, "--weights", self.x)
+        self.check(0, "output0", *args)
+
     def test_the_expected_file_must_match_the_outputs(self):
         for cause, tensors in {
             "no tensor named 'output0', only 'other'\n": {"other": X},
@@ -143,6 +159,9 @@ class Runner(unittest.TestCase):
             "--input a --output b --output c",
             "--input a b",
             "--input a --tolerance nan",
+            "--max-error 1 --input a",
+            "--input a --max-error 1 --max-error 2",
+            "--input a --max-error -1",
             "--input a --repeat 0",
             "--input a --threads 2",
             "--input a --disable speed",

@@ -1,0 +1,138 @@
+#include "compiler/frontend/manifest/torch_manifest.h"
+
+#include "compiler/frontend/manifest/reader.h"
+#include "compiler/package/path.h"
+#include "compiler/support/text.h"
+
+typedef struct {
+  bool given;
+  Strings names;
+} Names;
+
+typedef struct {
+  const char *path; // NULL where there is no manifest.
+  const char *name;
+  Names inputs, outputs;
+  Samples samples;
+} Contents;
+
+// manifest: {"name"?, "inputs"?: [{"name"?}, ...], "outputs"?: the same, "samples"?}
+static bool check_form(Manifest *m, json_t *root) {
+  static const Field tensor[] = {{"name", JSON_STRING, false}, {0}};
+  static const Field top[] = {{"name", JSON_STRING, false},
+                              {"inputs", JSON_ARRAY, false},
+                              {"outputs", JSON_ARRAY, false},
+                              {"samples", JSON_ARRAY, false},
+                              {0}};
+  return manifest_check_object(m, root, top) && manifest_check_list(m, root, "inputs", tensor) &&
+         manifest_check_list(m, root, "outputs", tensor) && manifest_check_samples(m, root);
+}
+
+static bool read_names(Manifest *m, json_t *root, const char *role, Names *names) {
+  json_t *list = json_object_get(root, arena_format(m->arena, "%ss", role));
+  Table seen = {.arena = m->arena};
+  names->given = list != NULL;
+  for (size_t i = 0; i < json_array_size(list); i++) {
+    m->place = arena_format(m->arena, "%ss[%zu].", role, i);
+    const char *name = manifest_string(m, json_array_get(list, i), "name",
+                                       arena_format(m->arena, "%s%zu", role, i));
+    if (!manifest_check_new_name(m, &seen, name))
+      return false;
+    PUSH(m->arena, &names->names, name);
+  }
+  return true;
+}
+
+static bool read_contents(Manifest *m, json_t *root, Contents *contents) {
+  contents->path = m->source->name;
+  contents->name = manifest_string(m, root, "name", NULL);
+  return read_names(m, root, "input", &contents->inputs) &&
+         read_names(m, root, "output", &contents->outputs) &&
+         manifest_read_samples(m, root, &contents->samples);
+}
+
+static void note_left_out(Arena *arena, const Diag *form, Strings *notes) {
+  const char *line = form->line ? arena_format(arena, ":%zu", form->line) : "";
+  PUSH(arena, notes,
+       c_comment(arena, arena_format(arena, "%s%s is left out, as no manifest of ours: %s",
+                                     form->file, line, form->message)));
+}
+
+static bool read_file(Manifest m, const char *folder, Contents *contents, Strings *notes) {
+  const Member *member =
+      package_find(m.arena, m.package, arena_format(m.arena, "%s/" MANIFEST_PATH, folder));
+  if (!member)
+    return true;
+  m.source = &member->source;
+  Manifest trial = m;
+  trial.diag = NEW(m.arena, Diag);
+  json_t *root = manifest_parse(&trial);
+  bool ours = root && check_form(&trial, root);
+  bool ok = !ours || read_contents(&m, root, contents);
+  json_decref(root);
+  if (!ours)
+    note_left_out(m.arena, trial.diag, notes);
+  return ok;
+}
+
+static bool describes_a_model(const Contents *contents) {
+  return contents->inputs.given || contents->outputs.given || contents->samples.count;
+}
+
+static bool read_for_model(Manifest m, const TorchFiles *files, const Contents *top, bool alone,
+                           Contents *own, Strings *notes) {
+  const char *folder = path_folder(m.arena, files->wrapper->name);
+  if (*folder && !read_file(m, folder, own, notes))
+    return false;
+  if (own->name)
+    PUSH(m.arena, notes,
+         c_comment(m.arena,
+                   arena_format(m.arena, "%s: \"name\" is read only at the top of the package",
+                                own->path)));
+  if (!describes_a_model(top))
+    return true;
+  if (!alone || own->path)
+    return diag_file_error(
+        m.diag, top->path, "%s; give inputs, outputs and samples in '%s/" MANIFEST_PATH "'%s",
+        alone ? "the model has a manifest of its own" : "the package has several models", folder,
+        alone ? " alone" : ", and so for each");
+  *own = *top;
+  return true;
+}
+
+bool torch_manifests_read(Arena *arena, const Package *package, const TorchModels *models,
+                          TorchManifests *manifests, Strings *notes, Diag *diag) {
+  const Manifest m = {.arena = arena, .package = package, .diag = diag, .place = ""};
+  Contents top = {0};
+  if (models->count && !read_file(m, ".", &top, notes))
+    return false;
+  *manifests = (TorchManifests){top.name, {.arena = arena}};
+  for (size_t i = 0; i < models->count; i++) {
+    Contents *own = NEW(arena, Contents);
+    if (!read_for_model(m, &models->items[i], &top, models->count == 1, own, notes))
+      return false;
+    table_put(&manifests->by_model, models->items[i].name, own);
+  }
+  return true;
+}
+
+static bool apply_names(const char *path, const char *key, const Names *names, Port *tensors,
+                        size_t count, Diag *diag) {
+  if (names->given && names->names.count != count)
+    return diag_file_error(diag, path,
+                           "\"%s\": lists %zu, and the model has %zu; list each tensor, in the "
+                           "order that 'aoti-package inspect' shows",
+                           key, names->names.count, count);
+  for (size_t i = 0; i < names->names.count; i++)
+    tensors[i].info.name = names->names.items[i];
+  return true;
+}
+
+bool torch_manifests_apply(const TorchManifests *manifests, Model *model, Diag *diag) {
+  const Contents *own = table_get(&manifests->by_model, model->source_name);
+  model->samples = own->samples;
+  return apply_names(own->path, "inputs", &own->inputs, model->inputs.items, model->inputs.count,
+                     diag) &&
+         apply_names(own->path, "outputs", &own->outputs, model->outputs.items,
+                     model->outputs.count, diag);
+}
