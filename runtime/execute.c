@@ -20,41 +20,42 @@ bool aotp_launch_check(aotp_instance *instance, size_t kernel, const aotp_launch
          aotp_kernel_allow(instance->model, &instance->session, kernel, shape->shared_bytes);
 }
 
-bool aotp_issue(aotp_run *run, const aotp_steps *list, size_t index, void *stream) {
-  const aotp_recorded_step *step = &list->steps[index];
+bool aotp_issue(aotp_run *run, const aotp_commands *list, size_t index, void *stream) {
+  const aotp_command *command = &list->commands[index];
   aotp_session *session = &run->instance->session;
   aotp_bound_args args;
-  aotp_steps_bind(list, index, run->instance->bases, &args);
-  if (step->callback) {
-    run->label = step->label;
-    step->callback(run, args.pointers, stream);
-  } else if (!AOTP_CU(session, launch, step->function, step->grid[0], step->grid[1], step->grid[2],
-                      step->block[0], step->block[1], step->block[2], step->shared_bytes, stream,
-                      args.pointers, NULL)) {
-    aotp_message_add(session, " (kernel %s)", step->name);
+  aotp_commands_bind(list, index, run->instance->bases, &args);
+  if (command->callback) {
+    run->label = command->label;
+    command->callback(run, args.pointers, stream);
+  } else if (!AOTP_CU(session, launch, command->function, command->grid[0], command->grid[1],
+                      command->grid[2], command->block[0], command->block[1], command->block[2],
+                      command->shared_bytes, stream, args.pointers, NULL)) {
+    aotp_message_add(session, " (kernel %s)", command->name);
   }
   return !aotp_failed(run);
 }
 
-static bool step_time(aotp_run *run, size_t index, void *start, void *end) {
+static bool command_time(aotp_run *run, size_t index, void *start, void *end) {
   aotp_session *session = &run->instance->session;
-  const aotp_recorded_step *step = &run->steps.steps[index];
+  const aotp_command *command = &run->commands.commands[index];
   float milliseconds = 0;
   if (!AOTP_CU(session, event_record, start, run->stream) ||
-      !aotp_issue(run, &run->steps, index, run->stream) ||
+      !aotp_issue(run, &run->commands, index, run->stream) ||
       !AOTP_CU(session, event_record, end, run->stream) || !AOTP_CU(session, event_wait, end) ||
       !AOTP_CU(session, event_elapsed, &milliseconds, start, end))
     return false;
-  run->report(run->report_user, step->label ? step->label : "", step->name, 1000.0 * milliseconds);
+  run->report(run->report_user, command->label ? command->label : "", command->name,
+              1000.0 * milliseconds);
   return true;
 }
 
-static bool steps_profile(aotp_run *run) {
+static bool commands_profile(aotp_run *run) {
   aotp_session *session = &run->instance->session;
   void *start = NULL, *end = NULL;
   bool ok = AOTP_CU(session, event_create, &start, 0) && AOTP_CU(session, event_create, &end, 0);
-  for (size_t i = 0; ok && i < run->steps.count; i++)
-    ok = step_time(run, i, start, end);
+  for (size_t i = 0; ok && i < run->commands.count; i++)
+    ok = command_time(run, i, start, end);
   if (start)
     AOTP_CU(session, event_destroy, start);
   if (end)
@@ -62,14 +63,14 @@ static bool steps_profile(aotp_run *run) {
   return !aotp_failed(run);
 }
 
-static bool steps_issue(aotp_run *run) {
+static bool commands_issue(aotp_run *run) {
   if (run->mode == AOTP_RUN_GRAPH)
     return aotp_graph_run_recorded(run);
   if (run->mode == AOTP_RUN_PROFILED)
-    return steps_profile(run);
+    return commands_profile(run);
   bool ok = true;
-  for (size_t i = 0; ok && i < run->steps.count; i++)
-    ok = aotp_issue(run, &run->steps, i, run->stream);
+  for (size_t i = 0; ok && i < run->commands.count; i++)
+    ok = aotp_issue(run, &run->commands, i, run->stream);
   return ok;
 }
 
@@ -85,9 +86,9 @@ static bool scratch_ensure(aotp_run *run) {
 }
 
 bool aotp_flush(aotp_run *run) {
-  bool ok =
-      !aotp_failed(run) && (run->steps.count == 0 || (scratch_ensure(run) && steps_issue(run)));
-  aotp_steps_clear(&run->steps);
+  bool ok = !aotp_failed(run) &&
+            (run->commands.count == 0 || (scratch_ensure(run) && commands_issue(run)));
+  aotp_commands_clear(&run->commands);
   run->scratch_turn = 0;
   return ok;
 }

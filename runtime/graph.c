@@ -8,7 +8,7 @@
 
 struct aotp_graph {
   aotp_graph *next;
-  aotp_steps list;
+  aotp_commands list;
   int64_t *sizes;   // NULL for a segment.
   CuAddress *bases; // Those that its nodes point into now.
   void *graph, *executable;
@@ -25,19 +25,19 @@ static size_t sizes_bytes(const aotp_instance *instance) {
 
 // ---- Nodes ----
 
-static CuKernelNode kernel_node(const aotp_run *run, const aotp_steps *list, size_t index,
+static CuKernelNode kernel_node(const aotp_run *run, const aotp_commands *list, size_t index,
                                 aotp_bound_args *args) {
-  const aotp_recorded_step *step = &list->steps[index];
-  aotp_steps_bind(list, index, run->instance->bases, args);
+  const aotp_command *command = &list->commands[index];
+  aotp_commands_bind(list, index, run->instance->bases, args);
   CuKernelNode node = {
-      .function = step->function, .shared_bytes = step->shared_bytes, .args = args->pointers};
-  memcpy(node.grid, step->grid, sizeof node.grid);
-  memcpy(node.block, step->block, sizeof node.block);
+      .function = command->function, .shared_bytes = command->shared_bytes, .args = args->pointers};
+  memcpy(node.grid, command->grid, sizeof node.grid);
+  memcpy(node.block, command->block, sizeof node.block);
   return node;
 }
 
 // A library's work becomes a graph of its own. `child` may be set even on failure.
-static bool call_capture(aotp_run *run, const aotp_steps *list, size_t index, void **child) {
+static bool call_capture(aotp_run *run, const aotp_commands *list, size_t index, void **child) {
   aotp_session *session = &run->instance->session;
   void *stream = run->instance->stream;
   if (!AOTP_CU(session, capture_begin, stream, CU_CAPTURE_RELAXED))
@@ -51,14 +51,14 @@ static bool node_set(aotp_run *run, aotp_graph *graph, size_t index, void *const
                      size_t parent_count) {
   aotp_session *session = &run->instance->session;
   void **node = &graph->nodes[index];
-  if (!graph->list.steps[index].callback) {
+  if (!graph->list.commands[index].callback) {
     aotp_bound_args args;
     CuKernelNode kernel = kernel_node(run, &graph->list, index, &args);
     if (graph->executable ? AOTP_CU(session, exec_set_kernel, graph->executable, *node, &kernel)
                           : AOTP_CU(session, graph_add_kernel, node, graph->graph, parents,
                                     parent_count, &kernel))
       return true;
-    aotp_message_add(session, " (kernel %s)", graph->list.steps[index].name);
+    aotp_message_add(session, " (kernel %s)", graph->list.commands[index].name);
     return false;
   }
   void *child = NULL;
@@ -71,10 +71,10 @@ static bool node_set(aotp_run *run, aotp_graph *graph, size_t index, void *const
 
 // Such a kernel may start before its parents end: it waits for them itself.
 static bool starts_early(const aotp_instance *instance, const aotp_order *order, size_t index) {
-  bool early = order->list->steps[index].waits && instance->model->gpu.driver.graph_add_edges &&
+  bool early = order->list->commands[index].pdl && instance->model->gpu.driver.graph_add_edges &&
                !(instance->options.flags & AOTP_NO_EARLY_LAUNCH);
   for (size_t i = 0; i < order->parent_count; i++)
-    early = early && !order->list->steps[order->parents[i]].callback;
+    early = early && !order->list->commands[order->parents[i]].callback;
   return early;
 }
 
@@ -100,16 +100,16 @@ static bool graph_build(aotp_run *run, aotp_graph *graph) {
   void **parents = aotp_host_alloc(session, graph->list.count, sizeof *parents);
   bool ok = parents && AOTP_CU(session, graph_create, &graph->graph, 0);
   for (size_t i = 0; ok && i < graph->list.count; i++)
-    ok = aotp_order_step(&order, i) && node_add(run, graph, &order, i, parents);
+    ok = aotp_order_command(&order, i) && node_add(run, graph, &order, i, parents);
   aotp_order_free(&order);
   free(parents);
   return ok && AOTP_CU(session, graph_instantiate, &graph->executable, graph->graph, 0);
 }
 
-static bool step_moved(const aotp_graph *graph, size_t index, const CuAddress *bases) {
-  const aotp_recorded_step *step = &graph->list.steps[index];
-  for (size_t i = 0; i < step->arg_count; i++) {
-    uint32_t space = graph->list.args[step->first_arg + i].space;
+static bool command_moved(const aotp_graph *graph, size_t index, const CuAddress *bases) {
+  const aotp_command *command = &graph->list.commands[index];
+  for (size_t i = 0; i < command->arg_count; i++) {
+    uint32_t space = graph->list.args[command->first_arg + i].space;
     if (bases[space] != graph->bases[space])
       return true;
   }
@@ -121,7 +121,7 @@ static bool graph_patch(aotp_run *run, aotp_graph *graph) {
   if (memcmp(graph->bases, instance->bases, bases_bytes(instance)) == 0)
     return true;
   for (size_t i = 0; i < graph->list.count; i++)
-    if (step_moved(graph, i, instance->bases) && !node_set(run, graph, i, NULL, 0))
+    if (command_moved(graph, i, instance->bases) && !node_set(run, graph, i, NULL, 0))
       return false;
   memcpy(graph->bases, instance->bases, bases_bytes(instance));
   return true;
@@ -137,7 +137,7 @@ static void graph_drop(aotp_instance *instance, aotp_graph **link) {
     driver->exec_destroy(graph->executable);
   if (graph->graph)
     driver->graph_destroy(graph->graph);
-  aotp_steps_free(&graph->list);
+  aotp_commands_free(&graph->list);
   free(graph->sizes);
   free(graph->bases);
   free(graph->nodes);
@@ -156,12 +156,13 @@ void aotp_graphs_free(aotp_instance *instance) {
   graphs_trim(instance, 0);
 }
 
-// Finds by steps if they are given, otherwise by sizes, and moves the graph to the front.
-static aotp_graph *graph_find(aotp_instance *instance, const aotp_steps *steps) {
+// Finds by commands if they are given, otherwise by sizes, and moves the graph to the front.
+static aotp_graph *graph_find(aotp_instance *instance, const aotp_commands *commands) {
   for (aotp_graph **link = &instance->graphs; *link; link = &(*link)->next) {
     aotp_graph *graph = *link;
-    if (steps ? aotp_steps_equal(&graph->list, steps)
-              : graph->sizes && memcmp(graph->sizes, instance->sizes, sizes_bytes(instance)) == 0) {
+    if (commands
+            ? aotp_commands_equal(&graph->list, commands)
+            : graph->sizes && memcmp(graph->sizes, instance->sizes, sizes_bytes(instance)) == 0) {
       *link = graph->next;
       graph->next = instance->graphs;
       return instance->graphs = graph;
@@ -180,12 +181,12 @@ static void *bytes_copy(aotp_session *session, const void *data, size_t bytes) {
 }
 
 // The run keeps its own arrays, so that recording a segment again allocates nothing.
-static bool steps_copy(aotp_session *session, aotp_steps *to, const aotp_steps *from) {
+static bool commands_copy(aotp_session *session, aotp_commands *to, const aotp_commands *from) {
   *to = *from;
-  to->steps = bytes_copy(session, from->steps, from->count * sizeof *from->steps);
+  to->commands = bytes_copy(session, from->commands, from->count * sizeof *from->commands);
   to->args = bytes_copy(session, from->args, from->arg_count * sizeof *from->args);
   to->values = bytes_copy(session, from->values, from->value_bytes);
-  return to->steps && to->args && to->values;
+  return to->commands && to->args && to->values;
 }
 
 static aotp_graph *graph_add(aotp_run *run) {
@@ -197,11 +198,11 @@ static aotp_graph *graph_add(aotp_run *run) {
     return NULL;
   graph->next = instance->graphs;
   instance->graphs = graph;
-  graph->nodes = aotp_host_alloc(session, run->steps.count, sizeof *graph->nodes);
+  graph->nodes = aotp_host_alloc(session, run->commands.count, sizeof *graph->nodes);
   graph->bases = bytes_copy(session, instance->bases, bases_bytes(instance));
   if (!run->segmented)
     graph->sizes = bytes_copy(session, instance->sizes, sizes_bytes(instance));
-  if (steps_copy(session, &graph->list, &run->steps) && !aotp_failed(run) &&
+  if (commands_copy(session, &graph->list, &run->commands) && !aotp_failed(run) &&
       graph_build(run, graph))
     return graph;
   graph_drop(instance, &instance->graphs);
@@ -216,7 +217,7 @@ bool aotp_graph_run(aotp_run *run, aotp_graph *graph) {
 }
 
 bool aotp_graph_run_recorded(aotp_run *run) {
-  aotp_graph *graph = run->segmented ? graph_find(run->instance, &run->steps) : NULL;
+  aotp_graph *graph = run->segmented ? graph_find(run->instance, &run->commands) : NULL;
   graph = graph ? graph : graph_add(run);
   return graph && aotp_graph_run(run, graph);
 }

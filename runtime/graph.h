@@ -1,5 +1,5 @@
-// CUDA graphs made from recorded steps, and an instance's bounded cache of them. A whole run's
-// graph is found by its sizes; a segment's, which may depend on data, by its very steps.
+// CUDA graphs made from recorded commands, and an instance's bounded cache of them. A whole run's
+// graph is found by its sizes; a segment's, which may depend on data, by its very commands.
 #ifndef AOTP_GRAPH_H
 #define AOTP_GRAPH_H
 
@@ -9,7 +9,7 @@
 aotp_graph *aotp_graph_for_sizes(aotp_instance *instance);
 // Patches the pointers that have changed, and launches.
 bool aotp_graph_run(aotp_run *run, aotp_graph *graph);
-// Finds or builds the graph of the run's recorded steps, and runs it.
+// Finds or builds the graph of the run's recorded commands, and runs it.
 bool aotp_graph_run_recorded(aotp_run *run);
 void aotp_graphs_free(aotp_instance *instance);
 

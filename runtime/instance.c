@@ -194,7 +194,7 @@ void aotp_instance_destroy(aotp_instance *instance) {
     instance_release_device(instance);
     aotp_leave(&instance->session);
   }
-  aotp_steps_free(&instance->run.steps);
+  aotp_commands_free(&instance->run.commands);
   free(instance->run.regions);
   free(instance->tensors);
   free(instance->tensor_bytes);

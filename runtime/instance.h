@@ -2,8 +2,8 @@
 #ifndef AOTP_INSTANCE_H
 #define AOTP_INSTANCE_H
 
+#include "runtime/commands.h"
 #include "runtime/model.h"
-#include "runtime/steps.h"
 
 typedef struct {
   uint32_t space;
@@ -23,8 +23,8 @@ struct aotp_run {
   aotp_run_mode mode;
   void *stream;
   const char *label;
-  aotp_steps steps; // Recorded and not yet issued.
-  bool segmented;   // Some steps were issued before the end, to read a scalar.
+  aotp_commands commands; // Recorded and not yet issued.
+  bool segmented;         // Some commands were issued before the end, to read a scalar.
   aotp_region *regions;
   size_t region_count, region_capacity;
   size_t scratch_turn, scratch_bytes[AOTP_SCRATCH_AREAS];

@@ -3,37 +3,37 @@
 #include <stdlib.h>
 
 struct aotp_access {
-  aotp_step_arg arg;
-  uint32_t step;
+  aotp_command_arg arg;
+  uint32_t command;
 };
 
-// What is known to end before a step starts. Knowing too little costs only a needless edge.
+// What is known to end before a command starts. Knowing too little costs only a needless edge.
 struct aotp_ancestry {
-  uint32_t prefix; // All steps below this.
-  uint64_t recent; // Bit k: the step k + 1 places back.
+  uint32_t prefix; // All commands below this.
+  uint64_t recent; // Bit k: the command k + 1 places back.
 };
 
-static bool parent_add(aotp_order *order, size_t step) {
+static bool parent_add(aotp_order *order, size_t command) {
   if (!aotp_host_grow(order->session, &order->parents, &order->parent_capacity,
                       order->parent_count + 1, sizeof *order->parents))
     return false;
-  order->parents[order->parent_count++] = (uint32_t)step;
+  order->parents[order->parent_count++] = (uint32_t)command;
   return true;
 }
 
-static bool is_tracked(const aotp_step_arg *arg) {
+static bool is_tracked(const aotp_command_arg *arg) {
   return arg->flags & (AOTP_ARG_READ | AOTP_ARG_WRITE) && arg->space >= AOTP_SPACE_STATE &&
          arg->begin < arg->end;
 }
 
-static bool access_add(aotp_order *order, size_t step, const aotp_step_arg *arg) {
+static bool access_add(aotp_order *order, size_t command, const aotp_command_arg *arg) {
   size_t kept = 0;
   for (size_t i = 0; i < order->access_count; i++) {
     const aotp_access earlier = order->accesses[i];
     bool conflicts = earlier.arg.space == arg->space && earlier.arg.begin < arg->end &&
                      arg->begin < earlier.arg.end &&
                      (earlier.arg.flags | arg->flags) & AOTP_ARG_WRITE;
-    if (conflicts && earlier.step != step && !parent_add(order, earlier.step))
+    if (conflicts && earlier.command != command && !parent_add(order, earlier.command))
       return false;
     bool covered = conflicts && arg->flags & AOTP_ARG_WRITE && arg->begin <= earlier.arg.begin &&
                    earlier.arg.end <= arg->end;
@@ -44,23 +44,23 @@ static bool access_add(aotp_order *order, size_t step, const aotp_step_arg *arg)
   if (!aotp_host_grow(order->session, &order->accesses, &order->access_capacity, kept + 1,
                       sizeof *order->accesses))
     return false;
-  order->accesses[order->access_count++] = (aotp_access){*arg, (uint32_t)step};
+  order->accesses[order->access_count++] = (aotp_access){*arg, (uint32_t)command};
   return true;
 }
 
 static bool parents_collect(aotp_order *order, size_t index) {
-  const aotp_recorded_step *step = &order->list->steps[index];
+  const aotp_command *command = &order->list->commands[index];
   order->parent_count = 0;
-  bool ok = !order->since_barrier || parent_add(order, order->since_barrier - 1);
-  if (step->barrier || order->in_order) {
-    for (size_t earlier = order->since_barrier; ok && earlier < index; earlier++)
+  bool ok = !order->since_opaque || parent_add(order, order->since_opaque - 1);
+  if (command->opaque || order->in_order) {
+    for (size_t earlier = order->since_opaque; ok && earlier < index; earlier++)
       ok = parent_add(order, earlier);
-    order->since_barrier = index + 1;
+    order->since_opaque = index + 1;
     order->access_count = 0;
     return ok;
   }
-  for (size_t i = 0; ok && i < step->arg_count; i++) {
-    const aotp_step_arg *arg = &order->list->args[step->first_arg + i];
+  for (size_t i = 0; ok && i < command->arg_count; i++) {
+    const aotp_command_arg *arg = &order->list->args[command->first_arg + i];
     ok = !is_tracked(arg) || access_add(order, index, arg);
   }
   return ok;
@@ -98,7 +98,7 @@ static void parents_reduce(aotp_order *order, size_t index) {
   order->parent_count = kept;
 }
 
-bool aotp_order_step(aotp_order *order, size_t index) {
+bool aotp_order_command(aotp_order *order, size_t index) {
   if (!order->ancestries)
     order->ancestries = aotp_host_alloc(order->session, order->list->count, sizeof(aotp_ancestry));
   if (!order->ancestries || !parents_collect(order, index))

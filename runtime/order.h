@@ -1,8 +1,8 @@
-// Finds which earlier steps each step must wait for, from the bytes that they read and write.
+// Finds which earlier commands each command must wait for, from the bytes that they read and write.
 #ifndef AOTP_ORDER_H
 #define AOTP_ORDER_H
 
-#include "runtime/steps.h"
+#include "runtime/commands.h"
 
 typedef struct aotp_access aotp_access;
 typedef struct aotp_ancestry aotp_ancestry;
@@ -10,19 +10,19 @@ typedef struct aotp_ancestry aotp_ancestry;
 // Start from `{.session, .list}`, and free at the end.
 typedef struct {
   aotp_session *session;
-  const aotp_steps *list;
-  bool in_order; // Each step waits for the one before.
+  const aotp_commands *list;
+  bool in_order; // Each command waits for the one before.
   uint32_t *parents;
   size_t parent_count, parent_capacity;
 
   aotp_access *accesses; // Those that no later write has covered.
   size_t access_count, access_capacity;
   aotp_ancestry *ancestries;
-  size_t since_barrier; // The last barrier's index plus 1.
+  size_t since_opaque; // The last opaque command's index plus 1.
 } aotp_order;
 
-// Sets `parents` for each step in turn. Most that follow from other parents are left out.
-bool aotp_order_step(aotp_order *order, size_t index);
+// Sets `parents` for each command in turn. Most that follow from other parents are left out.
+bool aotp_order_command(aotp_order *order, size_t index);
 void aotp_order_free(aotp_order *order);
 
 #endif

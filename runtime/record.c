@@ -1,4 +1,4 @@
-// The calls of program.h with which a run function lists its steps.
+// The calls of program.h with which a run function lists its commands.
 #include "runtime/instance.h"
 
 #include "runtime/dtype.h"
@@ -129,18 +129,18 @@ size_t aotp_kernel_named(aotp_run *run, const char *name) {
 }
 
 // A view of an empty tensor may point past its buffer's end, so only the buffer must be real.
-static aotp_step_arg pointer_record(aotp_run *run, aotp_ptr ptr, uint32_t flags) {
+static aotp_command_arg pointer_record(aotp_run *run, aotp_ptr ptr, uint32_t flags) {
   const aotp_region *region = region_of(run, ptr);
   if (region)
-    return (aotp_step_arg){flags, region->space, region->begin + (ptr & OFFSET_MASK), region->begin,
-                           region->end};
+    return (aotp_command_arg){flags, region->space, region->begin + (ptr & OFFSET_MASK),
+                              region->begin, region->end};
   if (ptr)
     aotp_fail(run, AOTP_ERROR_ARGUMENT, "a pointer argument is no aotp_ptr of this run");
-  return (aotp_step_arg){.flags = AOTP_ARG_POINTER};
+  return (aotp_command_arg){.flags = AOTP_ARG_POINTER};
 }
 
-static aotp_step_arg value_record(aotp_run *run, const aotp_arg *arg) {
-  aotp_steps *list = &run->steps;
+static aotp_command_arg value_record(aotp_run *run, const aotp_arg *arg) {
+  aotp_commands *list = &run->commands;
   size_t at = list->value_bytes;
   size_t bytes = ((size_t)arg->bytes + VALUE_ALIGNMENT - 1) / VALUE_ALIGNMENT * VALUE_ALIGNMENT;
   if (aotp_host_grow(&run->instance->session, &list->values, &list->value_capacity, at + bytes + 1,
@@ -149,24 +149,24 @@ static aotp_step_arg value_record(aotp_run *run, const aotp_arg *arg) {
     memcpy(list->values + at, arg->value, arg->bytes);
     list->value_bytes += bytes;
   }
-  return (aotp_step_arg){.at = at};
+  return (aotp_command_arg){.at = at};
 }
 
-static void step_record(aotp_run *run, aotp_recorded_step step, const aotp_arg *args,
-                        size_t count) {
+static void command_record(aotp_run *run, aotp_command command, const aotp_arg *args,
+                           size_t count) {
   aotp_session *session = &run->instance->session;
-  aotp_steps *list = &run->steps;
+  aotp_commands *list = &run->commands;
   if (count > AOTP_MAX_ARGS)
-    aotp_fail(run, AOTP_ERROR_ARGUMENT, "%s has over %d arguments", step.name, AOTP_MAX_ARGS);
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "%s has over %d arguments", command.name, AOTP_MAX_ARGS);
   if (aotp_failed(run) ||
-      !aotp_host_grow(session, &list->steps, &list->capacity, list->count + 1, sizeof step) ||
+      !aotp_host_grow(session, &list->commands, &list->capacity, list->count + 1, sizeof command) ||
       !aotp_host_grow(session, &list->args, &list->arg_capacity, list->arg_count + count,
                       sizeof *list->args))
     return;
-  step.label = run->label;
-  step.first_arg = (uint32_t)list->arg_count;
-  step.arg_count = (uint32_t)count;
-  list->steps[list->count++] = step;
+  command.label = run->label;
+  command.first_arg = (uint32_t)list->arg_count;
+  command.arg_count = (uint32_t)count;
+  list->commands[list->count++] = command;
   for (size_t i = 0; i < count; i++)
     list->args[list->arg_count++] =
         args[i].flags & AOTP_ARG_POINTER
@@ -181,26 +181,26 @@ void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const ao
       !aotp_launch_check(run->instance, kernel, &shape))
     return;
   const aotp_kernel_info *info = &model->program->kernels[kernel];
-  aotp_recorded_step step = {.name = info->name,
-                             .function = model->kernels[kernel].function,
-                             .shared_bytes = shape.shared_bytes,
-                             .waits = model->kernels[kernel].waits,
-                             .barrier = info->barrier};
+  aotp_command command = {.name = info->name,
+                          .function = model->kernels[kernel].function,
+                          .shared_bytes = shape.shared_bytes,
+                          .pdl = model->kernels[kernel].waits,
+                          .opaque = info->barrier};
   for (int axis = 0; axis < 3; axis++) {
-    step.grid[axis] = (uint32_t)shape.grid[axis];
-    step.block[axis] = shape.block[axis];
+    command.grid[axis] = (uint32_t)shape.grid[axis];
+    command.block[axis] = shape.block[axis];
   }
-  step_record(run, step, args, count);
+  command_record(run, command, args, count);
 }
 
 void aotp_call(aotp_run *run, const char *name, aotp_callback *callback, const aotp_arg *args,
                size_t count) {
-  step_record(run, (aotp_recorded_step){.name = name, .callback = callback}, args, count);
+  command_record(run, (aotp_command){.name = name, .callback = callback}, args, count);
 }
 
 bool aotp_read_element(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype, void *element) {
   aotp_instance *instance = run->instance;
-  aotp_step_arg place = pointer_record(run, ptr, 0);
+  aotp_command_arg place = pointer_record(run, ptr, 0);
   size_t bytes = aotp_dtype_bytes(dtype);
   if (bytes > sizeof(uint64_t) || place.at + bytes > place.end)
     aotp_fail(run, AOTP_ERROR_ARGUMENT, "there is no %s to read there", aotp_dtype_name(dtype));

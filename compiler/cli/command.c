@@ -1,6 +1,6 @@
 #include "compiler/cli/command.h"
 
-#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/output/output.h"
 #include "compiler/cli/inspect.h"
 #include "compiler/cli/name.h"

@@ -30,6 +30,8 @@ const char *inspect_target(Arena *arena, const Module *module) {
   return arena_format(arena, "sm_%s", architecture_name(arena, target));
 }
 
-Verdict inspect_verdict(Arena *arena, const Model *model, const Kernel *kernel, const Gpu *gpu) {
-  return kernel_verdict(arena, model, kernel, (Architecture){.number = gpu->number, .code = true});
+Compatibility inspect_compatibility(Arena *arena, const Model *model, const Kernel *kernel,
+                                    const Gpu *gpu) {
+  return kernel_compatibility(arena, model, kernel,
+                              (Architecture){.number = gpu->number, .code = true});
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_INSPECT_H
 #define CLI_INSPECT_H
 
-#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/fatbin/compatibility.h"
 
 typedef struct {
   Model model;
@@ -27,6 +27,7 @@ bool inspect_has_facts(const Finding *finding);
 uint64_t inspect_stored_bytes(const Model *model);
 const char *inspect_weight_kind(const Weight *weight);
 const char *inspect_target(Arena *arena, const Module *module); // Such as "sm_90a".
-Verdict inspect_verdict(Arena *arena, const Model *model, const Kernel *kernel, const Gpu *gpu);
+Compatibility inspect_compatibility(Arena *arena, const Model *model, const Kernel *kernel,
+                                    const Gpu *gpu);
 
 #endif

@@ -23,20 +23,20 @@ static json_t *sizes_json(const int64_t *sizes, int rank) {
   return list;
 }
 
-static json_t *ports_json(Arena *arena, const Port *ports, size_t count) {
+static json_t *specs_json(Arena *arena, const TensorSpec *specs, size_t count) {
   json_t *list = json_array();
   for (size_t i = 0; i < count; i++) {
-    const aotp_tensor_info *info = &ports[i].info;
-    json_t *port = json_object();
-    json_object_set_new(port, "name", string_json(arena, info->name));
-    json_object_set_new(port, "dtype", json_string(aotp_dtype_name(info->dtype)));
-    json_object_set_new(port, "shape", sizes_json(info->shape, info->rank));
-    json_object_set_new(port, "min", sizes_json(info->min, info->rank));
-    json_object_set_new(port, "max", sizes_json(info->max, info->rank));
-    json_object_set_new(port, "shape_text", string_json(arena, ports[i].shape_text));
-    json_object_set_new(port, "strides_text", string_json(arena, ports[i].strides_text));
-    json_object_set_new(port, "written", json_boolean(info->written));
-    json_array_append_new(list, port);
+    const aotp_tensor_info *info = &specs[i].info;
+    json_t *spec = json_object();
+    json_object_set_new(spec, "name", string_json(arena, info->name));
+    json_object_set_new(spec, "dtype", json_string(aotp_dtype_name(info->dtype)));
+    json_object_set_new(spec, "shape", sizes_json(info->shape, info->rank));
+    json_object_set_new(spec, "min", sizes_json(info->min, info->rank));
+    json_object_set_new(spec, "max", sizes_json(info->max, info->rank));
+    json_object_set_new(spec, "shape_text", string_json(arena, specs[i].shape_text));
+    json_object_set_new(spec, "strides_text", string_json(arena, specs[i].strides_text));
+    json_object_set_new(spec, "written", json_boolean(info->written));
+    json_array_append_new(list, spec);
   }
   return list;
 }
@@ -56,20 +56,21 @@ static json_t *weights_json(Arena *arena, const Model *model) {
   return list;
 }
 
-static json_t *verdicts_json(Arena *arena, const Model *model, const Kernel *kernel) {
-  static const char *const fits[] = {
-      [FIT_AS_IS] = "as-is", [FIT_REWRITTEN] = "rewritten", [FIT_IMPOSSIBLE] = "impossible"};
-  json_t *verdicts = json_object();
+static json_t *compatibility_json(Arena *arena, const Model *model, const Kernel *kernel) {
+  static const char *const levels[] = {[COMPAT_AS_IS] = "as-is",
+                                       [COMPAT_REWRITTEN] = "rewritten",
+                                       [COMPAT_IMPOSSIBLE] = "impossible"};
+  json_t *compats = json_object();
   for (size_t i = 0; i < gpu_count; i++) {
-    Verdict verdict = inspect_verdict(arena, model, kernel, &gpus[i]);
-    json_t *item = json_pack("{s:s}", "fit", fits[verdict.fit]);
-    if (verdict.fit != FIT_AS_IS)
-      json_object_set_new(item, "cause", string_json(arena, verdict.brief));
-    if (verdict.fit == FIT_IMPOSSIBLE)
-      json_object_set_new(item, "why", string_json(arena, verdict.why));
-    json_object_set_new(verdicts, arena_format(arena, "%d", gpus[i].number), item);
+    Compatibility compat = inspect_compatibility(arena, model, kernel, &gpus[i]);
+    json_t *item = json_pack("{s:s}", "fit", levels[compat.level]);
+    if (compat.level != COMPAT_AS_IS)
+      json_object_set_new(item, "cause", string_json(arena, compat.cause));
+    if (compat.level == COMPAT_IMPOSSIBLE)
+      json_object_set_new(item, "why", string_json(arena, compat.why));
+    json_object_set_new(compats, arena_format(arena, "%d", gpus[i].number), item);
   }
-  return verdicts;
+  return compats;
 }
 
 static json_t *kernels_json(Arena *arena, const Model *model) {
@@ -83,7 +84,7 @@ static json_t *kernels_json(Arena *arena, const Model *model) {
     json_object_set_new(item, "has_ptx", json_boolean(module->ptx));
     json_object_set_new(item, "builtin", json_boolean(module->builtin));
     json_object_set_new(item, "shared_bytes", json_integer(kernel->shared_bytes));
-    json_object_set_new(item, "architectures", verdicts_json(arena, model, kernel));
+    json_object_set_new(item, "architectures", compatibility_json(arena, model, kernel));
     json_array_append_new(list, item);
   }
   return list;
@@ -92,7 +93,7 @@ static json_t *kernels_json(Arena *arena, const Model *model) {
 static json_t *calls_json(Arena *arena, const Model *model) {
   json_t *list = json_array();
   for (size_t i = 0; i < model->calls.count; i++) {
-    const LibraryCall *call = &model->calls.items[i];
+    const Fallback *call = &model->calls.items[i];
     json_t *item = json_object();
     json_object_set_new(item, "name", string_json(arena, call->name));
     json_object_set_new(item, "count", size_json((int64_t)call->count));
@@ -120,10 +121,10 @@ static json_t *finding_json(Arena *arena, const Finding *finding) {
     return item;
   bool refused = finding->diag.failed, planned = !refused && model->run_function;
   json_object_set_new(item, "library", string_json(arena, model->name));
-  json_object_set_new(item, "inputs", ports_json(arena, model->inputs.items, model->inputs.count));
+  json_object_set_new(item, "inputs", specs_json(arena, model->inputs.items, model->inputs.count));
   json_object_set_new(item, "outputs",
                       refused ? json_null()
-                              : ports_json(arena, model->outputs.items, model->outputs.count));
+                              : specs_json(arena, model->outputs.items, model->outputs.count));
   json_object_set_new(item, "weights_bytes", size_json((int64_t)inspect_stored_bytes(model)));
   json_object_set_new(item, "weights", weights_json(arena, model));
   json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));

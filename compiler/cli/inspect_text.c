@@ -54,7 +54,7 @@ static const char *size_text(Printer *p, uint64_t bytes) {
   return arena_format(p->arena, "%.1f MiB", (double)bytes / (double)MIB);
 }
 
-static const char *port_remarks(Printer *p, const aotp_tensor_info *info) {
+static const char *spec_remarks(Printer *p, const aotp_tensor_info *info) {
   Text text = {.arena = p->arena};
   text_add(&text, info->written ? "written by the model" : "");
   for (int i = 0; i < info->rank; i++) {
@@ -69,15 +69,15 @@ static const char *port_remarks(Printer *p, const aotp_tensor_info *info) {
   return text_string(&text);
 }
 
-static void print_ports(Printer *p, const char *title, const Port *ports, size_t count) {
+static void print_specs(Printer *p, const char *title, const TensorSpec *specs, size_t count) {
   if (count > 0)
     fprintf(p->stream, "\n%s\n", title);
-  for (const Port *port = ports; count > 0; port++, count--) {
-    add_cell(p, port->info.name);
-    add_cell(p, aotp_dtype_name(port->info.dtype));
-    add_cell(p, port->shape_text);
-    add_cell(p, port->strides_text ? arena_format(p->arena, "strides %s", port->strides_text) : "");
-    add_cell(p, port_remarks(p, &port->info));
+  for (const TensorSpec *spec = specs; count > 0; spec++, count--) {
+    add_cell(p, spec->info.name);
+    add_cell(p, aotp_dtype_name(spec->info.dtype));
+    add_cell(p, spec->shape_text);
+    add_cell(p, spec->strides_text ? arena_format(p->arena, "strides %s", spec->strides_text) : "");
+    add_cell(p, spec_remarks(p, &spec->info));
   }
   print_cells(p, 5);
 }
@@ -120,13 +120,13 @@ static void add_kernel_row(Printer *p, const Kernel *kernel, bool *impossible) {
   text_add(&remarks, module->builtin ? "built in" : "");
   add_cell(p, inspect_target(p->arena, module));
   for (size_t i = 0; i < gpu_count; i++) {
-    Verdict verdict = inspect_verdict(p->arena, p->model, kernel, &gpus[i]);
-    add_cell(p, verdict.fit == FIT_AS_IS ? "+" : verdict.fit == FIT_REWRITTEN ? "r" : "-");
-    impossible[i] |= verdict.fit == FIT_IMPOSSIBLE;
-    if (verdict.fit == FIT_AS_IS || table_get(&seen, verdict.brief))
+    Compatibility compat = inspect_compatibility(p->arena, p->model, kernel, &gpus[i]);
+    add_cell(p, compat.level == COMPAT_AS_IS ? "+" : compat.level == COMPAT_REWRITTEN ? "r" : "-");
+    impossible[i] |= compat.level == COMPAT_IMPOSSIBLE;
+    if (compat.level == COMPAT_AS_IS || table_get(&seen, compat.cause))
       continue;
-    table_put(&seen, verdict.brief, kernel);
-    text_format(&remarks, "%s%s", remarks.size ? ", " : "", verdict.brief);
+    table_put(&seen, compat.cause, kernel);
+    text_format(&remarks, "%s%s", remarks.size ? ", " : "", compat.cause);
   }
   add_cell(p, kernel->name); // After the marks, which a long name would push out of line.
   add_cell(p, text_string(&remarks));
@@ -161,7 +161,7 @@ static void print_calls(Printer *p) {
   const Model *model = p->model;
   fputs(model->calls.count > 0 ? "\nLibrary calls\n" : "\nLibrary calls: none\n", p->stream);
   for (size_t i = 0; i < model->calls.count; i++) {
-    const LibraryCall *call = &model->calls.items[i];
+    const Fallback *call = &model->calls.items[i];
     add_cell(p, call->name);
     add_cell(p, arena_format(p->arena, "x %zu", call->count));
     add_cell(p, call->supported ? "" : "NOT SUPPORTED");
@@ -189,8 +189,8 @@ static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
     fprintf(p->stream, "library %s\n", model->name);
   if (!inspect_has_facts(finding))
     return;
-  print_ports(p, "Inputs", model->inputs.items, model->inputs.count);
-  print_ports(p, "Outputs", model->outputs.items, model->outputs.count);
+  print_specs(p, "Inputs", model->inputs.items, model->inputs.count);
+  print_specs(p, "Outputs", model->outputs.items, model->outputs.count);
   print_weights(p);
   if (!finding->diag.failed && model->run_function)
     print_workspace(p);

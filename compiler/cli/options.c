@@ -28,9 +28,9 @@ static const struct {
   const char *name;
   unsigned flag;
 } optimisations[] = {
-    {"overlap", DISABLE_OVERLAP},
-    {"hoist", DISABLE_HOIST},
-    {"early-launch", DISABLE_EARLY_LAUNCH},
+    {"overlap", DISABLE_SCHEDULE},
+    {"hoist", DISABLE_FOLD},
+    {"early-launch", DISABLE_PDL},
 };
 
 static const char *optimisation_names(Arena *arena) {

@@ -2,23 +2,23 @@
 
 #include "compiler/backend/emit/emit.h"
 #include "compiler/frontend/wrapper/translate.h"
-#include "compiler/passes/early_launch.h"
-#include "compiler/passes/hoist.h"
-#include "compiler/passes/overlap.h"
+#include "compiler/passes/fold.h"
+#include "compiler/passes/pdl.h"
+#include "compiler/passes/schedule.h"
 #include "compiler/passes/workspace.h"
 
 static void program_optimise(Program *program, unsigned disabled) {
   Model *model = program->model;
-  if (!(disabled & DISABLE_HOIST))
-    program_hoist(program);
+  if (!(disabled & DISABLE_FOLD))
+    program_fold(program);
   program_mark_load_only(program);
-  steps_keep_order(&program->prepare);
-  steps_keep_order(&program->run);
+  ops_keep_order(&program->prepare);
+  ops_keep_order(&program->run);
   model->live_bytes = workspace_live_bytes(program, &program->run);
-  if (!(disabled & DISABLE_OVERLAP))
-    steps_overlap(program, &program->run);
-  if (!(disabled & DISABLE_EARLY_LAUNCH))
-    program_launch_early(program);
+  if (!(disabled & DISABLE_SCHEDULE))
+    ops_schedule(program, &program->run);
+  if (!(disabled & DISABLE_PDL))
+    program_add_pdl(program);
 }
 
 static bool is_bounded(const Program *program) {

@@ -6,9 +6,9 @@
 
 // Each turns one optimisation off.
 enum {
-  DISABLE_OVERLAP = 1,      // Keep the wrapper's order of steps, for the smallest workspace.
-  DISABLE_HOIST = 2,        // Run steps that depend only on weights on every call.
-  DISABLE_EARLY_LAUNCH = 4, // Add no griddepcontrol to the kernels.
+  DISABLE_SCHEDULE = 1, // Keep the wrapper's order of ops, for the smallest workspace.
+  DISABLE_FOLD = 2,     // Run ops that depend only on weights on every call.
+  DISABLE_PDL = 4,      // Add no griddepcontrol to the kernels.
 };
 
 // `model->name` is set by the caller. When calls that we cannot run are the cause of a failure,

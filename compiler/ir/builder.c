@@ -11,7 +11,7 @@ Builder builder_new(Program *program, Diag *diag) {
                    .syms = program->syms,
                    .diag = diag,
                    .program = program,
-                   .steps = &program->run,
+                   .ops = &program->run,
                    .guarded = {.arena = arena},
                    .kernels = {.arena = arena}};
 }
@@ -45,7 +45,7 @@ bool build_require(Builder *b, Sym holds, const char *format, ...) {
   if (sym_is(holds, 0))
     return diag_error(b->diag, b->loc, "%s", message);
   if (b->depth > 0 || holds->is_data) {
-    build_step(b, (Step){.kind = STEP_CHECK, .value = holds, .message = message});
+    build_op(b, (Op){.kind = OP_CHECK, .value = holds, .message = message});
   } else if (guard_is_new(b, holds)) {
     PUSH(b->arena, &b->program->guards, (Guard){.holds = holds, .message = message});
   }
@@ -138,8 +138,8 @@ void build_use(Builder *b, const char *operation) {
   PUSH(b->arena, operations, operation);
 }
 
-// A buffer that the wrapper reuses in place is read by its first step. Any other reuse only saves
-// memory, which the planner does better, and would make unrelated steps wait for each other.
+// A buffer that the wrapper reuses in place is read by its first op. Any other reuse only saves
+// memory, which the planner does better, and would make unrelated ops wait for each other.
 static void reuse_settle(void *user, Buffer *buffer, Access access) {
   (void)user;
   if (buffer->reuses && !buffer->touched && access & ACCESS_READ)
@@ -152,23 +152,23 @@ static void buffer_touch(void *user, Buffer *buffer, Access access) {
   buffer->touched = true;
 }
 
-void build_step(Builder *b, Step step) {
-  step.loc = b->loc;
-  step.label = b->label;
-  step.operands = arena_copy(b->arena, step.operands, step.operand_count * sizeof *step.operands);
-  step_visit(&step, reuse_settle, NULL);
-  step_visit(&step, buffer_touch, NULL);
-  PUSH(b->arena, b->steps, step);
+void build_op(Builder *b, Op op) {
+  op.loc = b->loc;
+  op.label = b->label;
+  op.operands = arena_copy(b->arena, op.operands, op.operand_count * sizeof *op.operands);
+  op_visit(&op, reuse_settle, NULL);
+  op_visit(&op, buffer_touch, NULL);
+  PUSH(b->arena, b->ops, op);
 }
 
 void build_call(Builder *b, const char *operation, const char *function, const Operand *operands,
                 size_t count) {
   build_use(b, operation);
-  build_step(b, (Step){.kind = STEP_CALL,
-                       .operation = operation,
-                       .function = function,
-                       .operands = (Operand *)operands,
-                       .operand_count = count});
+  build_op(b, (Op){.kind = OP_CALL,
+                   .operation = operation,
+                   .function = function,
+                   .operands = (Operand *)operands,
+                   .operand_count = count});
 }
 
 static Operand operand_tensor(const Tensor *tensor, Access access) {

@@ -1,5 +1,5 @@
 // What a lowering has to work with: the call as the wrapper made it, and ways to add buffers,
-// checks and steps to the program.
+// checks and ops to the program.
 #ifndef IR_BUILDER_H
 #define IR_BUILDER_H
 
@@ -10,7 +10,7 @@ typedef struct {
   Syms *syms;
   Diag *diag;
   Program *program;
-  Steps *steps;       // Where steps are added.
+  Ops *ops;           // Where ops are added.
   int depth;          // Of control flow around them.
   Loc loc;            // Of the call being lowered.
   const char *label;  // Its source operators.
@@ -19,7 +19,7 @@ typedef struct {
   Table guarded, kernels;
 } Builder;
 
-// Adds steps to the program's run.
+// Adds ops to the program's run.
 Builder builder_new(Program *program, Diag *diag);
 
 #define CALL_MAX_ARGS 24
@@ -52,12 +52,12 @@ Tensor *build_strided(Builder *b, const Tensor *layout);
 Operand build_kernel(Builder *b, const char *module, const char *entry, uint32_t shared_bytes);
 // The project gets runtime/ops/`operation`.c and .h.
 void build_use(Builder *b, const char *operation);
-// Adds the step `function(run, operands...)`, and uses its operation. A step whose operands are all
+// Adds the op `function(run, operands...)`, and uses its operation. An op whose operands are all
 // constant runs once, at load, so laying weights out anew costs a run nothing.
 void build_call(Builder *b, const char *operation, const char *function, const Operand *operands,
                 size_t count);
-// Adds a step of any kind, at the builder's place and with its label. The operands are copied.
-void build_step(Builder *b, Step step);
+// Adds an op of any kind, at the builder's place and with its label. The operands are copied.
+void build_op(Builder *b, Op op);
 
 Operand operand_read(const Tensor *tensor); // NULL gives OPERAND_NONE.
 Operand operand_write(const Tensor *tensor);

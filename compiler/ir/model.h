@@ -22,15 +22,15 @@ typedef struct {
   bool cubin_specific;
   const char *alias; // What a C package calls it, such as "__foo_start"; or NULL.
   bool builtin;      // One of runtime/kernels.
-  bool waits;        // Gets griddepcontrol from sm_90 on, for programmatic dependent launch.
+  bool pdl;          // Gets griddepcontrol from sm_90 on, for programmatic dependent launch.
 } Module;
 
 typedef struct {
   const char *name; // Unique in the model.
   const char *entry;
   size_t module;
-  uint32_t shared_bytes; // Dynamic: the most that it is launched with.
-  bool barrier, brief;   // See aotp_kernel_info.
+  uint32_t shared_bytes;  // Dynamic: the most that it is launched with.
+  bool opaque, carve_out; // See aotp_kernel_info.
 } Kernel;
 
 typedef struct {
@@ -46,14 +46,14 @@ typedef struct {
 typedef struct {
   aotp_tensor_info info;
   const char *shape_text, *strides_text; // For people, such as "[s0, 64]" and "[64, 1]".
-} Port;
+} TensorSpec;
 
 typedef struct {
   const char *name; // Such as "addmm_out".
   size_t count;
   bool supported;
   const char *why; // Of one that is not supported.
-} LibraryCall;
+} Fallback;
 
 // A run with known answers, as safetensors files. All but `input` may be NULL.
 typedef struct {
@@ -70,8 +70,8 @@ typedef struct {
   LIST(Module) modules;
   LIST(Kernel) kernels;
   LIST(Weight) weights;
-  LIST(Port) inputs, outputs;
-  LIST(LibraryCall) calls;
+  LIST(TensorSpec) inputs, outputs;
+  LIST(Fallback) calls;
   Samples samples;
   Strings operations; // Each X for which runtime/ops/X.c is needed.
 
@@ -81,7 +81,7 @@ typedef struct {
   size_t size_count;
   // For dynamic shapes, at the declared bounds; -1 where there are none.
   int64_t workspace_bytes;
-  int64_t live_bytes; // The largest sum of buffers alive at once with no overlap of steps.
+  int64_t live_bytes; // The largest sum of buffers alive at once with no overlap of ops.
   int64_t prepare_workspace_bytes;
   bool dynamic, reads_scalars;
   bool calls_driver; // Its sources need cuda.h and libcuda.
@@ -94,7 +94,7 @@ typedef struct {
 typedef LIST(Model) Models;
 
 // Places the stored weights in the payload, in order and whatever their kinds, so that a weights
-// file does not depend on how the steps were optimised. Gaps are zero.
+// file does not depend on how the ops were optimised. Gaps are zero.
 void model_lay_out_weights(Model *model);
 
 #endif

@@ -51,9 +51,9 @@ Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, 
   return buffer;
 }
 
-void step_visit(const Step *step, AccessVisitor *visit, void *user) {
-  for (size_t at = 0; at < step->operand_count; at++) {
-    const Operand *operand = &step->operands[at];
+void op_visit(const Op *op, AccessVisitor *visit, void *user) {
+  for (size_t at = 0; at < op->operand_count; at++) {
+    const Operand *operand = &op->operands[at];
     if (operand->kind == OPERAND_TENSOR)
       visit(user, buffer_resolve(operand->tensor->buffer), operand->access);
     for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
@@ -71,15 +71,15 @@ static void tensor_visit_syms(const Tensor *tensor, bool with_layout, SymVisitor
   }
 }
 
-void step_visit_syms(const Step *step, SymVisitor *visit, void *user) {
-  if (step->value)
-    visit(user, step->value);
-  for (size_t at = 0; at < step->operand_count; at++) {
-    const Operand *operand = &step->operands[at];
+void op_visit_syms(const Op *op, SymVisitor *visit, void *user) {
+  if (op->value)
+    visit(user, op->value);
+  for (size_t at = 0; at < op->operand_count; at++) {
+    const Operand *operand = &op->operands[at];
     if (operand->kind == OPERAND_SCALAR)
       visit(user, operand->scalar);
     if (operand->kind == OPERAND_TENSOR)
-      tensor_visit_syms(operand->tensor, step->kind == STEP_CALL, visit, user);
+      tensor_visit_syms(operand->tensor, op->kind == OP_CALL, visit, user);
     for (size_t i = 0; operand->kind == OPERAND_LIST && i < operand->count; i++)
       visit(user, operand->list[i]);
     for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
@@ -88,10 +88,10 @@ void step_visit_syms(const Step *step, SymVisitor *visit, void *user) {
   }
 }
 
-bool step_is_work(const Step *step) {
-  return step->kind == STEP_LAUNCH || step->kind == STEP_CALL;
+bool op_is_work(const Op *op) {
+  return op->kind == OP_LAUNCH || op->kind == OP_CALL;
 }
 
-int step_nesting(const Step *step) {
-  return (step->kind == STEP_IF || step->kind == STEP_LOOP) - (step->kind == STEP_END);
+int op_nesting(const Op *op) {
+  return (op->kind == OP_IF || op->kind == OP_LOOP) - (op->kind == OP_END);
 }

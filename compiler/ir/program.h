@@ -1,4 +1,4 @@
-// The IR: buffers, and a flat list of steps over views of them. Views, moves and frees of the
+// The IR: buffers, and a flat list of ops over views of them. Views, moves and frees of the
 // wrapper are gone by now; every size is a Sym.
 #ifndef IR_PROGRAM_H
 #define IR_PROGRAM_H
@@ -15,13 +15,13 @@ typedef struct Buffer {
   size_t index; // Among the inputs, the outputs or the model's weights.
   Sym size_bytes;
   const struct Tensor *made_as; // For comments.
-  // The wrapper gave it the memory of this buffer. It stays apart unless its first step reads it.
+  // The wrapper gave it the memory of this buffer. It stays apart unless its first op reads it.
   struct Buffer *reuses;
   struct Buffer *merged; // It became this buffer: see buffer_resolve.
   bool is_pool; // The wrapper places tensors in it by offset, so its reuses must stay in it.
-  bool touched; // By a step so far.
+  bool touched; // By an op so far.
   size_t block; // Which branch or loop body made it; 0 outside them.
-  size_t first_step, last_step; // Set by the planner, as is the offset.
+  size_t first_op, last_op; // Set by the planner, as is the offset.
   Sym offset_bytes;
 } Buffer;
 
@@ -38,7 +38,7 @@ typedef enum { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_UPDATE = 3 } Access;
 
 typedef enum {
   OPERAND_NONE,    // NULL.
-  OPERAND_TENSOR,  // To a library call, a `const aotp_view *`; to a kernel, its pointer.
+  OPERAND_TENSOR,  // To an ATen fallback, a `const aotp_view *`; to a kernel, its pointer.
   OPERAND_SCALAR,  // An int64_t or a double.
   OPERAND_LIST,    // A `const int64_t *`.
   OPERAND_TENSORS, // A `const aotp_view *const *`, whose items may be NULL.
@@ -58,37 +58,37 @@ typedef struct {
 } Operand;
 
 // What all launches of one kernel of the package have in common.
-typedef struct Launcher Launcher;
+typedef struct KernelSignature KernelSignature;
 
 typedef enum {
-  STEP_LAUNCH, // `launcher` with `operands`.
-  STEP_CALL,   // `function(run, operands...)`, declared in runtime/ops/`operation`.h.
-  STEP_READ,   // `variable` = the one element of operands[0].
-  STEP_ASSIGN, // `variable` = `value`.
-  STEP_CHECK,  // Fails the run with `message` unless `value`.
-  STEP_IF,     // On `value`; then STEP_ELSE and STEP_END follow.
-  STEP_ELSE,
-  STEP_LOOP,
-  STEP_BREAK, // If `value`.
-  STEP_END,
-} StepKind;
+  OP_LAUNCH, // `signature` with `operands`.
+  OP_CALL,   // `function(run, operands...)`, declared in runtime/ops/`operation`.h.
+  OP_READ,   // `variable` = the one element of operands[0].
+  OP_ASSIGN, // `variable` = `value`.
+  OP_CHECK,  // Fails the run with `message` unless `value`.
+  OP_IF,     // On `value`; then OP_ELSE and OP_END follow.
+  OP_ELSE,
+  OP_LOOP,
+  OP_BREAK, // If `value`.
+  OP_END,
+} OpKind;
 
 typedef struct {
-  StepKind kind;
+  OpKind kind;
   Loc loc;
   const char *label; // The source operators, such as "aten.add, aten.relu".
-  const Launcher *launcher;
+  const KernelSignature *signature;
   const char *operation, *function;
   Operand *operands;
   size_t operand_count;
   Sym variable, value;
   const char *message;
-  size_t loop_block; // Of a STEP_LOOP and of its STEP_END: the body, as Buffer.block counts.
-  bool barrier;      // May touch more than its operands say.
-  size_t level;      // Steps of one level may run at once; never decreases along the list.
-} Step;
+  size_t loop_block; // Of a OP_LOOP and of its OP_END: the body, as Buffer.block counts.
+  bool opaque;       // May touch more than its operands say.
+  size_t level;      // Ops of one level may run at once; never decreases along the list.
+} Op;
 
-typedef LIST(Step) Steps;
+typedef LIST(Op) Ops;
 
 typedef struct {
   const char *name;
@@ -99,7 +99,7 @@ typedef struct {
 
 // A launch's operands are the three sizes of its grid, then one for each of `args`.
 #define GRID_AXES 3
-struct Launcher {
+struct KernelSignature {
   size_t kernel;
   LIST(KernelArg) args;
   bool axis_used[GRID_AXES]; // Not 1 in every launch.
@@ -125,14 +125,14 @@ typedef struct {
   Syms *syms;
   Model *model; // Holds the kernels and the weights.
   LIST(Buffer *) buffers;
-  LIST(Launcher *) launchers;
+  LIST(KernelSignature *) signatures;
   LIST(const Tensor *) inputs, outputs;
   LIST(InputSize) input_sizes;
   LIST(Guard) guards;
   LIST(Sym) definitions; // Variables that name formulas, each after those that it uses.
-  LIST(Sym) variables;   // Set by steps.
-  Steps prepare;         // Once, at load.
-  Steps run;
+  LIST(Sym) variables;   // Set by ops.
+  Ops prepare;           // Once, at load.
+  Ops run;
   Sym workspace_bytes;
   Table names; // Those that the emitted C declares.
 } Program;
@@ -145,14 +145,14 @@ const char *program_name(Program *program, const char *wanted);
 Buffer *buffer_resolve(Buffer *buffer);
 Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes);
 
-// Calls `visit` for each tensor that a step touches, with its resolved buffer.
+// Calls `visit` for each tensor that an op touches, with its resolved buffer.
 typedef void AccessVisitor(void *user, Buffer *buffer, Access access);
-void step_visit(const Step *step, AccessVisitor *visit, void *user);
-// Calls `visit` for each formula that the step's C mentions.
-void step_visit_syms(const Step *step, SymVisitor *visit, void *user);
-// A launch or a library call.
-bool step_is_work(const Step *step);
-// 1 for a step that opens a block, -1 for one that closes it.
-int step_nesting(const Step *step);
+void op_visit(const Op *op, AccessVisitor *visit, void *user);
+// Calls `visit` for each formula that the op's C mentions.
+void op_visit_syms(const Op *op, SymVisitor *visit, void *user);
+// A launch or an ATen fallback.
+bool op_is_work(const Op *op);
+// 1 for an op that opens a block, -1 for one that closes it.
+int op_nesting(const Op *op);
 
 #endif

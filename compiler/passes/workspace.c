@@ -12,7 +12,7 @@
 
 typedef struct {
   Program *program;
-  size_t step;
+  size_t op;
   size_t block;           // Only buffers of earlier blocks count.
   bool *seen;             // Per buffer of the program.
   LIST(Buffer *) buffers; // In order of first use.
@@ -25,25 +25,24 @@ static void use_note(void *user, Buffer *buffer, Access access) {
     return;
   if (!lives->seen[buffer->id]) {
     lives->seen[buffer->id] = true;
-    buffer->first_step = lives->step;
+    buffer->first_op = lives->op;
     PUSH(lives->program->arena, &lives->buffers, buffer);
   }
-  buffer->last_step = lives->step;
+  buffer->last_op = lives->op;
 }
 
 // A buffer that was made outside a loop keeps its contents from turn to turn, so the loop's first
-// and last steps both count as uses of it.
-static Lifetimes lifetimes_find(Program *program, const Steps *steps) {
+// and last ops both count as uses of it.
+static Lifetimes lifetimes_find(Program *program, const Ops *ops) {
   Lifetimes lives = {.program = program,
                      .seen = NEW_ARRAY(program->arena, bool, program->buffers.count)};
-  for (; lives.step < steps->count; lives.step++) {
-    const Step *step = &steps->items[lives.step];
-    lives.block = step->loop_block ? step->loop_block : SIZE_MAX;
-    step_visit(step, use_note, &lives);
-    for (int depth = step->loop_block ? step_nesting(step) : 0; depth;
-         depth += step_nesting(step)) {
-      step += depth > 0 ? 1 : -1;
-      step_visit(step, use_note, &lives);
+  for (; lives.op < ops->count; lives.op++) {
+    const Op *op = &ops->items[lives.op];
+    lives.block = op->loop_block ? op->loop_block : SIZE_MAX;
+    op_visit(op, use_note, &lives);
+    for (int depth = op->loop_block ? op_nesting(op) : 0; depth; depth += op_nesting(op)) {
+      op += depth > 0 ? 1 : -1;
+      op_visit(op, use_note, &lives);
     }
   }
   return lives;
@@ -53,7 +52,7 @@ Sym workspace_buffer_bytes(Syms *syms, const Buffer *buffer) {
   return sym_binary(syms, SYM_MAX, buffer->size_bytes, sym_int(syms, 0));
 }
 
-static PlanItem *items_of(const Lifetimes *lives, const Steps *steps) {
+static PlanItem *items_of(const Lifetimes *lives, const Ops *ops) {
   PlanItem *items = NEW_ARRAY(lives->program->arena, PlanItem, lives->buffers.count);
   for (size_t i = 0; i < lives->buffers.count; i++) {
     const Buffer *buffer = lives->buffers.items[i];
@@ -61,15 +60,15 @@ static PlanItem *items_of(const Lifetimes *lives, const Steps *steps) {
     bytes = aotp_min(aotp_max(bytes, 1), (int64_t)1 << 40);
     items[i] =
         (PlanItem){.size_bytes = (bytes + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT * PLAN_ALIGNMENT,
-                   .first = steps->items[buffer->first_step].level,
-                   .last = steps->items[buffer->last_step].level};
+                   .first = ops->items[buffer->first_op].level,
+                   .last = ops->items[buffer->last_op].level};
   }
   return items;
 }
 
-int64_t workspace_live_bytes(Program *program, const Steps *steps) {
-  Lifetimes lives = lifetimes_find(program, steps);
-  return plan_live_bytes(program->arena, items_of(&lives, steps), lives.buffers.count);
+int64_t workspace_live_bytes(Program *program, const Ops *ops) {
+  Lifetimes lives = lifetimes_find(program, ops);
+  return plan_live_bytes(program->arena, items_of(&lives, ops), lives.buffers.count);
 }
 
 typedef struct {
@@ -164,10 +163,10 @@ static Sym formulas_derive(Program *program, const Lifetimes *lives, const PlanI
   return total;
 }
 
-bool workspace_plan(Program *program, const Steps *steps, Sym *total_bytes, Diag *diag) {
-  Lifetimes lives = lifetimes_find(program, steps);
-  PlanItem *items = items_of(&lives, steps);
-  Loc loc = {steps->count ? steps->items[0].loc.source : NULL, NULL};
+bool workspace_plan(Program *program, const Ops *ops, Sym *total_bytes, Diag *diag) {
+  Lifetimes lives = lifetimes_find(program, ops);
+  PlanItem *items = items_of(&lives, ops);
+  Loc loc = {ops->count ? ops->items[0].loc.source : NULL, NULL};
   if (plan_offsets(program->arena, items, lives.buffers.count) < 0)
     return diag_error(diag, loc, "too many tensors are alive at once: the limit is %zu pairs",
                       PLAN_MAX_PAIRS);

@@ -23,7 +23,7 @@ typedef struct {
   uint32_t required_threads; // From .reqntid, or 0.
   uint32_t static_shared_bytes;
   // It touches memory that no parameter accounts for, or its result is not a function of its
-  // parameters (a clock, a variable of the module): it keeps its place among the steps.
+  // parameters (a clock, a variable of the module): it keeps its place among the ops.
   bool opaque;
   // It works only in a cooperative launch, or in one that gives a cluster size: the register or
   // directive that says so, such as "%envreg1" or ".explicitcluster". NULL for a plain launch.

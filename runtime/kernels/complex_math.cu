@@ -1,5 +1,5 @@
 // Makes complex numbers, whose parts are REAL, from two operands that are complex or real.
-#include "runtime/kernels/walk.cuh"
+#include "runtime/kernels/iterator.cuh"
 
 struct alignas(2 * sizeof(REAL)) Complex {
   REAL real, imaginary;
@@ -21,11 +21,11 @@ __device__ inline Complex polar_of(Complex length, Complex angle) {
 }
 
 #define KERNEL(name)                                                                               \
-  extern "C" __global__ void name(char *out, const char *a, const char *b, aotp_walk walk,         \
+  extern "C" __global__ void name(char *out, const char *a, const char *b, aotp_iterator iterator, \
                                   int a_is_complex, int b_is_complex) {                            \
-    if (thread_place() >= walk.count)                                                              \
+    if (thread_place() >= iterator.count)                                                          \
       return;                                                                                      \
-    Offsets at = walk_offsets(walk, thread_place());                                               \
+    Offsets at = iterator_offsets(iterator, thread_place());                                       \
     *reinterpret_cast<Complex *>(out + at.bytes[0]) = name##_of(                                   \
         complex_load(a + at.bytes[1], a_is_complex), complex_load(b + at.bytes[2], b_is_complex)); \
   }

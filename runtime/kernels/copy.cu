@@ -1,13 +1,13 @@
 // Copies between views of one type.
 #include "runtime/kernels/element.cuh"
-#include "runtime/kernels/walk.cuh"
+#include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/copy.h"
 
-extern "C" __global__ void copy_strided(char *to, const char *from, aotp_walk walk,
+extern "C" __global__ void copy_strided(char *to, const char *from, aotp_iterator iterator,
                                         int unit_bytes) {
-  if (thread_place() >= walk.count)
+  if (thread_place() >= iterator.count)
     return;
-  Offsets at = walk_offsets(walk, thread_place());
+  Offsets at = iterator_offsets(iterator, thread_place());
   to += at.bytes[0];
   from += at.bytes[1];
   if (unit_bytes == 16)
@@ -17,15 +17,16 @@ extern "C" __global__ void copy_strided(char *to, const char *from, aotp_walk wa
 }
 
 // A block turns one tile, so that a warp's reads are neighbours and so are its writes.
-extern "C" __global__ void copy_transposed(char *to, const char *from, aotp_walk planes,
-                                           aotp_walk_dim written, aotp_walk_dim read, int bytes) {
-  constexpr int TILE = AOTP_TRANSPOSE_TILE, ROWS = AOTP_WALK_THREADS / TILE;
+extern "C" __global__ void copy_transposed(char *to, const char *from, aotp_iterator planes,
+                                           aotp_iterator_dim written, aotp_iterator_dim read,
+                                           int bytes) {
+  constexpr int TILE = AOTP_TRANSPOSE_TILE, ROWS = AOTP_ITERATOR_THREADS / TILE;
   __shared__ uint64_t tile[TILE][TILE + 1];
   uint32_t written_tiles = (written.size + TILE - 1) / TILE;
   uint32_t read_tiles = (read.size + TILE - 1) / TILE;
   int64_t first_written = int64_t(blockIdx.x % written_tiles) * TILE;
   int64_t first_read = int64_t(blockIdx.x / written_tiles % read_tiles) * TILE;
-  Offsets plane = walk_offsets(planes, blockIdx.x / written_tiles / read_tiles);
+  Offsets plane = iterator_offsets(planes, blockIdx.x / written_tiles / read_tiles);
 
   uint64_t held[TILE / ROWS];
 #pragma unroll

@@ -1,7 +1,7 @@
 // Convolutions whose groups have one input channel. They have no depth for tensor cores to work on,
 // so a thread sums the taps of one output. With CHUNKED it does so for a chunk of neighbouring
 // channels, which must be dense and aligned in all operands but the bias, one to a group.
-#include "runtime/kernels/tile_output.cuh"
+#include "runtime/kernels/gemm_output.cuh"
 
 constexpr int ELEMENT_BYTES = element_bytes(DTYPE);
 constexpr int WIDTH = CHUNKED ? AOTP_CHUNK_BYTES / ELEMENT_BYTES : 1;
@@ -53,12 +53,12 @@ DEVICE void store_channels(char *to, const float (&v)[WIDTH]) {
 // in the order in which the output lies in memory.
 extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
     ENTRY(char *out, const char *input, const char *weight, const char *bias,
-          const aotp_tile_params p) {
+          const aotp_gemm_params p) {
   uint32_t outer = blockIdx.x * AOTP_PLAIN_THREADS + threadIdx.x;
   const uint32_t inner = take_remainder(outer, p.inner_tiles);
-  const bool by_rows = p.flags & AOTP_TILE_OUT_BY_ROWS;
+  const bool by_rows = p.flags & AOTP_GEMM_OUT_BY_ROWS;
   const uint32_t channel = (by_rows ? outer : inner) * WIDTH;
-  const Quad at = {CHUNKED ? channel : channel / p.columns, (int)(by_rows ? inner : outer),
+  const Vec4 at = {CHUNKED ? channel : channel / p.columns, (int)(by_rows ? inner : outer),
                    CHUNKED ? 0 : (int)(channel % p.columns)};
   uint32_t image = at.row, corner[AOTP_SPATIAL_AXES];
 #pragma unroll

@@ -1,6 +1,6 @@
 // A thread for each column of each bag, computing in REAL. An empty bag gives zeros.
 #include "runtime/kernels/element.cuh"
-#include "runtime/kernels/walk.cuh"
+#include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/embedding_bag.h"
 
 // As in PyTorch's CUDA kernel, the last bag ends with the indices even if an offset follows it.

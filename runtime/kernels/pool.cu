@@ -1,7 +1,7 @@
 // Pools windows, computing in REAL: their maxima where `indices` is given, otherwise their
 // averages.
 #include "runtime/kernels/element.cuh"
-#include "runtime/kernels/walk.cuh"
+#include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/pool.h"
 
 enum { OUT, INPUT, INDICES };
@@ -36,7 +36,7 @@ extern "C" __global__ void pool(char *out, char *indices, const char *input, aot
   uint64_t place = uint64_t(thread_place()) / plan.lanes;
   if (place >= plan.count)
     return;
-  Offsets at = walk_offsets(plan.inner, place % plan.inner.count);
+  Offsets at = iterator_offsets(plan.inner, place % plan.inner.count);
   place /= plan.inner.count;
   Span spans[AOTP_POOL_AXES];
   int64_t inside = 1, padded = 1;
@@ -50,7 +50,7 @@ extern "C" __global__ void pool(char *out, char *indices, const char *input, aot
     inside *= spans[a].size;
     padded *= spans[a].padded_size;
   }
-  Offsets plane = walk_offsets(plan.outer, place);
+  Offsets plane = iterator_offsets(plan.outer, place);
   input += plane.bytes[INPUT] + at.bytes[INPUT];
 
   int lane = threadIdx.x % plan.lanes, bytes = element_bytes(plan.dtype);

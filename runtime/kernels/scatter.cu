@@ -1,19 +1,21 @@
-// The steps of runtime/ops/scatter.h. Targets are row-major, so a place in a walk indexes them.
+// The steps of runtime/ops/scatter.h. Targets are row-major, so a place in an iterator indexes
+// them.
 #include "runtime/kernels/element.cuh"
-#include "runtime/kernels/walk.cuh"
+#include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/scatter.h"
 
-extern "C" __global__ void scatter_start(int64_t *targets, aotp_walk walk) {
-  if (thread_place() < walk.count)
-    targets[thread_place()] = walk_offsets(walk, thread_place()).bytes[1];
+extern "C" __global__ void scatter_start(int64_t *targets, aotp_iterator iterator) {
+  if (thread_place() < iterator.count)
+    targets[thread_place()] = iterator_offsets(iterator, thread_place()).bytes[1];
 }
 
-extern "C" __global__ void scatter_index(int64_t *targets, const char *indices, aotp_walk walk,
-                                         int dtype, int64_t divisor, int64_t least, int64_t size,
-                                         int64_t stride_bytes) {
-  if (thread_place() >= walk.count)
+extern "C" __global__ void scatter_index(int64_t *targets, const char *indices,
+                                         aotp_iterator iterator, int dtype, int64_t divisor,
+                                         int64_t least, int64_t size, int64_t stride_bytes) {
+  if (thread_place() >= iterator.count)
     return;
-  int64_t index = integer_load(indices + walk_offsets(walk, thread_place()).bytes[1], dtype);
+  int64_t index =
+      integer_load(indices + iterator_offsets(iterator, thread_place()).bytes[1], dtype);
   index = divisor ? index / divisor % size : index_checked(index, least, size);
   targets[thread_place()] += index * stride_bytes;
 }
@@ -63,13 +65,15 @@ struct Total {
 };
 
 extern "C" __global__ void scatter(char *out, const int64_t *targets, const int64_t *order,
-                                   const char *source, const char *flags, aotp_walk walk, int dtype,
-                                   int reduction, int include_self) {
+                                   const char *source, const char *flags, aotp_iterator iterator,
+                                   int dtype, int reduction, int include_self) {
   int64_t at = thread_place();
-  if (at >= walk.count)
+  if (at >= iterator.count)
     return;
   int64_t target = targets[at];
-  auto shares_target = [&](int64_t i) { return i >= 0 && i < walk.count && targets[i] == target; };
+  auto shares_target = [&](int64_t i) {
+    return i >= 0 && i < iterator.count && targets[i] == target;
+  };
   if (order && shares_target(reduction == AOTP_SCATTER_LAST ? at + 1 : at - 1))
     return;
   int bytes = element_bytes(dtype);
@@ -77,7 +81,7 @@ extern "C" __global__ void scatter(char *out, const int64_t *targets, const int6
   if (include_self && reduction != AOTP_SCATTER_LAST)
     total.add(bits_load(out + target, bytes), dtype, reduction);
   do {
-    Offsets from = walk_offsets(walk, order ? order[at] : at);
+    Offsets from = iterator_offsets(iterator, order ? order[at] : at);
     if (flags && !flags[from.bytes[2]])
       return;
     uint64_t element = bits_load(source + from.bytes[1], bytes);

@@ -1,7 +1,7 @@
 // Sorts elements of at most KEY_BYTES. An item is a key that orders as the element does, followed
 // by the element's index: no two are equal, so any sort of them is stable.
 #include "runtime/kernels/element.cuh"
-#include "runtime/kernels/walk.cuh"
+#include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/sort.h"
 
 #if KEY_BYTES == 8
@@ -41,7 +41,7 @@ __device__ inline void item_store(char *values, char *indices, const char *input
     runs[row * plan.row_items + run * min(plan.width, plan.kept) + place] = item;
     return;
   }
-  Offsets at = walk_offsets(plan.rows, row);
+  Offsets at = iterator_offsets(plan.rows, row);
   int64_t index = uint32_t(item);
   bits_store(values + at.bytes[VALUES] + place * plan.row.stride_bytes[VALUES],
              element_bytes(plan.dtype), element_at(input, plan, at, index));
@@ -90,7 +90,7 @@ extern "C" __global__ void __launch_bounds__(AOTP_SORT_TILE / 2)
   each_element(
       [&](Item &item, int64_t row, int64_t run, int64_t place) {
         int64_t index = run * width + place;
-        uint64_t bits = element_at(input, plan, walk_offsets(plan.rows, row), index);
+        uint64_t bits = element_at(input, plan, iterator_offsets(plan.rows, row), index);
         uint64_t key = key_of(bits, plan.dtype);
         item = Item(plan.descending ? ~key : key) << 32 | index;
       },

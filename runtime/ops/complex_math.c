@@ -2,12 +2,12 @@
 
 void aotp_complex_math(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *a,
                        const aotp_view *b) {
-  aotp_walk walk = aotp_walk_views(out, a, b, -1);
+  aotp_iterator iterator = aotp_iterator_views(out, a, b, -1);
   aotp_arg args[] = {AOTP_WRITES(out->data),
                      AOTP_READS(a->data),
                      AOTP_READS(b->data),
-                     AOTP_STRUCT(walk),
+                     AOTP_STRUCT(iterator),
                      AOTP_VALUE(int32_t, a->dtype == out->dtype),
                      AOTP_VALUE(int32_t, b->dtype == out->dtype)};
-  aotp_launch(run, kernel, aotp_walk_launch(walk.count), args, AOTP_COUNT(args));
+  aotp_launch(run, kernel, aotp_iterator_launch(iterator.count), args, AOTP_COUNT(args));
 }

@@ -3,7 +3,7 @@
 #ifndef AOTP_OPS_COMPLEX_MATH_H
 #define AOTP_OPS_COMPLEX_MATH_H
 
-#include "runtime/ops/walk.h"
+#include "runtime/ops/iterator.h"
 
 // The kernel decides what becomes of `a` and `b`.
 void aotp_complex_math(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *a,

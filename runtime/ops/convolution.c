@@ -59,7 +59,7 @@ static Phase phase_of(const Convolution *c, int axis, int64_t remainder) {
                  .tap_step = -dilation / common};
 }
 
-static void set_axis(aotp_tile_job *job, const Convolution *c, int axis, Phase phase) {
+static void set_axis(aotp_gemm_job *job, const Convolution *c, int axis, Phase phase) {
   const int64_t out_stride = aotp_stride_of(c->out, 2 + axis);
   const int64_t weight_stride = aotp_stride_of(c->weight, 3 + axis);
   job->out += (aotp_ptr)(phase.first_output * out_stride * element_bytes(c));
@@ -77,8 +77,8 @@ static void set_axis(aotp_tile_job *job, const Convolution *c, int axis, Phase p
   };
 }
 
-static void set_operands(aotp_tile_job *job, const Convolution *c) {
-  aotp_tile_params *p = &job->params;
+static void set_operands(aotp_gemm_job *job, const Convolution *c) {
+  aotp_gemm_params *p = &job->params;
   const int64_t channel_stride = aotp_stride_of(c->out, 1);
   job->out = c->out->data;
   job->a = c->input->data;
@@ -96,7 +96,7 @@ static void set_operands(aotp_tile_job *job, const Convolution *c) {
   }
 }
 
-static bool job_of_phase(aotp_run *run, aotp_tile_job *job, const Convolution *c, int64_t index) {
+static bool job_of_phase(aotp_run *run, aotp_gemm_job *job, const Convolution *c, int64_t index) {
   const int64_t chunk = AOTP_CHUNK_BYTES / element_bytes(c);
   const int64_t tap_depth = (c->input->shape[2] + chunk - 1) / chunk * chunk;
   int64_t rows = c->out->shape[0], depth = tap_depth;
@@ -108,11 +108,11 @@ static bool job_of_phase(aotp_run *run, aotp_tile_job *job, const Convolution *c
     rows *= phases[axis].outputs;
     depth *= phases[axis].taps;
   }
-  if (!aotp_tile_job_init(run, job, c->out->dtype, c->weight->shape[0], rows, c->weight->shape[1],
+  if (!aotp_gemm_job_init(run, job, c->out->dtype, c->weight->shape[0], rows, c->weight->shape[1],
                           depth))
     return false;
   job->params.tap_depth = aotp_divisor_of(tap_depth);
-  job->params.flags = tap_depth != c->input->shape[2] ? AOTP_TILE_RAGGED : 0;
+  job->params.flags = tap_depth != c->input->shape[2] ? AOTP_GEMM_RAGGED : 0;
   set_operands(job, c);
   for (int axis = 0; axis < axes; axis++)
     set_axis(job, c, axis, phases[axis]);
@@ -169,26 +169,26 @@ void aotp_convolution_split(aotp_run *run, const aotp_view *out, const aotp_view
                             size_t kernel, size_t other_kernel, size_t sum,
                             const aotp_view *partials) {
   const Convolution c = {out, input, weight, bias, stride, padding, dilation, transposed != 0};
-  const aotp_tile_kernels kernels = {{kernel, other_kernel}, sum, partials};
+  const aotp_gemm_kernels kernels = {{kernel, other_kernel}, sum, partials};
   const int64_t phases = begin(run, &c);
-  aotp_tile_job job;
+  aotp_gemm_job job;
   for (int64_t phase = 0; phase < phases && job_of_phase(run, &job, &c, phase); phase++)
-    aotp_tile_launch(run, &job, &kernels);
+    aotp_gemm_launch(run, &job, &kernels);
 }
 
-static void launch_depthwise(aotp_run *run, aotp_tile_job *job, size_t kernel, int64_t width) {
-  aotp_tile_params *p = &job->params;
+static void launch_depthwise(aotp_run *run, aotp_gemm_job *job, size_t kernel, int64_t width) {
+  aotp_gemm_params *p = &job->params;
   const int64_t channels = (int64_t)p->batches.value * p->columns / width;
-  if (channels > AOTP_TILE_MAX_SIZE / p->rows) {
+  if (channels > AOTP_GEMM_MAX_SIZE / p->rows) {
     aotp_fail(run, AOTP_ERROR_ARGUMENT,
               "the output of a depthwise convolution overflows a 32-bit index; use smaller inputs");
     return;
   }
   const bool by_rows = p->out.column != 1;
-  p->flags = by_rows ? AOTP_TILE_OUT_BY_ROWS : 0;
+  p->flags = by_rows ? AOTP_GEMM_OUT_BY_ROWS : 0;
   p->inner_tiles = aotp_divisor_of(by_rows ? p->rows : channels);
   p->outer_tiles = aotp_divisor_of(by_rows ? channels : p->rows);
-  aotp_tile_launch_plain(run, job, kernel, channels * p->rows);
+  aotp_gemm_launch_plain(run, job, kernel, channels * p->rows);
 }
 
 void aotp_depthwise(aotp_run *run, const aotp_view *out, const aotp_view *input,
@@ -197,7 +197,7 @@ void aotp_depthwise(aotp_run *run, const aotp_view *out, const aotp_view *input,
                     size_t kernel, int64_t width) {
   const Convolution c = {out, input, weight, bias, stride, padding, dilation, transposed != 0};
   const int64_t phases = begin(run, &c);
-  aotp_tile_job job;
+  aotp_gemm_job job;
   for (int64_t phase = 0; phase < phases && job_of_phase(run, &job, &c, phase); phase++)
     launch_depthwise(run, &job, kernel, width);
 }

@@ -7,14 +7,14 @@
 #ifndef AOTP_CONVOLUTION_H
 #define AOTP_CONVOLUTION_H
 
-#include "runtime/ops/tiles.h"
+#include "runtime/ops/gemm.h"
 
 // The channels of `input` and `weight` are dense and start aligned. The faster kernel runs.
 void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
                       size_t kernel, size_t other_kernel);
-// The same, where `kernel` splits the depth among blocks: see aotp_tile_kernels.
+// The same, where `kernel` splits the depth among blocks: see aotp_gemm_kernels.
 void aotp_convolution_split(aotp_run *run, const aotp_view *out, const aotp_view *input,
                             const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                             const int64_t *padding, const int64_t *dilation, int64_t transposed,

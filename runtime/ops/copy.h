@@ -2,7 +2,7 @@
 #ifndef AOTP_OPS_COPY_H
 #define AOTP_OPS_COPY_H
 
-#include "runtime/ops/walk.h"
+#include "runtime/ops/iterator.h"
 
 #define AOTP_TRANSPOSE_TILE 32
 

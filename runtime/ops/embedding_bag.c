@@ -25,5 +25,5 @@ void aotp_embedding_bag(aotp_run *run, size_t kernel, const aotp_view *out, cons
                      AOTP_READS(offsets->data),
                      AOTP_READS(factors ? factors->data : 0),
                      AOTP_STRUCT(plan)};
-  aotp_launch(run, kernel, aotp_walk_launch(plan.bags * plan.columns), args, AOTP_COUNT(args));
+  aotp_launch(run, kernel, aotp_iterator_launch(plan.bags * plan.columns), args, AOTP_COUNT(args));
 }

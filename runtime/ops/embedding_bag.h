@@ -2,7 +2,7 @@
 #ifndef AOTP_OPS_EMBEDDING_BAG_H
 #define AOTP_OPS_EMBEDDING_BAG_H
 
-#include "runtime/ops/walk.h"
+#include "runtime/ops/iterator.h"
 
 enum { AOTP_BAG_SUM, AOTP_BAG_MEAN, AOTP_BAG_MAX }; // PyTorch's numbers.
 

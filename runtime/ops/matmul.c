@@ -20,15 +20,15 @@ void aotp_matmul_split(aotp_run *run, const aotp_view *out, const aotp_view *a, 
   const int64_t rows = out->shape[out->rank - 2], columns = out->shape[out->rank - 1];
   // A term whose factor is 0 is not read, so that a NaN in it stays out of the result.
   const int64_t depth = alpha == 0 ? 0 : a->shape[a->rank - 1];
-  aotp_tile_job job;
+  aotp_gemm_job job;
   if (aotp_failed(run) || batches == 0 || rows == 0 || columns == 0 ||
-      !aotp_tile_job_init(run, &job, a->dtype, batches, rows, columns, depth))
+      !aotp_gemm_job_init(run, &job, a->dtype, batches, rows, columns, depth))
     return;
 
-  aotp_tile_params *p = &job.params;
+  aotp_gemm_params *p = &job.params;
   job.out = out->data;
   p->out = strides_of(out);
-  p->flags = out->dtype != a->dtype ? AOTP_TILE_OUT_FLOAT : 0;
+  p->flags = out->dtype != a->dtype ? AOTP_GEMM_OUT_FLOAT : 0;
   job.tensor_cores = a->dtype != AOTP_FLOAT32;
   if (depth > 0) {
     job.a = a->data;
@@ -39,7 +39,7 @@ void aotp_matmul_split(aotp_run *run, const aotp_view *out, const aotp_view *a, 
     const int64_t chunk = AOTP_CHUNK_BYTES / (job.tensor_cores ? 2 : 4);
     // `b` may be fetched along its rows only if they are dense.
     if (depth % chunk != 0 || (p->b.column <= 1 && columns % chunk != 0))
-      p->flags |= AOTP_TILE_RAGGED;
+      p->flags |= AOTP_GEMM_RAGGED;
   }
   if (bias && beta != 0) {
     job.bias = bias->data;
@@ -50,5 +50,5 @@ void aotp_matmul_split(aotp_run *run, const aotp_view *out, const aotp_view *a, 
   if (aotp_vendor_matmul(run, &job))
     return;
 #endif
-  aotp_tile_launch(run, &job, &(aotp_tile_kernels){{kernel, other_kernel}, sum, partials});
+  aotp_gemm_launch(run, &job, &(aotp_gemm_kernels){{kernel, other_kernel}, sum, partials});
 }

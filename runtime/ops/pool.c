@@ -9,7 +9,7 @@ static aotp_pool_plan plan_of(const aotp_view *out, const aotp_view *indices,
   aotp_view planes = *out;
   planes.rank -= axis_count;
   aotp_pool_plan plan = {.inner = {.count = 1},
-                         .outer = aotp_walk_views(&planes, input, indices, -1),
+                         .outer = aotp_iterator_views(&planes, input, indices, -1),
                          .dtype = (int32_t)out->dtype};
   plan.count = plan.outer.count;
   for (int axis = 0; axis < AOTP_POOL_AXES; axis++) {
@@ -17,7 +17,7 @@ static aotp_pool_plan plan_of(const aotp_view *out, const aotp_view *indices,
     plan.axes[axis] = (aotp_pool_axis){.dim = {.size = 1}, .input_size = 1};
     if (d < planes.rank)
       continue;
-    plan.axes[axis].dim = (aotp_walk_dim){
+    plan.axes[axis].dim = (aotp_iterator_dim){
         out->shape[d],
         {aotp_stride_bytes(out, d), aotp_stride_bytes(input, d), aotp_stride_bytes(indices, d)}};
     plan.axes[axis].input_size = input->shape[d];
@@ -36,16 +36,16 @@ static void pool(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_
   for (const aotp_pool_axis *axis = plan.axes; axis < plan.axes + AOTP_POOL_AXES; axis++)
     window *= axis->window ? axis->window : (axis->input_size - 1) / axis->dim.size + 1;
   plan.lanes = window >= SMALLEST_SHARED_WINDOW ? WARP : 1;
-  aotp_walk_dim channels = plan.outer.dims[0];
+  aotp_iterator_dim channels = plan.outer.dims[0];
   if (channels.stride_bytes[INPUT] == (int64_t)aotp_dtype_bytes(input->dtype)) {
-    plan.inner = (aotp_walk){channels.size, 1, {channels}};
+    plan.inner = (aotp_iterator){channels.size, 1, {channels}};
     plan.outer.count /= channels.size;
-    aotp_walk_remove(&plan.outer, 0);
+    aotp_iterator_remove(&plan.outer, 0);
     plan.lanes = 1;
   }
   aotp_arg args[] = {AOTP_WRITES(out->data), AOTP_WRITES(indices ? indices->data : 0),
                      AOTP_READS(input->data), AOTP_STRUCT(plan)};
-  aotp_launch(run, kernel, aotp_walk_launch(plan.count * plan.lanes), args, AOTP_COUNT(args));
+  aotp_launch(run, kernel, aotp_iterator_launch(plan.count * plan.lanes), args, AOTP_COUNT(args));
 }
 
 void aotp_average_pool(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *input,

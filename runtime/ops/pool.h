@@ -2,7 +2,7 @@
 #ifndef AOTP_OPS_POOL_H
 #define AOTP_OPS_POOL_H
 
-#include "runtime/ops/walk.h"
+#include "runtime/ops/iterator.h"
 
 #define AOTP_POOL_AXES 3
 
@@ -10,13 +10,13 @@
 enum { AOTP_POOL_COUNT_INSIDE = 0, AOTP_POOL_COUNT_PADDED = -1 };
 
 typedef struct {
-  aotp_walk_dim dim; // The size is the output's; strides of output, input and indices.
+  aotp_iterator_dim dim; // The size is the output's; strides of output, input and indices.
   int64_t input_size;
   int64_t window, step, padding; // No window: adaptive.
 } aotp_pool_axis;
 
 typedef struct {
-  aotp_walk inner, outer; // The batch and the channels, inside and outside the axes in memory.
+  aotp_iterator inner, outer; // The batch and the channels, inside and outside the axes in memory.
   aotp_pool_axis axes[AOTP_POOL_AXES];
   int64_t count;   // Of outputs.
   int64_t divisor; // Or AOTP_POOL_COUNT_*.

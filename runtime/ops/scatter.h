@@ -4,7 +4,7 @@
 #ifndef AOTP_OPS_SCATTER_H
 #define AOTP_OPS_SCATTER_H
 
-#include "runtime/ops/walk.h"
+#include "runtime/ops/iterator.h"
 
 enum {
   AOTP_SCATTER_LAST, // The last element wins.

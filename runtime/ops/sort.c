@@ -26,7 +26,7 @@ void aotp_sort(aotp_run *run, size_t tile_kernel, size_t merge_kernel, const aot
                int64_t dim, int64_t descending) {
   int d = (int)dim;
   aotp_sort_plan plan = {
-      .rows = aotp_walk_views(input, values, indices, d),
+      .rows = aotp_iterator_views(input, values, indices, d),
       .row = {input->shape[d],
               {aotp_stride_bytes(input, d), aotp_stride_bytes(values, d),
                aotp_stride_bytes(indices, d)}},
@@ -56,7 +56,7 @@ void aotp_sort(aotp_run *run, size_t tile_kernel, size_t merge_kernel, const aot
                        AOTP_READS(input->data),   AOTP_WRITES(halves[from ^ 1]),
                        AOTP_READS(halves[from]),  AOTP_STRUCT(plan),
                        AOTP_VALUE(int64_t, items)};
-    aotp_launch(run, merge_kernel, aotp_walk_launch(plan.rows.count * items), args,
+    aotp_launch(run, merge_kernel, aotp_iterator_launch(plan.rows.count * items), args,
                 AOTP_COUNT(args));
   }
 }

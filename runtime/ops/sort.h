@@ -3,15 +3,15 @@
 #ifndef AOTP_OPS_SORT_H
 #define AOTP_OPS_SORT_H
 
-#include "runtime/ops/walk.h"
+#include "runtime/ops/iterator.h"
 
 #define AOTP_SORT_TILE 2048
 // An item is an element's key with its index.
 #define AOTP_SORT_ITEM_BYTES(element_bytes) ((element_bytes) > 4 ? 16 : 8)
 
 typedef struct {
-  aotp_walk rows;    // Of the input, the values and the indices.
-  aotp_walk_dim row; // Likewise.
+  aotp_iterator rows;    // Of the input, the values and the indices.
+  aotp_iterator_dim row; // Likewise.
   int64_t kept;
   int64_t row_items; // Between rows in scratch.
   int64_t width;     // Of the runs that a kernel makes: a power of two.

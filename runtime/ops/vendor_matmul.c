@@ -26,7 +26,7 @@ typedef struct {
 } Plan;
 
 typedef struct {
-  cublasLtMatmulDescOpaque_t product;
+  cublasLtMatmulDescOpaque_t matmul;
   cublasLtMatrixLayoutOpaque_t layouts[MATRICES];
 } Descriptors;
 
@@ -74,8 +74,8 @@ static bool transpose_of(Matrix *matrix, aotp_strides strides, int64_t rows, int
   return dense_rows || ((strides.row == 1 || rows == 1) && matrix->leading >= rows);
 }
 
-static bool plan_bias(aotp_run *run, Plan *plan, const aotp_tile_job *job) {
-  const aotp_tile_params *p = &job->params;
+static bool plan_bias(aotp_run *run, Plan *plan, const aotp_gemm_job *job) {
+  const aotp_gemm_params *p = &job->params;
   Matrix *addend = &plan->matrices[ADDEND];
   *addend = plan->matrices[RESULT];
   plan->epilogue = CUBLASLT_EPILOGUE_DEFAULT;
@@ -91,8 +91,8 @@ static bool plan_bias(aotp_run *run, Plan *plan, const aotp_tile_job *job) {
          addend->operation == CUBLAS_OP_N;
 }
 
-static bool plan_matrices(aotp_run *run, Plan *plan, const aotp_tile_job *job) {
-  const aotp_tile_params *p = &job->params;
+static bool plan_matrices(aotp_run *run, Plan *plan, const aotp_gemm_job *job) {
+  const aotp_gemm_params *p = &job->params;
   const cudaDataType_t type = p->dtype == AOTP_FLOAT32   ? CUDA_R_32F
                               : p->dtype == AOTP_FLOAT16 ? CUDA_R_16F
                                                          : CUDA_R_16BF;
@@ -102,16 +102,16 @@ static bool plan_matrices(aotp_run *run, Plan *plan, const aotp_tile_job *job) {
   return p->depth > 0 && transpose_of(&m[LEFT], p->b, p->depth, p->columns, type) &&
          transpose_of(&m[RIGHT], p->a, p->rows, p->depth, type) &&
          transpose_of(&m[RESULT], p->out, p->rows, p->columns,
-                      p->flags & AOTP_TILE_OUT_FLOAT ? CUDA_R_32F : type) &&
+                      p->flags & AOTP_GEMM_OUT_FLOAT ? CUDA_R_32F : type) &&
          m[RESULT].operation == CUBLAS_OP_N && plan_bias(run, plan, job);
 }
 
 static cublasStatus_t describe(Descriptors *d, const Plan *plan) {
   const Matrix *m = plan->matrices;
-  TRY(cublasLtMatmulDescInit(&d->product, CUBLAS_COMPUTE_32F, CUDA_R_32F));
-  SET(cublasLtMatmulDescSetAttribute, &d->product, CUBLASLT_MATMUL_DESC_TRANSA, m[LEFT].operation);
-  SET(cublasLtMatmulDescSetAttribute, &d->product, CUBLASLT_MATMUL_DESC_TRANSB, m[RIGHT].operation);
-  SET(cublasLtMatmulDescSetAttribute, &d->product, CUBLASLT_MATMUL_DESC_EPILOGUE, plan->epilogue);
+  TRY(cublasLtMatmulDescInit(&d->matmul, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  SET(cublasLtMatmulDescSetAttribute, &d->matmul, CUBLASLT_MATMUL_DESC_TRANSA, m[LEFT].operation);
+  SET(cublasLtMatmulDescSetAttribute, &d->matmul, CUBLASLT_MATMUL_DESC_TRANSB, m[RIGHT].operation);
+  SET(cublasLtMatmulDescSetAttribute, &d->matmul, CUBLASLT_MATMUL_DESC_EPILOGUE, plan->epilogue);
   for (int i = 0; i < MATRICES; i++) {
     cublasLtMatrixLayout_t layout = &d->layouts[i];
     TRY(cublasLtMatrixLayoutInit(layout, m[i].type, (uint64_t)m[i].rows, (uint64_t)m[i].columns,
@@ -125,7 +125,7 @@ static cublasStatus_t describe(Descriptors *d, const Plan *plan) {
 }
 
 static cublasStatus_t prefer(aotp_run *run, cublasLtMatmulPreference_t preference, const Plan *plan,
-                             const aotp_tile_job *job) {
+                             const aotp_gemm_job *job) {
   static const cublasLtMatmulPreferenceAttributes_t attributes[MATRICES] = {
       CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
       CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES};
@@ -146,16 +146,16 @@ static cublasStatus_t prefer(aotp_run *run, cublasLtMatmulPreference_t preferenc
   return CUBLAS_STATUS_SUCCESS;
 }
 
-static cublasStatus_t plan_algorithm(aotp_run *run, Plan *plan, const aotp_tile_job *job) {
+static cublasStatus_t plan_algorithm(aotp_run *run, Plan *plan, const aotp_gemm_job *job) {
   Descriptors d;
   cublasLtMatmulPreferenceOpaque_t preference;
   cublasLtMatmulHeuristicResult_t best;
   int found = 0;
   TRY(describe(&d, plan));
   TRY(prefer(run, &preference, plan, job));
-  TRY(cublasLtMatmulAlgoGetHeuristic(handle_of(run), &d.product, &d.layouts[LEFT],
-                                     &d.layouts[RIGHT], &d.layouts[ADDEND], &d.layouts[RESULT],
-                                     &preference, 1, &best, &found));
+  TRY(cublasLtMatmulAlgoGetHeuristic(handle_of(run), &d.matmul, &d.layouts[LEFT], &d.layouts[RIGHT],
+                                     &d.layouts[ADDEND], &d.layouts[RESULT], &preference, 1, &best,
+                                     &found));
   if (!found)
     return CUBLAS_STATUS_NOT_SUPPORTED;
   plan->algorithm = best.algo;
@@ -178,8 +178,8 @@ static cublasStatus_t multiply(cublasLtHandle_t handle, void *const *args, cudaS
   void *out = pointer_at(args, ARG_OUT), *bias = pointer_at(args, ARG_BIAS);
   TRY(describe(&d, &plan));
   if (plan.epilogue == CUBLASLT_EPILOGUE_BIAS)
-    SET(cublasLtMatmulDescSetAttribute, &d.product, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-  return cublasLtMatmul(handle, &d.product, &plan.alpha, pointer_at(args, ARG_B), &d.layouts[LEFT],
+    SET(cublasLtMatmulDescSetAttribute, &d.matmul, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  return cublasLtMatmul(handle, &d.matmul, &plan.alpha, pointer_at(args, ARG_B), &d.layouts[LEFT],
                         pointer_at(args, ARG_A), &d.layouts[RIGHT], &plan.beta,
                         plan.beta != 0 ? bias : out, &d.layouts[ADDEND], out, &d.layouts[RESULT],
                         &plan.algorithm, pointer_at(args, ARG_SCRATCH), plan.scratch_bytes, stream);
@@ -189,7 +189,7 @@ static void issue(aotp_run *run, void *const *args, void *stream) {
   succeeded(run, multiply(handle_of(run), args, stream), "cublasLtMatmul");
 }
 
-bool aotp_vendor_matmul(aotp_run *run, const aotp_tile_job *job) {
+bool aotp_vendor_matmul(aotp_run *run, const aotp_gemm_job *job) {
   Plan plan;
   memset(&plan, 0, sizeof plan);
   if (!plan_matrices(run, &plan, job))

@@ -1,18 +1,18 @@
 // PTX: parsing, the analysis of its accesses, and its rewriting for every architecture.
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/fatbin/files.h"
-#include "compiler/backend/fatbin/verdict.h"
 #include "tests/fuzz/input.h"
 
 static void port(Arena *arena, const PtxModule *ptx) {
-  Module module = {.name = "kernel", .ptx = ptx, .waits = true};
+  Module module = {.name = "kernel", .ptx = ptx, .pdl = true};
   Model model = {.name = "net", .modules = {&module, 1, 1}};
   for (size_t i = 0; i < ptx->entries.count; i++)
     PUSH(arena, &model.kernels,
          (Kernel){.name = ptx->entries.items[i].name, .entry = ptx->entries.items[i].name});
   for (size_t i = 0; i < gpu_count; i++) {
-    Verdict verdict =
-        module_verdict(arena, &model, 0, (Architecture){.number = gpus[i].number, .code = true});
-    REQUIRE(verdict.fit != FIT_IMPOSSIBLE || verdict.why);
+    Compatibility compat = module_compatibility(
+        arena, &model, 0, (Architecture){.number = gpus[i].number, .code = true});
+    REQUIRE(compat.level != COMPAT_IMPOSSIBLE || compat.why);
   }
   REQUIRE(kernel_files(arena, &model, &(Architectures){0}).count > 0);
 }

@@ -3,7 +3,7 @@
 #include "tests/fuzz/input.h"
 
 static Model small_model(Arena *arena, const char *source_name) {
-  const Port tensor = {{.name = "t", .dtype = AOTP_FLOAT32}, "[]", "[]"};
+  const TensorSpec tensor = {{.name = "t", .dtype = AOTP_FLOAT32}, "[]", "[]"};
   Model model = {.source_name = source_name, .run_function = "f"};
   PUSH(arena, &model.inputs, tensor);
   PUSH(arena, &model.inputs, tensor);

@@ -1,6 +1,6 @@
 #include "tests/fuzz/input.h"
 
-#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/project/project.h"
 #include "compiler/support/text.h"
 

@@ -2,15 +2,15 @@
 // loops and dynamic sizes, are played on tags in place of data: once as written, with a buffer
 // apiece, and once as optimised, in the planned memory.
 #include "compiler/ir/tensor.h"
-#include "compiler/passes/hoist.h"
+#include "compiler/passes/fold.h"
 #include "compiler/passes/offsets.h"
-#include "compiler/passes/overlap.h"
+#include "compiler/passes/schedule.h"
 #include "compiler/passes/workspace.h"
 #include "tests/lib/support.h"
 
 #include <string.h>
 
-#define STEPS 60
+#define OPS 60
 #define CELLS 4096 // Of PLAN_ALIGNMENT bytes each.
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
   size_t block;
   // While playing.
   bool planned;
-  uint64_t own[2 * STEPS], cells[CELLS], tag;
+  uint64_t own[2 * OPS], cells[CELLS], tag;
 } World;
 
 static Tensor *tensor_add(World *w, BufferKind kind, Sym bytes) {
@@ -67,8 +67,7 @@ static void work_add(World *w, const Tensor *result) {
     operands[2].tensor = fresh;
     PUSH(&w->arena, &w->visible, fresh);
   }
-  PUSH(&w->arena, &w->program.run,
-       (Step){.kind = STEP_CALL, .operands = operands, .operand_count = 3});
+  PUSH(&w->arena, &w->program.run, (Op){.kind = OP_CALL, .operands = operands, .operand_count = 3});
 }
 
 static void program_make(World *w) {
@@ -80,15 +79,15 @@ static void program_make(World *w) {
     Tensor *given = tensor_add(w, i ? BUFFER_WEIGHT : BUFFER_INPUT, sym_int(&w->syms, 4));
     PUSH(&w->arena, &w->visible, given);
   }
-  size_t outer[STEPS], depth = 0;
-  for (int i = 0; i < STEPS || depth > 0; i++) {
+  size_t outer[OPS], depth = 0;
+  for (int i = 0; i < OPS || depth > 0; i++) {
     int64_t choice = random_below(&w->seed, 16);
-    if (choice == 0 && i < STEPS && depth < 2) {
+    if (choice == 0 && i < OPS && depth < 2) {
       outer[depth++] = w->visible.count;
-      PUSH(&w->arena, &w->program.run, (Step){.kind = STEP_LOOP, .loop_block = ++w->block});
-    } else if (depth > 0 && (choice < 3 || i >= STEPS)) {
+      PUSH(&w->arena, &w->program.run, (Op){.kind = OP_LOOP, .loop_block = ++w->block});
+    } else if (depth > 0 && (choice < 3 || i >= OPS)) {
       w->visible.count = outer[--depth];
-      PUSH(&w->arena, &w->program.run, (Step){.kind = STEP_END, .loop_block = w->block--});
+      PUSH(&w->arena, &w->program.run, (Op){.kind = OP_END, .loop_block = w->block--});
     } else {
       work_add(w, NULL);
     }
@@ -146,39 +145,39 @@ static void access_write(void *user, Buffer *buffer, Access access) {
     cells[i] = w->tag;
 }
 
-// Loops take two turns. The steps of a level go backwards, which must make no difference.
-static size_t steps_play(World *w, const Steps *steps, size_t at) {
-  while (at < steps->count && steps->items[at].kind != STEP_END) {
-    if (steps->items[at].kind == STEP_LOOP) {
-      steps_play(w, steps, at + 1);
-      at = steps_play(w, steps, at + 1) + 1;
+// Loops take two turns. The ops of a level go backwards, which must make no difference.
+static size_t ops_play(World *w, const Ops *ops, size_t at) {
+  while (at < ops->count && ops->items[at].kind != OP_END) {
+    if (ops->items[at].kind == OP_LOOP) {
+      ops_play(w, ops, at + 1);
+      at = ops_play(w, ops, at + 1) + 1;
       continue;
     }
     size_t end = at;
-    while (end < steps->count && steps->items[end].level == steps->items[at].level)
+    while (end < ops->count && ops->items[end].level == ops->items[at].level)
       end++;
     for (size_t i = end; i-- > at;) {
       w->tag = 0;
-      step_visit(&steps->items[i], access_read, w);
-      step_visit(&steps->items[i], access_write, w);
+      op_visit(&ops->items[i], access_read, w);
+      op_visit(&ops->items[i], access_write, w);
     }
     at = end;
   }
   return at;
 }
 
-// Two runs with different inputs, as one of a kind can hide a step wrongly hoisted.
+// Two runs with different inputs, as one of a kind can hide an op wrongly folded.
 static uint64_t outputs_of(World *w, Sym prepare_bytes, Sym run_bytes) {
   for (size_t i = 0; i < COUNT(w->own); i++)
     w->own[i] = i;
   w->program.workspace_bytes = prepare_bytes;
-  steps_play(w, &w->program.prepare, 0);
+  ops_play(w, &w->program.prepare, 0);
   w->program.workspace_bytes = run_bytes;
   uint64_t all = 0;
   for (int run = 0; run < 2; run++) {
     memset(w->cells, 0xA5, sizeof w->cells);
     w->own[0] += 1000;
-    steps_play(w, &w->program.run, 0);
+    ops_play(w, &w->program.run, 0);
     for (size_t i = 0; i < w->program.buffers.count; i++)
       all = 31 * all + (w->program.buffers.items[i]->kind == BUFFER_OUTPUT ? w->own[i] : 0);
   }
@@ -187,22 +186,22 @@ static uint64_t outputs_of(World *w, Sym prepare_bytes, Sym run_bytes) {
 
 TEST(optimised_programs_compute_the_same) {
   static World w;
-  size_t hoisted = 0, overlapped = 0;
+  size_t folded = 0, overlapped = 0;
   for (uint64_t seed = 0; seed < 150; seed++) {
     w = (World){.seed = seed};
     Program *program = &w.program;
     program_make(&w);
-    steps_keep_order(&program->run);
+    ops_keep_order(&program->run);
     uint64_t expected = outputs_of(&w, NULL, NULL);
 
-    program_hoist(program);
-    steps_keep_order(&program->prepare);
-    steps_overlap(program, &program->run);
+    program_fold(program);
+    ops_keep_order(&program->prepare);
+    ops_schedule(program, &program->run);
     Sym prepare_bytes, run_bytes;
     Diag diag = {0};
     assert_true(workspace_plan(program, &program->prepare, &prepare_bytes, &diag));
     assert_true(workspace_plan(program, &program->run, &run_bytes, &diag));
-    hoisted += program->prepare.count;
+    folded += program->prepare.count;
     overlapped += program->run.count - 1 - program->run.items[program->run.count - 1].level;
     w.planned = true;
     for (int i = 0; i < 3; i++) {
@@ -211,7 +210,7 @@ TEST(optimised_programs_compute_the_same) {
     }
     arena_release(&w.arena);
   }
-  assert_true(hoisted > 100 && overlapped > 1000);
+  assert_true(folded > 100 && overlapped > 1000);
 }
 
 int main(void) {

@@ -12,7 +12,7 @@ static void module_add(Arena *arena, Model *model, const char *path, uint32_t sh
   Module module = {name, .alias = arena_format(arena, "__%s_start", name)};
   if (ends_with(path, ".ptx")) {
     module.ptx = parse(arena, read_file(arena, path).data);
-    module.waits = true;
+    module.pdl = true;
   } else {
     module.cubin = read_file(arena, path);
     module.cubin_architecture = 80;

@@ -65,14 +65,14 @@ void program_emit(Program *program, const Source *wrapper) {
   lines_index(&w, wrapper->text);
   emit_heading(&w);
   emit_kernel_names(&w);
-  emit_launchers(&w);
+  emit_launch_functions(&w);
   emit_shapes(&w);
   model->shapes_function = "aotp_this_shapes";
   if (program->prepare.count) {
-    emit_steps(&w, &program->prepare, "prepare");
+    emit_ops(&w, &program->prepare, "prepare");
     model->prepare_function = "aotp_this_prepare";
   }
-  emit_steps(&w, &program->run, "run");
+  emit_ops(&w, &program->run, "run");
   model->run_function = "aotp_this_run";
   PUSH(arena, &model->sources, (SourceFile){"steps.c", text_bytes(&w.text), true});
 }

@@ -1,20 +1,20 @@
-// The functions that list the steps. A long list is cut into parts, as a C compiler's time grows
-// faster than the length of a function; each part declares what its own steps use.
-#include "compiler/backend/emit/steps.h"
+// The functions that list the ops. A long list is cut into parts, as a C compiler's time grows
+// faster than the length of a function; each part declares what its own ops use.
+#include "compiler/backend/emit/ops.h"
 
 #include "compiler/ir/tensor.h"
 #include "compiler/passes/workspace.h"
 #include "runtime/dtype.h"
 
-#define PART_STEPS 100
+#define PART_OPS 100
 
 typedef struct {
   Writer *w;
   size_t number;       // From 1.
   size_t *buffer_part; // By id: the last part to use it.
   size_t *variable_part;
-  size_t *last_use; // By the id of a variable: the last step to mention it.
-  size_t step;
+  size_t *last_use; // By the id of a variable: the last op to mention it.
+  size_t op;
   LIST(Buffer *) buffers;
   LIST(Sym) variables;
 } Part;
@@ -60,7 +60,7 @@ static void buffer_declare(Writer *w, const Buffer *buffer) {
     write_line(w, "const aotp_ptr %s = aotp_buffer(run, %s, %s); // %s%s, steps %zu-%zu", name,
                sym_text(arena, buffer->offset_bytes),
                sym_text(arena, workspace_buffer_bytes(w->program->syms, buffer)), dtype, shape,
-               buffer->first_step + 1, buffer->last_step + 1);
+               buffer->first_op + 1, buffer->last_op + 1);
 }
 
 static void variable_declare(Writer *w, Sym variable, bool used) {
@@ -73,18 +73,18 @@ static void variable_declare(Writer *w, Sym variable, bool used) {
     write_line(w, "(void)%s;", variable->name);
 }
 
-static void emit_part(Part *part, const Steps *steps, size_t begin, size_t end, const char *head) {
+static void emit_part(Part *part, const Ops *ops, size_t begin, size_t end, const char *head) {
   Writer *w = part->w;
   part->number++;
   part->buffers.count = part->variables.count = 0;
   for (size_t i = begin; i < end; i++) {
-    step_visit_syms(&steps->items[i], formula_note, part);
-    step_visit(&steps->items[i], buffer_note, part);
+    op_visit_syms(&ops->items[i], formula_note, part);
+    op_visit(&ops->items[i], buffer_note, part);
   }
   size_t used = part->variables.count;
   for (size_t i = begin; i < end; i++)
-    if (steps->items[i].variable)
-      variable_note(part, steps->items[i].variable);
+    if (ops->items[i].variable)
+      variable_note(part, ops->items[i].variable);
 
   write_blank(w);
   write_open(w, head);
@@ -95,49 +95,49 @@ static void emit_part(Part *part, const Steps *steps, size_t begin, size_t end, 
   if (part->buffers.count == 0)
     write_line(w, "(void)run;");
   for (size_t i = begin; i < end; i++)
-    emit_step(w, &steps->items[i], i);
+    emit_op(w, &ops->items[i], i);
   write_close(w);
 }
 
 static void last_use_note(void *user, Sym variable) {
   Part *part = user;
-  part->last_use[variable->id] = part->step;
+  part->last_use[variable->id] = part->op;
 }
 
 static void formula_last_use_note(void *user, Sym formula) {
   sym_visit_variables(formula, last_use_note, user);
 }
 
-// A part ends outside control flow, where no variable that steps set is still needed.
-static size_t part_end(const Part *part, const Steps *steps, size_t begin) {
+// A part ends outside control flow, where no variable that ops set is still needed.
+static size_t part_end(const Part *part, const Ops *ops, size_t begin) {
   size_t end = begin, needed = 0;
-  for (int depth = 0;
-       end < steps->count && (end - begin < PART_STEPS || depth > 0 || end <= needed); end++) {
-    const Step *step = &steps->items[end];
-    depth += step_nesting(step);
-    if (step->variable && part->last_use[step->variable->id] > needed)
-      needed = part->last_use[step->variable->id];
+  for (int depth = 0; end < ops->count && (end - begin < PART_OPS || depth > 0 || end <= needed);
+       end++) {
+    const Op *op = &ops->items[end];
+    depth += op_nesting(op);
+    if (op->variable && part->last_use[op->variable->id] > needed)
+      needed = part->last_use[op->variable->id];
   }
   return end;
 }
 
-void emit_steps(Writer *w, const Steps *steps, const char *name) {
+void emit_ops(Writer *w, const Ops *ops, const char *name) {
   Arena *arena = w->arena;
   const Program *program = w->program;
   Part part = {.w = w,
                .buffer_part = NEW_ARRAY(arena, size_t, program->buffers.count),
                .variable_part = NEW_ARRAY(arena, size_t, program->syms->count),
                .last_use = NEW_ARRAY(arena, size_t, program->syms->count)};
-  for (; part.step < steps->count; part.step++)
-    step_visit_syms(&steps->items[part.step], formula_last_use_note, &part);
+  for (; part.op < ops->count; part.op++)
+    op_visit_syms(&ops->items[part.op], formula_last_use_note, &part);
   const char *head = arena_format(arena, "void aotp_this_%s(aotp_run *run)", name);
-  if (part_end(&part, steps, 0) == steps->count) {
-    emit_part(&part, steps, 0, steps->count, head);
+  if (part_end(&part, ops, 0) == ops->count) {
+    emit_part(&part, ops, 0, ops->count, head);
     return;
   }
-  for (size_t begin = 0, end; begin < steps->count; begin = end) {
-    end = part_end(&part, steps, begin);
-    emit_part(&part, steps, begin, end,
+  for (size_t begin = 0, end; begin < ops->count; begin = end) {
+    end = part_end(&part, ops, begin);
+    emit_part(&part, ops, begin, end,
               arena_format(arena, "AOTP_PART void aotp_%s_part_%zu(aotp_run *run)", name,
                            part.number + 1));
   }

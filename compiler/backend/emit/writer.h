@@ -26,13 +26,13 @@ void write_open(Writer *w, const char *head);
 void write_close(Writer *w);
 // head, items with commas between, tail; folded to the width of a line.
 void write_list(Writer *w, const char *head, const Strings *items, const char *tail);
-// A variable's index in `sizes`, or SIZE_MAX for one that steps set.
+// A variable's index in `sizes`, or SIZE_MAX for one that ops set.
 size_t size_slot(const Writer *w, Sym variable);
 
 void emit_shapes(Writer *w);
-void emit_launchers(Writer *w);
-const char *launcher_name(const Writer *w, const Launcher *launcher);
+void emit_launch_functions(Writer *w);
+const char *launch_function_name(const Writer *w, const KernelSignature *signature);
 // `name` is "prepare" or "run".
-void emit_steps(Writer *w, const Steps *steps, const char *name);
+void emit_ops(Writer *w, const Ops *ops, const char *name);
 
 #endif

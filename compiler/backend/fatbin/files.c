@@ -1,6 +1,6 @@
 #include "compiler/backend/fatbin/files.h"
 
-#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/ptx/port.h"
 #include "compiler/support/text.h"
 
@@ -38,7 +38,7 @@ static void write_refusal(Writer *w, Text *numbers, const char *why) {
   numbers->size = 0;
 }
 
-// Newer GPUs that the modules name get verdicts of their own, like those that the tool knows.
+// Newer GPUs that the modules name are judged on their own, like those that the tool knows.
 static void find_named(const Model *model, bool *named) {
   for (size_t i = 0; i < model->modules.count; i++) {
     const Module *module = &model->modules.items[i];
@@ -56,15 +56,16 @@ static void write_refusals(Writer *w) {
   for (int number = OLDEST; number <= UNKNOWN; number++) {
     if (!named[number] && !gpu_find(number))
       continue;
-    Verdict verdict = model_verdict(w->arena, w->model, (Architecture){number, .code = true});
+    Compatibility compat =
+        model_compatibility(w->arena, w->model, (Architecture){number, .code = true});
     const char *name = number == UNKNOWN ? "other" : arena_format(w->arena, "%d", number);
     text_format(&judged, " %s", name);
-    w->possible[number] = verdict.fit != FIT_IMPOSSIBLE;
+    w->possible[number] = compat.level != COMPAT_IMPOSSIBLE;
     if (w->possible[number])
       continue;
-    if (!equal(verdict.why, why))
+    if (!equal(compat.why, why))
       write_refusal(w, &numbers, why);
-    why = verdict.why;
+    why = compat.why;
     text_format(&numbers, " %s", name);
   }
   write_refusal(w, &numbers, why);
@@ -84,7 +85,7 @@ static void write_variants(Writer *w, const Module *module) {
       continue;
     next = ptx_next_variant(module->ptx, number);
     PtxWaits waits = module->builtin ? PTX_WAITS_AT_MARKS : PTX_WAITS_AT_TOP;
-    if (!module->waits || (next && next <= PTX_FIRST_WITH_WAITS))
+    if (!module->pdl || (next && next <= PTX_FIRST_WITH_WAITS))
       waits = PTX_NO_WAITS;
     const char *path = next ? arena_format(w->arena, "%s.sm%d.ptx", module->name, number)
                             : arena_format(w->arena, "%s.ptx", module->name);

@@ -1,6 +1,6 @@
 #include "compiler/backend/project/documents.h"
 
-#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/project/tables.h"
 #include "compiler/backend/project/template.h"
 #include "compiler/support/embedded.h"
@@ -12,23 +12,23 @@
 
 // Inputs and outputs as one sequence.
 typedef struct {
-  const Port *port;
+  const TensorSpec *spec;
   const char *kind;
   size_t index;
 } Numbered;
 
-static size_t port_count(const Model *model) {
+static size_t spec_count(const Model *model) {
   return model->inputs.count + model->outputs.count;
 }
 
-static Numbered port_at(const Model *model, size_t i) {
+static Numbered spec_at(const Model *model, size_t i) {
   if (i < model->inputs.count)
     return (Numbered){&model->inputs.items[i], "input", i};
   i -= model->inputs.count;
   return (Numbered){&model->outputs.items[i], "output", i};
 }
 
-static const char *port_notes(Arena *arena, const aotp_tensor_info *info) {
+static const char *spec_notes(Arena *arena, const aotp_tensor_info *info) {
   Text text = {.arena = arena};
   for (int axis = 0; axis < info->rank; axis++) {
     if (info->shape[axis] != AOTP_DYNAMIC)
@@ -42,17 +42,17 @@ static const char *port_notes(Arena *arena, const aotp_tensor_info *info) {
   return text.size ? text.data + 2 : "";
 }
 
-static const char *ports_comment(Arena *arena, const Model *model) {
+static const char *specs_comment(Arena *arena, const Model *model) {
   if (!model->run_function)
     return "// It declares no inputs or outputs: launch its kernels by name, or call its "
            "functions.";
   Text text = {.arena = arena};
-  for (size_t i = 0; i < port_count(model); i++) {
-    Numbered at = port_at(model, i);
-    const char *notes = port_notes(arena, &at.port->info);
+  for (size_t i = 0; i < spec_count(model); i++) {
+    Numbered at = spec_at(model, i);
+    const char *notes = spec_notes(arena, &at.spec->info);
     const char *line = arena_format(arena, "%s %zu (%s): %s %s%s%s", at.kind, at.index,
-                                    at.port->info.name, aotp_dtype_name(at.port->info.dtype),
-                                    at.port->shape_text, *notes ? "; " : "", notes);
+                                    at.spec->info.name, aotp_dtype_name(at.spec->info.dtype),
+                                    at.spec->shape_text, *notes ? "; " : "", notes);
     text_format(&text, "//   %s\n", c_comment(arena, line));
   }
   return text_string(&text);
@@ -77,17 +77,17 @@ const char *document_header(Arena *arena, const Library *library, Diag *diag) {
                          HOLES({"NAME", model->name}, {"INCLUDES", own_includes(arena, model)}),
                          diag);
   return template_fill(arena, "model/model.h.in",
-                       HOLES({"NAME", model->name}, {"PORTS", ports_comment(arena, model)},
+                       HOLES({"NAME", model->name}, {"PORTS", specs_comment(arena, model)},
                              {"TYPES", embedded_find("runtime/aotp.h").data}),
                        diag);
 }
 
-static const char *port_row(Arena *arena, Numbered at) {
-  const aotp_tensor_info *info = &at.port->info;
+static const char *spec_row(Arena *arena, Numbered at) {
+  const aotp_tensor_info *info = &at.spec->info;
   return arena_format(arena, "| %s %zu | %s | %s | %s | %s | %s |\n", at.kind, at.index,
                       markdown_code(arena, info->name), aotp_dtype_name(info->dtype),
-                      markdown_code(arena, at.port->shape_text),
-                      markdown_code(arena, at.port->strides_text), port_notes(arena, info));
+                      markdown_code(arena, at.spec->shape_text),
+                      markdown_code(arena, at.spec->strides_text), spec_notes(arena, info));
 }
 
 static bool has_derived_size(const Model *model) {
@@ -120,11 +120,11 @@ static const char *how_to_test(Arena *arena, const Model *model, Diag *diag) {
 
 static const char *how_to_run(Arena *arena, const Model *model, Diag *diag) {
   Text rows = {.arena = arena}, allocations = {.arena = arena};
-  for (size_t i = 0; i < port_count(model); i++) {
-    Numbered at = port_at(model, i);
-    text_add(&rows, port_row(arena, at));
+  for (size_t i = 0; i < spec_count(model); i++) {
+    Numbered at = spec_at(model, i);
+    text_add(&rows, spec_row(arena, at));
     text_format(&allocations, "  allocate(&%ss[%zu], %zu); // %s\n", at.kind, at.index,
-                aotp_dtype_bytes(at.port->info.dtype), aotp_dtype_name(at.port->info.dtype));
+                aotp_dtype_bytes(at.spec->info.dtype), aotp_dtype_name(at.spec->info.dtype));
   }
   return template_fill(arena, "model/readme_run.md.in",
                        HOLES({"NAME", model->name}, {"ROWS", text_string(&rows)},
@@ -133,7 +133,7 @@ static const char *how_to_run(Arena *arena, const Model *model, Diag *diag) {
                              {"ALLOCATIONS", text_string(&allocations)},
                              {"INPUT_COUNT", arena_format(arena, "%zu", model->inputs.count)},
                              {"OUTPUT_COUNT", arena_format(arena, "%zu", model->outputs.count)},
-                             {"TENSOR_COUNT", arena_format(arena, "%zu", port_count(model))}),
+                             {"TENSOR_COUNT", arena_format(arena, "%zu", spec_count(model))}),
                        diag);
 }
 

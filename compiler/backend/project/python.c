@@ -1,6 +1,6 @@
 #include "compiler/backend/project/python.h"
 
-#include "compiler/backend/fatbin/verdict.h"
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/project/runtime_files.h"
 #include "compiler/backend/project/template.h"
 #include "compiler/support/text.h"

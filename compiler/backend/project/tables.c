@@ -33,12 +33,12 @@ static const char *dtype_constant(Arena *arena, aotp_dtype dtype) {
   return name;
 }
 
-static void write_ports(Writer *w, const char *kind, const Port *ports, size_t count) {
+static void write_specs(Writer *w, const char *kind, const TensorSpec *specs, size_t count) {
   if (!count)
     return;
   text_format(&w->tables, "static const aotp_tensor_info %ss[] = {\n", kind);
   for (size_t i = 0; i < count; i++) {
-    const aotp_tensor_info *info = &ports[i].info;
+    const aotp_tensor_info *info = &specs[i].info;
     text_format(&w->tables, "    {.name = %s, .dtype = %s, .rank = %d, .shape = %s,\n",
                 c_string(w->arena, info->name), dtype_constant(w->arena, info->dtype), info->rank,
                 sizes_initialiser(w->arena, info->shape, info->rank));
@@ -67,8 +67,8 @@ static uint64_t state_bytes(const Model *model) {
 static void write_signature(Writer *w) {
   const Model *model = w->model;
   text_format(&w->fields, "    .signature = {\n        .name = \"%s\",\n", model->name);
-  write_ports(w, "input", model->inputs.items, model->inputs.count);
-  write_ports(w, "output", model->outputs.items, model->outputs.count);
+  write_specs(w, "input", model->inputs.items, model->inputs.count);
+  write_specs(w, "output", model->outputs.items, model->outputs.count);
   text_add(&w->fields, "        .architectures = AOTP_BUILT_ARCHITECTURES,\n");
   write_number(&w->fields, "        .weights_bytes", model->payload_bytes);
   write_number(&w->fields, "        .state_bytes", state_bytes(model));
@@ -93,7 +93,7 @@ static void write_modules(Writer *w) {
   for (size_t i = 0; i < model->modules.count; i++) {
     const Module *module = &model->modules.items[i];
     text_format(&w->tables, "    {\"%s\", %s_fatbin_%s, %s},\n", module->name, model->name,
-                module->name, module->waits ? "true" : "false");
+                module->name, module->pdl ? "true" : "false");
   }
   end_table(w, "module");
 }
@@ -108,8 +108,8 @@ static void write_kernels(Writer *w) {
     const Kernel *kernel = &w->model->kernels.items[i];
     text_format(&w->tables, "    [%zu] = {%s, %s, %zu, %" PRIu32 ", %s, %s},\n", i,
                 c_string(w->arena, kernel->name), c_string(w->arena, kernel->entry), kernel->module,
-                kernel->shared_bytes, kernel->barrier ? "true" : "false",
-                kernel->brief ? "true" : "false");
+                kernel->shared_bytes, kernel->opaque ? "true" : "false",
+                kernel->carve_out ? "true" : "false");
   }
   end_table(w, "kernel");
 }

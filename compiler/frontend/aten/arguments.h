@@ -1,4 +1,4 @@
-// Checks that many library calls make on their arguments. Each refuses the call when it fails.
+// Checks that many ATen fallbacks make on their arguments. Each refuses the call when it fails.
 #ifndef ATEN_ARGUMENTS_H
 #define ATEN_ARGUMENTS_H
 

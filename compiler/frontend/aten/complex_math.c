@@ -28,7 +28,7 @@ static bool build_complex(Builder *b, Call *call, const char *entry, bool takes_
   Operand operands[] = {
       build_kernel(b, dtype == AOTP_COMPLEX64 ? "complex_float" : "complex_double", entry, 0),
       operand_write(call->results[0]), operand_read(x), operand_read(y)};
-  build_use(b, "walk");
+  build_use(b, "iterator");
   build_call(b, "complex_math", "aotp_complex_math", operands, COUNT(operands));
   return true;
 }

@@ -2,10 +2,10 @@
 // the kernels cannot fetch as they lie. runtime/ops/convolution.h describes the views they take.
 #include "compiler/frontend/aten/convolution.h"
 
+#include "compiler/frontend/aten/gemm.h"
 #include "compiler/frontend/aten/memory_format.h"
-#include "compiler/frontend/aten/tiles.h"
 #include "runtime/dtype.h"
-#include "runtime/ops/tile_params.h"
+#include "runtime/ops/gemm_params.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -99,7 +99,7 @@ static bool read_arguments(Builder *b, Convolution *c, const Operand *args) {
     return build_refuse(b, "the input %s and the weight %s must both have 3, 4 or 5 dimensions",
                         sizes_text(b->arena, c->input->shape, c->input->rank),
                         sizes_text(b->arena, c->weight->shape, c->weight->rank));
-  return tile_check_dtype(b, c->input, c->weight) && tile_check_dtype(b, c->input, c->bias) &&
+  return gemm_check_dtype(b, c->input, c->weight) && gemm_check_dtype(b, c->input, c->bias) &&
          check_parameter(b, args[6].scalar, 0, "transposed") &&
          read_list(b, c->stride, c->axes, &args[3], 1, "the stride") &&
          read_list(b, c->padding, c->axes, &args[4], 0, "the padding") &&
@@ -185,7 +185,7 @@ static const Tensor *pack_around_axes(Builder *b, const Tensor *tensor, const in
       order[count++] = axis;
     order[count++] = dims[i];
   }
-  return tile_pack(b, tensor, order);
+  return gemm_pack(b, tensor, order);
 }
 
 static void set_shared_operands(Builder *b, const Convolution *c, Operand *operands) {
@@ -202,9 +202,9 @@ static void set_shared_operands(Builder *b, const Convolution *c, Operand *opera
 
 static void build_depthwise(Builder *b, Convolution *c) {
   aotp_dtype dtype = c->out->dtype;
-  int64_t width = tile_chunk_elements(dtype);
-  if (c->filters == 1 && c->groups % width == 0 && tile_can_fetch(c->input, 1) &&
-      tile_can_fetch(c->out, 1))
+  int64_t width = gemm_chunk_elements(dtype);
+  if (c->filters == 1 && c->groups % width == 0 && gemm_can_fetch(c->input, 1) &&
+      gemm_can_fetch(c->out, 1))
     c->weight = pack_around_axes(b, c->weight, (const int[]){1, 2, 0}, 2);
   else
     width = 1;
@@ -213,7 +213,7 @@ static void build_depthwise(Builder *b, Convolution *c) {
   Operand operands[SHARED_OPERANDS + 2] = {[SHARED_OPERANDS] = build_kernel(b, name, name, 0),
                                            operand_scalar(sym_int(b->syms, width))};
   set_shared_operands(b, c, operands);
-  build_use(b, "tiles");
+  build_use(b, "gemm");
   build_call(b, "convolution", "aotp_depthwise", operands, COUNT(operands));
 }
 
@@ -222,7 +222,7 @@ static void build_tiled(Builder *b, Convolution *c) {
   static const int in_order[] = {0, 1, 2};
   c->input = pack_around_axes(b, c->input, in_order, 1);
   c->weight = pack_around_axes(b, c->weight, in_order, 2);
-  TileWork work = {
+  GemmWork work = {
       .form = "convolution",
       .dtype = c->out->dtype,
       .tensor_cores = true,
@@ -230,15 +230,15 @@ static void build_tiled(Builder *b, Convolution *c) {
       .batches = sym_int(syms, c->groups),
       .rows = c->out->shape[0],
       .columns = sym_int(syms, c->filters),
-      .depth = sym_round_up(syms, sym_int(syms, c->channels), tile_chunk_elements(c->out->dtype)),
+      .depth = sym_round_up(syms, sym_int(syms, c->channels), gemm_chunk_elements(c->out->dtype)),
       .phases = c->phases};
   for (int axis = 0; axis < c->axes; axis++) {
     work.rows = sym_mul(syms, work.rows, c->out->shape[2 + axis]);
     work.depth = sym_mul(syms, work.depth, c->weight->shape[3 + axis]);
   }
-  Operand operands[SHARED_OPERANDS + TILE_KERNEL_OPERANDS];
+  Operand operands[SHARED_OPERANDS + GEMM_KERNEL_OPERANDS];
   set_shared_operands(b, c, operands);
-  tile_build_call(b, "convolution", &work, operands, SHARED_OPERANDS);
+  gemm_build_call(b, "convolution", &work, operands, SHARED_OPERANDS);
 }
 
 bool lower_convolution(Builder *b, Call *call) {

@@ -86,7 +86,7 @@ Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype) {
 }
 
 static void call_copy(Builder *b, const char *function, const Operand *operands, size_t count) {
-  build_use(b, "walk");
+  build_use(b, "iterator");
   build_call(b, "copy", function, operands, count);
 }
 

@@ -41,7 +41,7 @@ bool lower_embedding_bag(Builder *b, Call *call) {
                         operand_read(factors),
                         operand_scalar(mode),
                         operand_scalar(call->args[8].scalar)};
-  build_use(b, "walk");
+  build_use(b, "iterator");
   build_call(b, "embedding_bag", "aotp_embedding_bag", operands, COUNT(operands));
   return true;
 }

@@ -13,7 +13,7 @@
 #include "compiler/support/text.h"
 
 static const Lowering lowerings[] = {
-    // Products and convolutions.
+    // Matmuls and convolutions.
     {"mm_out", "ttt", lower_mm},
     {"mm_dtype_out", "tttd", lower_mm_dtype},
     {"addmm_out", "ttttff", lower_addmm},

@@ -1,4 +1,4 @@
-// The table of library calls that we can run.
+// The table of ATen fallbacks that we can run.
 #ifndef ATEN_LOWER_H
 #define ATEN_LOWER_H
 

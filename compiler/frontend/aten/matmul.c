@@ -1,9 +1,9 @@
-// Turns each of PyTorch's product calls into one aotp_matmul, after copies of the operands that the
+// Turns each of PyTorch's matmul calls into one aotp_matmul, after copies of the operands that the
 // kernels cannot fetch as they lie.
 #include "compiler/frontend/aten/matmul.h"
 
 #include "compiler/frontend/aten/copy.h"
-#include "compiler/frontend/aten/tiles.h"
+#include "compiler/frontend/aten/gemm.h"
 #include "runtime/dtype.h"
 
 // out = alpha * left @ right + beta * bias. Without a bias, the scalars are NULL too.
@@ -11,7 +11,7 @@ typedef struct {
   const Tensor *out, *left, *right, *bias;
   Sym beta, alpha;
   bool widens; // `out` is float32 whatever the operands are.
-} Product;
+} Matmul;
 
 static bool check_rank(Builder *b, const Tensor *tensor, int rank) {
   return tensor->rank == rank ||
@@ -20,16 +20,16 @@ static bool check_rank(Builder *b, const Tensor *tensor, int rank) {
 }
 
 static bool check_factors(Builder *b, const Tensor *left, const Tensor *right, int rank) {
-  return tile_check_dtype(b, left, right) && check_rank(b, left, rank) &&
+  return gemm_check_dtype(b, left, right) && check_rank(b, left, rank) &&
          check_rank(b, right, rank) &&
          build_require_equal(b, left->shape[rank - 1], right->shape[rank - 2], "the inner sizes") &&
          (rank == 2 || build_require_equal(b, left->shape[0], right->shape[0], "the batch sizes"));
 }
 
-static bool check_product(Builder *b, const Product *p, int rank) {
+static bool check_matmul(Builder *b, const Matmul *p, int rank) {
   if (!check_factors(b, p->left, p->right, rank) || !check_rank(b, p->out, rank) ||
-      !tile_check_dtype(b, p->left, p->bias) ||
-      !tile_check_dtype(b, p->left, p->widens ? NULL : p->out))
+      !gemm_check_dtype(b, p->left, p->bias) ||
+      !gemm_check_dtype(b, p->left, p->widens ? NULL : p->out))
     return false;
   for (int d = 0; d < rank; d++) {
     const Tensor *source = d == rank - 1 ? p->right : p->left;
@@ -42,9 +42,9 @@ static bool check_product(Builder *b, const Product *p, int rank) {
 // Whether the right operand is fetched along its rows, not along the depth.
 static bool lies_by_rows(const Tensor *right) {
   int depth = right->rank - 2, columns = right->rank - 1;
-  if (tile_can_fetch(right, depth))
+  if (gemm_can_fetch(right, depth))
     return false;
-  return tile_can_fetch(right, columns) ||
+  return gemm_can_fetch(right, columns) ||
          (sym_is(right->strides[columns], 1) && !sym_is(right->shape[columns], 1));
 }
 
@@ -54,21 +54,21 @@ static Operand factor(Builder *b, Sym given) {
   return operand_scalar(given->is_float ? given : sym_unary(b->syms, SYM_TO_FLOAT, given));
 }
 
-static bool build_product(Builder *b, Product p, int rank) {
-  if (!check_product(b, &p, rank))
+static bool build_matmul(Builder *b, Matmul p, int rank) {
+  if (!check_matmul(b, &p, rank))
     return false;
   if (p.bias && !(p.bias = build_broadcast(b, p.bias, rank, p.out->shape)))
     return false;
 
   static const int row_major[] = {0, 1, 2}, column_major[][3] = {{1, 0}, {0, 2, 1}};
   bool by_rows = lies_by_rows(p.right);
-  const Tensor *left = tile_pack(b, p.left, row_major);
-  const Tensor *right = tile_pack(b, p.right, by_rows ? row_major : column_major[rank - 2]);
+  const Tensor *left = gemm_pack(b, p.left, row_major);
+  const Tensor *right = gemm_pack(b, p.right, by_rows ? row_major : column_major[rank - 2]);
   enum { OWN_OPERANDS = 6 };
-  Operand operands[OWN_OPERANDS + TILE_KERNEL_OPERANDS] = {
+  Operand operands[OWN_OPERANDS + GEMM_KERNEL_OPERANDS] = {
       operand_write(p.out), operand_read(left), operand_read(right),
       operand_read(p.bias), factor(b, p.alpha), factor(b, p.beta)};
-  TileWork work = {.form = by_rows ? "product_by_rows" : "product",
+  GemmWork work = {.form = by_rows ? "product_by_rows" : "product",
                    .dtype = left->dtype,
                    .tensor_cores = left->dtype != AOTP_FLOAT32,
                    .may_split = true,
@@ -78,49 +78,49 @@ static bool build_product(Builder *b, Product p, int rank) {
                    .depth = left->shape[rank - 1],
                    .phases = 1};
   build_use(b, "vendor_matmul");
-  tile_build_call(b, "matmul", &work, operands, OWN_OPERANDS);
+  gemm_build_call(b, "matmul", &work, operands, OWN_OPERANDS);
   return true;
 }
 
 // (out, self, mat2)
-static Product plain_product(const Operand *args) {
-  return (Product){.out = args[0].tensor, .left = args[1].tensor, .right = args[2].tensor};
+static Matmul plain_matmul(const Operand *args) {
+  return (Matmul){.out = args[0].tensor, .left = args[1].tensor, .right = args[2].tensor};
 }
 
 // (self, mat1, mat2, beta, alpha)
-static Product biased_product(const Tensor *out, const Operand *args) {
-  return (Product){.out = out,
-                   .bias = args[0].tensor,
-                   .left = args[1].tensor,
-                   .right = args[2].tensor,
-                   .beta = args[3].scalar,
-                   .alpha = args[4].scalar};
+static Matmul biased_matmul(const Tensor *out, const Operand *args) {
+  return (Matmul){.out = out,
+                  .bias = args[0].tensor,
+                  .left = args[1].tensor,
+                  .right = args[2].tensor,
+                  .beta = args[3].scalar,
+                  .alpha = args[4].scalar};
 }
 
 bool lower_mm(Builder *b, Call *call) {
-  return build_product(b, plain_product(call->args), 2);
+  return build_matmul(b, plain_matmul(call->args), 2);
 }
 
 bool lower_bmm(Builder *b, Call *call) {
-  return build_product(b, plain_product(call->args), 3);
+  return build_matmul(b, plain_matmul(call->args), 3);
 }
 
 // mm_dtype_out(out, self, mat2, out_dtype)
 bool lower_mm_dtype(Builder *b, Call *call) {
-  Product p = plain_product(call->args);
+  Matmul p = plain_matmul(call->args);
   if (!sym_is(call->args[3].scalar, p.out->dtype))
     return build_refuse(b, "out_dtype differs from the result's type, %s",
                         aotp_dtype_name(p.out->dtype));
   p.widens = p.out->dtype == AOTP_FLOAT32;
-  return build_product(b, p, 2);
+  return build_matmul(b, p, 2);
 }
 
 bool lower_addmm(Builder *b, Call *call) {
-  return build_product(b, biased_product(call->args[0].tensor, call->args + 1), 2);
+  return build_matmul(b, biased_matmul(call->args[0].tensor, call->args + 1), 2);
 }
 
 bool lower_baddbmm(Builder *b, Call *call) {
-  return build_product(b, biased_product(call->args[0].tensor, call->args + 1), 3);
+  return build_matmul(b, biased_matmul(call->args[0].tensor, call->args + 1), 3);
 }
 
 static const Tensor *as_matrix(Builder *b, const Tensor *tensor, Sym rows, Sym row_stride,
@@ -141,7 +141,7 @@ static const Tensor *as_row(Builder *b, const Tensor *vector) {
 
 // The vector, as a row, times the matrix transposed.
 bool lower_addmv(Builder *b, Call *call) {
-  Product p = biased_product(NULL, call->args);
+  Matmul p = biased_matmul(NULL, call->args);
   const Tensor *matrix = p.left, *vector = p.right;
   if (!check_rank(b, matrix, 2) || !check_rank(b, vector, 1))
     return false;
@@ -150,7 +150,7 @@ bool lower_addmv(Builder *b, Call *call) {
   p.left = as_row(b, vector);
   p.right = as_matrix(b, matrix, matrix->shape[1], matrix->strides[1], matrix->shape[0],
                       matrix->strides[0]);
-  return build_product(b, p, 2);
+  return build_matmul(b, p, 2);
 }
 
 // A matrix whose depth runs through all the batches. `outer` is the dimension that is not summed.
@@ -168,12 +168,12 @@ static const Tensor *batches_joined(Builder *b, const Tensor *batched, int outer
 }
 
 bool lower_addbmm(Builder *b, Call *call) {
-  Product p = biased_product(NULL, call->args);
+  Matmul p = biased_matmul(NULL, call->args);
   if (!check_factors(b, p.left, p.right, 3))
     return false;
   Sym shape[] = {p.left->shape[1], p.right->shape[2]};
   p.out = call->results[0] = build_dense(b, p.left->dtype, 2, shape, NULL);
   p.left = batches_joined(b, p.left, 1);
   p.right = batches_joined(b, p.right, 2);
-  return build_product(b, p, 2);
+  return build_matmul(b, p, 2);
 }

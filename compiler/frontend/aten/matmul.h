@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix multiplication.
 #ifndef ATEN_MATMUL_H
 #define ATEN_MATMUL_H
 

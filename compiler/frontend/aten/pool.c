@@ -23,7 +23,7 @@ static const char *pool_module(Builder *b, const Tensor *input, int axis_count) 
                          at_most(syms, plane, sym_int(syms, INT32_MAX)));
   if (!build_require(b, holds, "a channel must have 1 to %d elements to be pooled", INT32_MAX))
     return NULL;
-  build_use(b, "walk");
+  build_use(b, "iterator");
   return module_for_real(b, "pool", input);
 }
 

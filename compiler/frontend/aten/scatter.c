@@ -16,7 +16,7 @@ typedef struct {
 } Scatter;
 
 static void call_scatter(Builder *b, const char *function, const Operand *operands, size_t count) {
-  build_use(b, "walk");
+  build_use(b, "iterator");
   build_call(b, "scatter", function, operands, count);
 }
 

@@ -42,7 +42,7 @@ bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const T
       operand_scalar(sym_int(b->syms, dim)),
       operand_scalar(descending),
   };
-  build_use(b, "walk");
+  build_use(b, "iterator");
   build_call(b, "sort", "aotp_sort", operands, COUNT(operands));
   return true;
 }

@@ -1,4 +1,4 @@
-// The views that Inductor leaves to ATen, as it does those of complex tensors. None adds a step,
+// The views that Inductor leaves to ATen, as it does those of complex tensors. None adds an op,
 // other than a reshape that has to copy.
 #ifndef ATEN_VIEWS_H
 #define ATEN_VIEWS_H

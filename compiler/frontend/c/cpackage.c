@@ -94,7 +94,7 @@ static void list_kernels(Import *im) {
       table_put(table_get(&seen, entry->name) ? &repeated : &seen, entry->name, entry);
       PUSH(im->arena, &model->kernels,
            (Kernel){
-               .name = entry->name, .entry = entry->name, .module = i, .barrier = entry->opaque});
+               .name = entry->name, .entry = entry->name, .module = i, .opaque = entry->opaque});
     }
   }
   for (size_t i = 0; i < model->kernels.count; i++) {

@@ -57,14 +57,14 @@ static const char *list_text(Arena *arena, const int64_t *values, int count) {
   return arena_format(arena, "[%s]", text_string(&text));
 }
 
-// port: tensor with "name"? and, of an input, "written"?
-static bool read_port(Manifest *m, json_t *object, bool is_input, size_t index, Port *port) {
+// spec: tensor with "name"? and, of an input, "written"?
+static bool read_spec(Manifest *m, json_t *object, bool is_input, size_t index, TensorSpec *spec) {
   const Field fields[] = {{"name", JSON_STRING, false},
                           {"dtype", JSON_STRING, true},
                           {"shape", JSON_ARRAY, true},
                           {is_input ? "written" : NULL, JSON_TRUE, false},
                           {0}};
-  aotp_tensor_info *info = &port->info;
+  aotp_tensor_info *info = &spec->info;
   int64_t bytes, strides[AOTP_MAX_RANK] = {0};
   if (!manifest_check_object(m, object, fields) || !read_tensor(m, object, info, &bytes))
     return false;
@@ -73,25 +73,25 @@ static bool read_port(Manifest *m, json_t *object, bool is_input, size_t index, 
   info->written = json_is_true(json_object_get(object, "written"));
   for (int i = info->rank - 1; i >= 0; i--)
     strides[i] = i == info->rank - 1 ? 1 : strides[i + 1] * info->shape[i + 1];
-  port->shape_text = list_text(m->arena, info->shape, info->rank);
-  port->strides_text = list_text(m->arena, strides, info->rank);
+  spec->shape_text = list_text(m->arena, info->shape, info->rank);
+  spec->strides_text = list_text(m->arena, strides, info->rank);
   return true;
 }
 
-static bool read_ports(Manifest *m, json_t *root, bool is_input) {
+static bool read_specs(Manifest *m, json_t *root, bool is_input) {
   const char *key = is_input ? "inputs" : "outputs";
   json_t *list = json_object_get(root, key);
   Table names = {.arena = m->arena};
   for (size_t i = 0; i < json_array_size(list); i++) {
-    Port port = {0};
+    TensorSpec spec = {0};
     m->place = arena_format(m->arena, "%s[%zu].", key, i);
-    if (!read_port(m, json_array_get(list, i), is_input, i, &port) ||
-        !manifest_check_new_name(m, &names, port.info.name))
+    if (!read_spec(m, json_array_get(list, i), is_input, i, &spec) ||
+        !manifest_check_new_name(m, &names, spec.info.name))
       return false;
     if (is_input)
-      PUSH(m->arena, &m->model->inputs, port);
+      PUSH(m->arena, &m->model->inputs, spec);
     else
-      PUSH(m->arena, &m->model->outputs, port);
+      PUSH(m->arena, &m->model->outputs, spec);
   }
   return true;
 }
@@ -224,7 +224,7 @@ static bool read_root(Manifest *m, json_t *root) {
     return false;
   model->name = manifest_string(m, root, "name", model->name);
   model->source_name = manifest_string(m, root, "name", model->source_name);
-  return read_ports(m, root, true) && read_ports(m, root, false) &&
+  return read_specs(m, root, true) && read_specs(m, root, false) &&
          read_weights(m, json_object_get(root, "weights")) &&
          read_kernels(m, json_object_get(root, "kernels")) && manifest_check_samples(m, root) &&
          manifest_read_samples(m, root, &model->samples);

@@ -116,7 +116,7 @@ bool torch_manifests_read(Arena *arena, const Package *package, const TorchModel
   return true;
 }
 
-static bool apply_names(const char *path, const char *key, const Names *names, Port *tensors,
+static bool apply_names(const char *path, const char *key, const Names *names, TensorSpec *tensors,
                         size_t count, Diag *diag) {
   if (names->given && names->names.count != count)
     return diag_file_error(diag, path,

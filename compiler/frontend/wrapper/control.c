@@ -21,7 +21,7 @@ struct Loop {
 };
 
 typedef struct {
-  Steps steps;
+  Ops ops;
   size_t block;
 } Block;
 
@@ -29,23 +29,23 @@ typedef struct {
 static Builder block_enter(Interpreter *in, Block *block) {
   Builder outer = in->b;
   block->block = block->block ? block->block : ++in->block_count;
-  in->b.steps = &block->steps;
+  in->b.ops = &block->ops;
   in->b.block = block->block;
   in->b.depth++;
   return outer;
 }
 
 static void block_leave(Interpreter *in, const Builder *outer) {
-  in->b.steps = outer->steps;
+  in->b.ops = outer->ops;
   in->b.block = outer->block;
   in->b.depth = outer->depth;
 }
 
-static void block_append(Interpreter *in, const Stmt *stmt, Step opening, const Block *block) {
+static void block_append(Interpreter *in, const Stmt *stmt, Op opening, const Block *block) {
   in->b.loc.at = stmt->at;
-  build_step(&in->b, opening);
-  for (size_t i = 0; block && i < block->steps.count; i++)
-    PUSH(in->arena, in->b.steps, block->steps.items[i]);
+  build_op(&in->b, opening);
+  for (size_t i = 0; block && i < block->ops.count; i++)
+    PUSH(in->arena, in->b.ops, block->ops.items[i]);
 }
 
 static Change *change_for(Changes *changes, Variable *variable, Value before) {
@@ -71,7 +71,7 @@ static bool scalar_assign(Interpreter *in, const Stmt *stmt, Sym variable, Value
   if (!as_scalar(in, value, stmt->at, &scalar))
     return false;
   scalar = sym_unary(in->syms, variable->is_float ? SYM_TO_FLOAT : SYM_TO_INT, scalar);
-  build_step(&in->b, (Step){.kind = STEP_ASSIGN, .variable = variable, .value = scalar});
+  build_op(&in->b, (Op){.kind = OP_ASSIGN, .variable = variable, .value = scalar});
   return true;
 }
 
@@ -154,9 +154,9 @@ bool branch_run(Interpreter *in, const Stmt *stmt, Sym condition) {
   for (size_t i = 0; i < changes.list.count; i++)
     if (!sides_merge(in, stmt, &changes.list.items[i], blocks))
       return false;
-  block_append(in, stmt, (Step){.kind = STEP_IF, .value = condition}, &blocks[0]);
-  block_append(in, stmt, (Step){.kind = STEP_ELSE}, &blocks[1]);
-  block_append(in, stmt, (Step){.kind = STEP_END}, NULL);
+  block_append(in, stmt, (Op){.kind = OP_IF, .value = condition}, &blocks[0]);
+  block_append(in, stmt, (Op){.kind = OP_ELSE}, &blocks[1]);
+  block_append(in, stmt, (Op){.kind = OP_END}, NULL);
   in->b.label = NULL;
   return true;
 }
@@ -223,12 +223,12 @@ static void write_watch(void *user, Buffer *buffer, Access access) {
 
 // PyTorch would write the tensor that came in, of which we carry a copy.
 static bool carried_unwritten(Interpreter *in, const Stmt *stmt, const Change *change,
-                              const Steps *steps) {
+                              const Ops *ops) {
   if (change->values[1].kind != VALUE_TENSOR)
     return true;
   Watch watch = {change->values[1].tensor->buffer, false};
-  for (size_t i = 0; i < steps->count; i++)
-    step_visit(&steps->items[i], write_watch, &watch);
+  for (size_t i = 0; i < ops->count; i++)
+    op_visit(&ops->items[i], write_watch, &watch);
   return !watch.written || fail(in, stmt->at,
                                 "unsupported loop: its body changes the carried tensor '%s' in "
                                 "place; return a new tensor instead",
@@ -244,7 +244,7 @@ static bool body_run(Interpreter *in, const Stmt *stmt, Loop *loop, Block *block
   bool ok =
       statements_run(in, stmt->body) && (loop->broke || fail(in, stmt->at, "this loop never ends"));
   for (size_t i = 0; ok && i < loop->changes.list.count; i++)
-    ok = carried_unwritten(in, stmt, &loop->changes.list.items[i], &block->steps);
+    ok = carried_unwritten(in, stmt, &loop->changes.list.items[i], &block->ops);
   size_t known = loop->changes.list.count;
   for (size_t i = mark; ok && i < in->writes.count; i++)
     if (in->writes.items[i].variable->block < loop->block)
@@ -274,8 +274,8 @@ bool loop_run(Interpreter *in, const Stmt *stmt) {
   in->b.label = NULL;
   if (!ok || !body_run(in, stmt, &loop, &block))
     return false;
-  block_append(in, stmt, (Step){.kind = STEP_LOOP, .loop_block = block.block}, &block);
-  block_append(in, stmt, (Step){.kind = STEP_END, .loop_block = block.block}, NULL);
+  block_append(in, stmt, (Op){.kind = OP_LOOP, .loop_block = block.block}, &block);
+  block_append(in, stmt, (Op){.kind = OP_END, .loop_block = block.block}, NULL);
   in->b.label = NULL;
   for (size_t i = 0; ok && i < loop.changes.list.count; i++) {
     const Change *change = &loop.changes.list.items[i];
@@ -291,6 +291,6 @@ bool loop_break(Interpreter *in, const Stmt *stmt, Sym condition) {
   loop->broke = !sym_is(condition, 0);
   for (size_t i = 0; i < loop->changes.list.count; i++)
     loop->changes.list.items[i].at_break = loop->changes.list.items[i].variable->value;
-  block_append(in, stmt, (Step){.kind = STEP_BREAK, .value = condition}, NULL);
+  block_append(in, stmt, (Op){.kind = OP_BREAK, .value = condition}, NULL);
   return true;
 }

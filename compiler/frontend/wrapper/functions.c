@@ -1,4 +1,4 @@
-// The functions and methods that a wrapper calls, other than library calls and kernels' launchers.
+// The functions and methods that a wrapper calls, other than ATen fallbacks and kernels' launchers.
 #include "compiler/frontend/wrapper/interpreter.h"
 
 #include "compiler/support/text.h"
@@ -194,8 +194,8 @@ bool function_is_builtin(const char *name) {
 bool function_call(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   const Row *row = row_find(call->name);
   if (!row)
-    return (starts_with(call->name, "call_") ? launcher_call : library_call)(in, call, args,
-                                                                             result);
+    return (starts_with(call->name, "call_") ? launcher_call : fallback_call)(in, call, args,
+                                                                              result);
   if (call->count < row->least || call->count > row->most)
     return fail(in, call->at, "unsupported call of '%s' with %zu arguments", call->name,
                 call->count);

@@ -175,7 +175,7 @@ static int64_t smallest_size(const DynamicSize *size, int64_t declared) {
 void inputs_describe(Interpreter *in) {
   Model *model = in->program->model;
   for (size_t i = 0; i < in->declared->input_count; i++)
-    PUSH(in->arena, &model->inputs, port_of(in, in->inputs[i], in->inputs[i]->buffer->name));
+    PUSH(in->arena, &model->inputs, spec_of(in, in->inputs[i], in->inputs[i]->buffer->name));
   for (size_t i = 0; i < in->dynamic_sizes.count; i++) {
     const DynamicSize *size = &in->dynamic_sizes.items[i];
     const DeclaredInput *declared = &in->declared->inputs[size->input];

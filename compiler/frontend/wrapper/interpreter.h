@@ -1,5 +1,5 @@
 // Runs the wrapper's functions at package time, on symbolic sizes and on tensors that have no data.
-// What they would do on the GPU becomes the program's steps. Shared by the files of this stage.
+// What they would do on the GPU becomes the program's ops. Shared by the files of this stage.
 #ifndef WRAPPER_INTERPRETER_H
 #define WRAPPER_INTERPRETER_H
 
@@ -137,7 +137,7 @@ Variable *variable_declare(Interpreter *in, const char *name, const char *type, 
 bool variable_set(Interpreter *in, Variable *variable, const char *at, Value value);
 // Forgets the variables declared since `in_scope` had `count`.
 void scope_leave(Interpreter *in, size_t count);
-// A scalar that steps set.
+// A scalar that ops set.
 Sym data_variable_add(Interpreter *in, const char *name, bool is_float);
 
 // ---- evaluate.c, statements.c, control.c ----
@@ -149,7 +149,7 @@ bool branch_run(Interpreter *in, const Stmt *stmt, Sym condition);
 bool loop_run(Interpreter *in, const Stmt *stmt);
 bool loop_break(Interpreter *in, const Stmt *stmt, Sym condition);
 
-// ---- functions.c, tensors.c, launch.c, library.c ----
+// ---- functions.c, tensors.c, launch.c, fallback.c ----
 
 // The arguments are evaluated, and as many as the function's row allows.
 typedef bool Builtin(Interpreter *in, const Expr *call, const Value *args, Value *result);
@@ -159,18 +159,18 @@ bool method_call(Interpreter *in, const Expr *call, const Value *args, Value *re
 
 Builtin tensor_empty, tensor_reinterpret, tensor_as_strided, tensor_from_pool, tensor_view_dtype,
     tensor_alias, tensor_uninitialized, tensor_item, tensor_from_scalar, tensor_assert_layout;
-// Makes `from` the contents of `to`, a whole buffer that no step has touched. If `from` fills a
+// Makes `from` the contents of `to`, a whole buffer that no op has touched. If `from` fills a
 // buffer of the block `first_block` or a later one, they become one and nothing is copied.
 bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block);
 
-Builtin kernel_load, kernel_launch, launcher_call, library_call;
+Builtin kernel_load, kernel_launch, launcher_call, fallback_call;
 // "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen on the GPU.
-const char *library_name(const char *callee);
+const char *fallback_name(const char *callee);
 
-// ---- survey.c, inputs.c, input_sizes.c, constants.c, outputs.c, writes.c ----
+// ---- support_check.c, inputs.c, input_sizes.c, constants.c, outputs.c, writes.c ----
 
-// Lists the library calls of a function in the model, and refuses all that we cannot run at once.
-bool calls_survey(Interpreter *in, const Function *const *functions, size_t count);
+// Lists the ATen fallbacks of a function in the model, and refuses all that we cannot run at once.
+bool support_check(Interpreter *in, const Function *const *functions, size_t count);
 
 bool inputs_declare(Interpreter *in);
 // Notes that the wrapper's symbol `name` is `*value`, which it may replace.
@@ -188,6 +188,6 @@ bool constants_locate(Interpreter *in);
 bool folded_bind(Interpreter *in);
 bool outputs_bind(Interpreter *in);
 bool writes_mark(Interpreter *in);
-Port port_of(Interpreter *in, const Tensor *tensor, const char *name);
+TensorSpec spec_of(Interpreter *in, const Tensor *tensor, const char *name);
 
 #endif

@@ -11,7 +11,7 @@
 #define MAX_KERNEL_ARGS 512
 
 struct LoadedKernel {
-  Launcher *launcher;
+  KernelSignature *signature;
   const PtxEntry *entry; // NULL for a cubin that holds no PTX.
   Bytes source;          // The comment that holds its Triton source.
   bool launched;
@@ -140,16 +140,16 @@ bool kernel_load(Interpreter *in, const Expr *call, const Value *args, Value *re
   if (!entry_find(in, call, code, args[1].text, &module, kernel))
     return false;
   kernel->source = token_space(in->launcher->function->open + 1);
-  kernel->launcher = NEW(in->arena, Launcher);
-  kernel->launcher->kernel = model->kernels.count;
-  kernel->launcher->shared_bytes = (uint32_t)shared_bytes;
+  kernel->signature = NEW(in->arena, KernelSignature);
+  kernel->signature->kernel = model->kernels.count;
+  kernel->signature->shared_bytes = (uint32_t)shared_bytes;
   identity_add(in, kernel->source, code);
   PUSH(in->arena, &model->kernels,
        (Kernel){.name = name,
                 .entry = args[1].text,
                 .module = model->modules.count,
                 .shared_bytes = (uint32_t)shared_bytes,
-                .barrier = !kernel->entry || kernel->entry->opaque});
+                .opaque = !kernel->entry || kernel->entry->opaque});
   PUSH(in->arena, &model->modules, module);
   *result = (Value){.kind = VALUE_KERNEL, .kernel = kernel};
   return true;
@@ -272,19 +272,19 @@ static bool indices_check(Interpreter *in, const KernelArg *args, const Operand 
   return true;
 }
 
-static bool launcher_update(Interpreter *in, const Expr *call, LoadedKernel *kernel,
-                            const KernelArg *args, size_t count, uint32_t threads) {
-  Launcher *launcher = kernel->launcher;
+static bool signature_update(Interpreter *in, const Expr *call, LoadedKernel *kernel,
+                             const KernelArg *args, size_t count, uint32_t threads) {
+  KernelSignature *signature = kernel->signature;
   if (!kernel->launched) {
     for (size_t i = 0; i < count; i++)
-      PUSH(in->arena, &launcher->args, args[i]);
-    launcher->threads = threads;
-    PUSH(in->arena, &in->program->launchers, launcher);
+      PUSH(in->arena, &signature->args, args[i]);
+    signature->threads = threads;
+    PUSH(in->arena, &in->program->signatures, signature);
   }
   kernel->launched = true;
-  bool same = launcher->args.count == count && launcher->threads == threads;
+  bool same = signature->args.count == count && signature->threads == threads;
   for (size_t i = 0; same && i < count; i++) {
-    KernelArg *known = &launcher->args.items[i];
+    KernelArg *known = &signature->args.items[i];
     same = known->access == args[i].access && (!known->type || equal(known->type, args[i].type));
     known->given |= args[i].given;
   }
@@ -301,9 +301,9 @@ static bool launch_check(Interpreter *in, const Expr *call, const Value *args, s
   const LoadedKernel *kernel = args[0].kernel;
   const PtxEntry *entry = kernel->entry;
   *threads *= 32;
-  if (shared_bytes != kernel->launcher->shared_bytes)
+  if (shared_bytes != kernel->signature->shared_bytes)
     return fail(in, call->at, "the launch has %zu bytes of shared memory, and loadKernel %u",
-                shared_bytes, kernel->launcher->shared_bytes);
+                shared_bytes, kernel->signature->shared_bytes);
   if (*threads == 0 || (entry && entry->required_threads && entry->required_threads != *threads))
     return fail(in, call->at, "the launch has %zu threads, and the kernel needs %u", *threads,
                 entry ? entry->required_threads : 32);
@@ -331,14 +331,14 @@ bool kernel_launch(Interpreter *in, const Expr *call, const Value *args, Value *
       return false;
   if (!grid_read(in, call, args + 1, operands) ||
       !indices_check(in, kernel_args, operands + GRID_AXES, count) ||
-      !launcher_update(in, call, kernel, kernel_args, count, (uint32_t)threads))
+      !signature_update(in, call, kernel, kernel_args, count, (uint32_t)threads))
     return false;
   for (int axis = 0; axis < GRID_AXES; axis++)
-    kernel->launcher->axis_used[axis] |= axis == 0 || !sym_is(operands[axis].scalar, 1);
-  build_step(&in->b, (Step){.kind = STEP_LAUNCH,
-                            .launcher = kernel->launcher,
-                            .operands = operands,
-                            .operand_count = GRID_AXES + count,
-                            .barrier = !kernel->entry || kernel->entry->opaque});
+    kernel->signature->axis_used[axis] |= axis == 0 || !sym_is(operands[axis].scalar, 1);
+  build_op(&in->b, (Op){.kind = OP_LAUNCH,
+                        .signature = kernel->signature,
+                        .operands = operands,
+                        .operand_count = GRID_AXES + count,
+                        .opaque = !kernel->entry || kernel->entry->opaque});
   return true;
 }

@@ -1,20 +1,20 @@
-// Gives each output a dense buffer of the caller's. The step that computes it writes there if it
+// Gives each output a dense buffer of the caller's. The op that computes it writes there if it
 // can; an alias of an input, a weight or another output, or a part of a buffer, is copied.
 #include "compiler/frontend/wrapper/interpreter.h"
 
 #include "runtime/arithmetic.h"
 
-Port port_of(Interpreter *in, const Tensor *tensor, const char *name) {
-  Port port = {.info = {.name = name, .dtype = tensor->dtype, .rank = tensor->rank},
-               .shape_text = sizes_text(in->arena, tensor->shape, tensor->rank),
-               .strides_text = sizes_text(in->arena, tensor->strides, tensor->rank)};
+TensorSpec spec_of(Interpreter *in, const Tensor *tensor, const char *name) {
+  TensorSpec spec = {.info = {.name = name, .dtype = tensor->dtype, .rank = tensor->rank},
+                     .shape_text = sizes_text(in->arena, tensor->shape, tensor->rank),
+                     .strides_text = sizes_text(in->arena, tensor->strides, tensor->rank)};
   for (int dim = 0; dim < tensor->rank; dim++) {
     Sym size = tensor->shape[dim];
-    port.info.shape[dim] = sym_is_constant(size) ? size->value : AOTP_DYNAMIC;
-    port.info.min[dim] = aotp_max(size->min, 0);
-    port.info.max[dim] = size->max;
+    spec.info.shape[dim] = sym_is_constant(size) ? size->value : AOTP_DYNAMIC;
+    spec.info.min[dim] = aotp_max(size->min, 0);
+    spec.info.max[dim] = size->max;
   }
-  return port;
+  return spec;
 }
 
 // Inductor writes a dense stride as a product of max(1, size), which differs only when empty.
@@ -62,7 +62,7 @@ static bool output_bind(Interpreter *in, Value value, const char *at) {
   output->buffer->index = program->outputs.count;
   output->buffer->made_as = output;
   PUSH(in->arena, &program->outputs, output);
-  PUSH(in->arena, &program->model->outputs, port_of(in, output, name));
+  PUSH(in->arena, &program->model->outputs, spec_of(in, output, name));
   in->b.label = name;
   return tensor_move(in, output, result, 0) &&
          (!in->syms->fault || fail(in, at, "%s", in->syms->fault));

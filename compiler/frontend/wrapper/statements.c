@@ -10,8 +10,7 @@ static void reuse_note(Interpreter *in, Value *value) {
   if (value->kind != VALUE_TENSOR || !sym_is(value->tensor->offset_bytes, 0))
     return;
   Buffer *old = buffer_resolve(value->tensor->buffer);
-  if (old->reuses &&
-      !old->touched) // No step saw that life: this one may go on from the one before.
+  if (old->reuses && !old->touched) // No op saw that life: this one may go on from the one before.
     old = old->reuses;
   if (old->kind != BUFFER_WORKSPACE || old->is_pool)
     return;
@@ -120,10 +119,10 @@ bool statements_run(Interpreter *in, const Stmt *list) {
   for (const Stmt *stmt = list; ok && stmt && !in->returned; stmt = stmt->next) {
     if (stmt->operators && !in->launcher)
       in->b.label = stmt->operators;
-    size_t steps = in->b.steps->count;
+    size_t ops = in->b.ops->count;
     ok = statement_run(in, stmt) && (!in->syms->fault || fail(in, stmt->at, "%s", in->syms->fault));
-    if (in->b.steps->count > steps && !in->launcher &&
-        step_is_work(&in->b.steps->items[in->b.steps->count - 1]))
+    if (in->b.ops->count > ops && !in->launcher &&
+        op_is_work(&in->b.ops->items[in->b.ops->count - 1]))
       in->b.label = NULL;
   }
   scope_leave(in, scope);

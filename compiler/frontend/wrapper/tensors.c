@@ -162,10 +162,9 @@ bool tensor_item(Interpreter *in, const Expr *call, const Value *args, Value *re
     return false;
   Sym variable = data_variable_add(in, args[1].variable->name, tensor->dtype >= AOTP_FLOAT16);
   Operand operand = operand_read(tensor);
-  build_step(
-      &in->b,
-      (Step){.kind = STEP_READ, .variable = variable, .operands = &operand, .operand_count = 1});
-  in->program->model->reads_scalars |= in->b.steps != &in->program->prepare;
+  build_op(&in->b,
+           (Op){.kind = OP_READ, .variable = variable, .operands = &operand, .operand_count = 1});
+  in->program->model->reads_scalars |= in->b.ops != &in->program->prepare;
   return result_set(in, call, args, value_scalar(variable));
 }
 
@@ -200,7 +199,7 @@ static bool strides_agree(Syms *syms, const Tensor *a, const Tensor *b) {
   return agree;
 }
 
-// (tensor, sizes, strides, ...): the layout that the kernels after a library call assume.
+// (tensor, sizes, strides, ...): the layout that the kernels after an ATen fallback assume.
 bool tensor_assert_layout(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)result;
   if (args[0].kind == VALUE_MISSING)

@@ -26,13 +26,13 @@ static void graph_bind(Interpreter *in, const Function *graph, size_t output_cou
 }
 
 static bool folding_run(Interpreter *in, const Function *graph) {
-  in->b.steps = &in->program->prepare;
+  in->b.ops = &in->program->prepare;
   in->inputs_final = true; // It has none.
   graph_bind(in, graph, in->declared->folded.count);
   bool ok = statements_run(in, graph->body) && folded_bind(in);
   scope_leave(in, 0);
   in->inputs_final = false;
-  in->b.steps = &in->program->run;
+  in->b.ops = &in->program->run;
   return ok;
 }
 
@@ -49,7 +49,7 @@ static bool graphs_translate(Interpreter *in) {
                               wrapper_function(in->wrapper, "_const_run_impl")};
   if (!graphs[0] || !graphs[1] || !constants_declare(in) || !inputs_declare(in))
     return false;
-  bool ok = calls_survey(in, graphs, COUNT(graphs)) && constants_locate(in) &&
+  bool ok = support_check(in, graphs, COUNT(graphs)) && constants_locate(in) &&
             folding_run(in, graphs[1]) && model_run(in, graphs[0]);
   inputs_describe(in);
   return ok && writes_mark(in);

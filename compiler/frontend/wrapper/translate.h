@@ -5,7 +5,7 @@
 #include "compiler/ir/program.h"
 
 // `program` comes with its arena, formulas and model, and nothing else. The model gets its kernels,
-// weights, inputs, outputs, library calls and identity.
+// weights, inputs, outputs, ATen fallbacks and identity.
 bool torch_translate(TorchFiles *files, Program *program, Diag *diag);
 
 #endif

@@ -1,4 +1,4 @@
-// Finds what the steps write: inputs, which are flagged, and constants, which are state.
+// Finds what the ops write: inputs, which are flagged, and constants, which are state.
 #include "compiler/frontend/wrapper/interpreter.h"
 
 typedef struct {
@@ -23,12 +23,12 @@ static void write_note(void *user, Buffer *buffer, Access access) {
     weight->kind = AOTP_WEIGHT_STATE;
 }
 
-static bool steps_mark(Interpreter *in, const Steps *steps) {
-  Writes writes = {in->program->model, steps == &in->program->prepare, NULL};
-  for (size_t i = 0; i < steps->count; i++) {
-    step_visit(&steps->items[i], write_note, &writes);
+static bool ops_mark(Interpreter *in, const Ops *ops) {
+  Writes writes = {in->program->model, ops == &in->program->prepare, NULL};
+  for (size_t i = 0; i < ops->count; i++) {
+    op_visit(&ops->items[i], write_note, &writes);
     if (writes.miswritten)
-      return fail(in, steps->items[i].loc.at,
+      return fail(in, ops->items[i].loc.at,
                   "'%s' is both folded and changed; export without use_runtime_constant_folding",
                   writes.miswritten->name);
   }
@@ -43,10 +43,10 @@ static void read_note(void *user, Buffer *buffer, Access access) {
 // Inductor folds a tensor of one element into its kernels even if the model changes it. What is
 // left writes the state and never reads it, so that every run computes as the first.
 static bool state_check(Interpreter *in) {
-  const Steps *run = &in->program->run;
+  const Ops *run = &in->program->run;
   bool *read = NEW_ARRAY(in->arena, bool, in->declared->constant_count);
   for (size_t i = 0; i < run->count; i++)
-    step_visit(&run->items[i], read_note, read);
+    op_visit(&run->items[i], read_note, read);
   for (size_t i = 0; i < in->declared->constant_count; i++) {
     const Weight *weight = &in->program->model->weights.items[i];
     if (weight->kind == AOTP_WEIGHT_STATE && !read[i] &&
@@ -61,6 +61,5 @@ static bool state_check(Interpreter *in) {
 }
 
 bool writes_mark(Interpreter *in) {
-  return steps_mark(in, &in->program->prepare) && steps_mark(in, &in->program->run) &&
-         state_check(in);
+  return ops_mark(in, &in->program->prepare) && ops_mark(in, &in->program->run) && state_check(in);
 }

@@ -47,7 +47,7 @@ static void copies_only_the_operations_used(void **state) {
 
   PUSH(&arena, &model.operations, "copy");
   assert_true(make(model, (ProjectOptions){0}));
-  assert_true(holds("CMakeLists.txt", "runtime/ops/walk.c")); // copy.c includes its header.
+  assert_true(holds("CMakeLists.txt", "runtime/ops/iterator.c")); // copy.c includes its header.
   assert_null(find("runtime/ops/attention.c"));
   assert_true(holds("models/net/symbols.h", "#define aotp_this_program net_aotp_this_program\n"));
   assert_false(holds("models/net/symbols.h", "aotp_profile_callback"));
@@ -105,7 +105,7 @@ static void describes_dynamic_inputs(void **state) {
   Model model = {.name = "net", .run_function = "aotp_this_run"};
   aotp_tensor_info info = {"x\n\"|", AOTP_BFLOAT16,  2, {AOTP_DYNAMIC, 3},
                            {0, 3},   {INT64_MAX, 3}, 1};
-  PUSH(&arena, &model.inputs, (Port){info, "[s0, 3]", "[3, 1]"});
+  PUSH(&arena, &model.inputs, (TensorSpec){info, "[s0, 3]", "[3, 1]"});
   assert_true(make(model, (ProjectOptions){0}));
   assert_true(holds("models/net/program.c",
                     "{.name = \"x\\012\\\"|\", .dtype = AOTP_BFLOAT16, .rank = 2, "

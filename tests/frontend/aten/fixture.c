@@ -92,7 +92,7 @@ void assert_layout(Fixture *f, const Tensor *tensor, const char *shape, const ch
                       sizes_text(&f->arena, want.strides, want.rank));
 }
 
-void assert_steps(Fixture *f, const char *functions) {
+void assert_ops(Fixture *f, const char *functions) {
   Text text = {.arena = &f->arena};
   for (size_t i = 0; i < f->program.run.count; i++)
     text_format(&text, "%s%s", i ? " " : "", f->program.run.items[i].function);

@@ -37,8 +37,8 @@ bool lower_operands(Fixture *f, const char *name, const Operand *args, size_t co
                  sizeof((Operand[]){__VA_ARGS__}) / sizeof(Operand))
 
 void assert_layout(Fixture *f, const Tensor *tensor, const char *shape, const char *strides);
-// The functions that the steps so far call, as "aotp_copy aotp_sort".
-void assert_steps(Fixture *f, const char *functions);
+// The functions that the ops so far call, as "aotp_copy aotp_sort".
+void assert_ops(Fixture *f, const char *functions);
 // Also clears the error, for the next call.
 void assert_refused(Fixture *f, bool lowered, const char *part_of_message);
 const Operand *last_operands(const Fixture *f);

@@ -8,7 +8,7 @@ static Operand result(const Fixture *f) {
   return operand_read(f->call.results[0]);
 }
 
-static void a_rotary_embedding_takes_one_step(void **state) {
+static void a_rotary_embedding_takes_one_op(void **state) {
   Fixture *f = *state;
   assert_true(LOWER(f, "slice_Tensor", numbers(f, "4096 8", NULL), integer(f, 0), ABSENT,
                     operand_scalar(f->n), integer(f, 1)));
@@ -18,7 +18,7 @@ static void a_rotary_embedding_takes_one_step(void **state) {
   assert_true(LOWER(f, "mul_Tensor", result(f), turns));
   assert_true(LOWER(f, "view_as_real", result(f)));
   assert_layout(f, f->call.results[0], "m 4 n 8 2", "64*n 16 64 2 1");
-  assert_steps(f, "aotp_complex_math");
+  assert_ops(f, "aotp_complex_math");
   assert_int_equal(f->program.guards.count, 0);
 }
 
@@ -37,10 +37,10 @@ static void reshape_copies_only_when_it_must(void **state) {
   Operand turned = result(f);
   assert_true(LOWER(f, "reshape", turned, list(f, "2 3 -1")));
   assert_layout(f, f->call.results[0], "2 3 n", "3 1 6");
-  assert_steps(f, "");
+  assert_ops(f, "");
   assert_true(LOWER(f, "reshape", turned, list(f, "-1")));
   assert_layout(f, f->call.results[0], "6*n", NULL);
-  assert_steps(f, "aotp_copy");
+  assert_ops(f, "aotp_copy");
 }
 
 static void refusals_name_their_cause(void **state) {
@@ -60,7 +60,7 @@ static void refusals_name_their_cause(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      LOWER_TEST(a_rotary_embedding_takes_one_step),
+      LOWER_TEST(a_rotary_embedding_takes_one_op),
       LOWER_TEST(slices_count_as_in_python),
       LOWER_TEST(reshape_copies_only_when_it_must),
       LOWER_TEST(refusals_name_their_cause),

@@ -1,11 +1,11 @@
-# The host side of the library calls, on a runtime that only notes what they launch.
-set(operations attention complex_math copy embedding_bag pool scatter sort walk)
+# The host side of the ops, on a runtime that only notes what they launch.
+set(operations attention complex_math copy embedding_bag pool scatter sort iterator)
 list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
 add_executable(test_launches test_launches.c ${operations} "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
 target_link_libraries(test_launches PRIVATE PkgConfig::CMOCKA)
 add_test(NAME ops.launches COMMAND test_launches)
 
-set(operations convolution matmul tiles)
+set(operations convolution matmul gemm)
 list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
 add_executable(test_ops_gemm test_gemm.c ${operations})
 target_link_libraries(test_ops_gemm PRIVATE PkgConfig::CMOCKA)

@@ -1,7 +1,7 @@
-// What the host side of products and convolutions launches. No kernel runs here.
+// What the host side of matmuls and convolutions launches. No kernel runs here.
 #include "runtime/ops/convolution.h"
+#include "runtime/ops/gemm_cost.h"
 #include "runtime/ops/matmul.h"
-#include "runtime/ops/tile_cost.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -20,7 +20,7 @@ typedef struct {
   size_t kernel;
   aotp_launch_shape shape;
   aotp_ptr pointers[4];
-  aotp_tile_params params;
+  aotp_gemm_params params;
 } Launch;
 
 struct aotp_run {
@@ -124,10 +124,10 @@ static void the_sizes_of_a_run_pick_the_kernel(void **state) {
 static void wide_accesses_need_alignment(void **state) {
   (void)state;
   assert_int_equal(flags_of(matrix(OUT, 4, 8, 8), 8),
-                   AOTP_TILE_B_CONSTANT | AOTP_TILE_OUT_VECTORS | AOTP_TILE_OUT_EVEN);
-  assert_false(flags_of(matrix(OUT + 4, 4, 8, 8), 8) & AOTP_TILE_OUT_VECTORS);
-  assert_false(flags_of(matrix(OUT, 4, 8, 10), 8) & AOTP_TILE_OUT_VECTORS);
-  assert_true(flags_of(matrix(OUT, 4, 8, 8), 9) & AOTP_TILE_RAGGED);
+                   AOTP_GEMM_B_CONSTANT | AOTP_GEMM_OUT_VECTORS | AOTP_GEMM_OUT_EVEN);
+  assert_false(flags_of(matrix(OUT + 4, 4, 8, 8), 8) & AOTP_GEMM_OUT_VECTORS);
+  assert_false(flags_of(matrix(OUT, 4, 8, 10), 8) & AOTP_GEMM_OUT_VECTORS);
+  assert_true(flags_of(matrix(OUT, 4, 8, 8), 9) & AOTP_GEMM_RAGGED);
 }
 
 static void a_term_whose_factor_is_zero_is_not_read(void **state) {
@@ -154,7 +154,7 @@ static void a_split_adds_the_bias_once(void **state) {
   assert_int_equal(sum->pointers[2], BIAS);
 }
 
-static void empty_and_oversized_products_launch_nothing(void **state) {
+static void empty_and_oversized_matmuls_launch_nothing(void **state) {
   (void)state;
   const aotp_run empty = multiplied(matrix(OUT, 0, 8, 8), 8, 1, 1, NULL);
   assert_true(empty.count == 0 && !empty.failed);
@@ -234,7 +234,7 @@ int main(void) {
       cmocka_unit_test(wide_accesses_need_alignment),
       cmocka_unit_test(a_term_whose_factor_is_zero_is_not_read),
       cmocka_unit_test(a_split_adds_the_bias_once),
-      cmocka_unit_test(empty_and_oversized_products_launch_nothing),
+      cmocka_unit_test(empty_and_oversized_matmuls_launch_nothing),
       cmocka_unit_test(phases_cover_a_transposed_convolution_exactly),
       cmocka_unit_test(an_oversized_image_is_refused),
   };

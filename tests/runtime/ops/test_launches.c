@@ -18,7 +18,7 @@ typedef struct {
     aotp_ptr ptr;
     int32_t small;
     int64_t large;
-    aotp_walk walk;
+    aotp_iterator iterator;
     aotp_sort_plan sort;
     aotp_pool_plan pool;
     aotp_attention_plan attention;
@@ -67,8 +67,8 @@ static void a_copy_moves_the_widest_aligned_units(void **state) {
   aotp_view to = dense(AOTP_FLOAT16, 3, 1, 5, 8);
   aotp_view from = to;
   Launch launch = copied(to, from);
-  assert_int_equal(launch.args[2].walk.rank, 1);
-  assert_int_equal(launch.args[2].walk.count, 15);
+  assert_int_equal(launch.args[2].iterator.rank, 1);
+  assert_int_equal(launch.args[2].iterator.count, 15);
   assert_int_equal(launch.args[3].small, 16);
   from.strides[0] += 4;
   assert_int_equal(copied(to, from).args[3].small, 8);

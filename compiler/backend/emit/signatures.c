@@ -1,0 +1,53 @@
+// A function for each of the package's kernels, which says what it does with each pointer.
+#include "compiler/backend/emit/writer.h"
+
+const char *launch_function_name(const Writer *w, const KernelSignature *signature) {
+  const Model *model = w->program->model;
+  return arena_format(w->arena, "launch_%s",
+                      model->modules.items[model->kernels.items[signature->kernel].module].name);
+}
+
+static void emit_launch_function(Writer *w, const KernelSignature *signature) {
+  static const char *const macros[] = {[ACCESS_READ] = "AOTP_READS",
+                                       [ACCESS_WRITE] = "AOTP_WRITES",
+                                       [ACCESS_UPDATE] = "AOTP_UPDATES"};
+  Arena *arena = w->arena;
+  Strings parameters = {0}, args = {0};
+  Table names = {.arena = arena};
+  const char *grid[GRID_AXES];
+  PUSH(arena, &parameters, "aotp_run *run");
+  for (int axis = 0; axis < GRID_AXES; axis++) {
+    grid[axis] = signature->axis_used[axis] ? arena_format(arena, "grid_%c", 'x' + axis) : "1";
+    if (signature->axis_used[axis])
+      PUSH(arena, &parameters, arena_format(arena, "int64_t %s", grid[axis]));
+  }
+  for (size_t i = 0; i < signature->args.count; i++) {
+    const KernelArg *arg = &signature->args.items[i];
+    const char *name = arg->given ? table_unique(&names, name_safe(arena, arg->name)) : "0";
+    if (arg->given)
+      PUSH(arena, &parameters,
+           arena_format(arena, "%s %s", arg->type ? arg->type : "aotp_ptr", name));
+    PUSH(arena, &args,
+         arg->type ? arena_format(arena, "AOTP_VALUE(%s, %s)", arg->type, name)
+                   : arena_format(arena, "%s(%s)", macros[arg->access], name));
+  }
+
+  write_blank(w);
+  write_list(w, arena_format(arena, "static void %s(", launch_function_name(w, signature)),
+             &parameters, ") {");
+  w->indent++;
+  write_line(w, "const aotp_launch_shape shape = {{%s, %s, %s}, {%u, 1, 1}, %u};", grid[0], grid[1],
+             grid[2], signature->threads, signature->shared_bytes);
+  if (args.count)
+    write_list(w, "const aotp_arg args[] = {", &args, "};");
+  Strings call = {(const char *[]){"run", w->kernel_names[signature->kernel], "shape",
+                                   args.count ? "args, AOTP_COUNT(args)" : "NULL, 0"},
+                  4, 4};
+  write_list(w, "aotp_launch(", &call, ");");
+  write_close(w);
+}
+
+void emit_launch_functions(Writer *w) {
+  for (size_t i = 0; i < w->program->signatures.count; i++)
+    emit_launch_function(w, w->program->signatures.items[i]);
+}

@@ -1,0 +1,171 @@
+#include "compiler/frontend/aten/gemm.h"
+
+#include "compiler/frontend/aten/copy.h"
+#include "runtime/dtype.h"
+#include "runtime/ops/gemm_cost.h"
+
+#include <math.h>
+
+// Neither the GPU nor dynamic sizes are known yet, so a call gets the two kernels that do best over
+// a few guesses, and each run takes the better one.
+#define LARGE_GPU_MULTIPROCESSORS 132
+#define SMALL_GPU_MULTIPROCESSORS 16
+#define MAX_GUESSES 5
+#define MAX_SPLITS 64
+
+typedef struct {
+  aotp_gemm_work work;
+  int multiprocessors;
+} Guess;
+
+typedef struct {
+  int tiles[2];
+  int64_t splits; // Of the first.
+} Choice;
+
+bool gemm_check_dtype(Builder *b, const Tensor *first, const Tensor *tensor) {
+  aotp_dtype dtype = first->dtype;
+  if (dtype != AOTP_FLOAT32 && dtype != AOTP_FLOAT16 && dtype != AOTP_BFLOAT16)
+    return build_refuse(b, "%s is not supported; use float32, float16 or bfloat16",
+                        aotp_dtype_name(dtype));
+  if (tensor && tensor->dtype != dtype)
+    return build_refuse(b, "it mixes %s with %s; convert one with .to()", aotp_dtype_name(dtype),
+                        aotp_dtype_name(tensor->dtype));
+  return true;
+}
+
+int64_t gemm_chunk_elements(aotp_dtype dtype) {
+  return AOTP_CHUNK_BYTES / (int64_t)aotp_dtype_bytes(dtype);
+}
+
+bool gemm_can_fetch(const Tensor *tensor, int dim) {
+  bool can = sym_divisible(tensor->offset_bytes, AOTP_CHUNK_BYTES);
+  for (int d = 0; d < tensor->rank; d++) {
+    if (sym_is(tensor->shape[d], 0))
+      return true;
+    if (!sym_is(tensor->shape[d], 1))
+      can =
+          can && (d == dim ? sym_is(tensor->strides[d], 1)
+                           : sym_divisible(tensor->strides[d], gemm_chunk_elements(tensor->dtype)));
+  }
+  return can;
+}
+
+const Tensor *gemm_pack(Builder *b, const Tensor *tensor, const int *order) {
+  int line = order[tensor->rank - 1];
+  if (gemm_can_fetch(tensor, line))
+    return tensor;
+
+  // What is broadcast is copied once.
+  Tensor *from = tensor_clone(b->arena, tensor);
+  for (int d = 0; d < tensor->rank; d++)
+    if (d != line && sym_is(tensor->strides[d], 0))
+      from->shape[d] = sym_binary(b->syms, SYM_MIN, tensor->shape[d], sym_int(b->syms, 1));
+  Tensor padded = *from;
+  padded.shape[line] = sym_round_up(b->syms, from->shape[line], gemm_chunk_elements(from->dtype));
+  Tensor *to = tensor_clone(b->arena, build_dense(b, from->dtype, from->rank, padded.shape, order));
+  to->shape[line] = from->shape[line];
+  build_copy(b, to, from); // Of one shape and type, which is never refused.
+
+  Tensor *packed = tensor_clone(b->arena, to);
+  for (int d = 0; d < tensor->rank; d++) {
+    packed->shape[d] = tensor->shape[d];
+    if (d != line && sym_is(tensor->strides[d], 0))
+      packed->strides[d] = tensor->strides[d];
+  }
+  return packed;
+}
+
+static int64_t guess_size(Syms *syms, Sym size, double scale) {
+  double guess = (double)sym_estimate(syms, size) * (sym_is_constant(size) ? 1 : scale);
+  if (!sym_is_constant(size))
+    guess = fmin(guess, (double)size->max);
+  return (int64_t)fmax(1, fmin(guess, INT32_MAX));
+}
+
+static Guess guess_at(Syms *syms, const GemmWork *work, double scale, int multiprocessors) {
+  int64_t depth = aotp_tile_parts(guess_size(syms, work->depth, scale), work->phases);
+  return (Guess){{.batches = guess_size(syms, work->batches, scale),
+                  .rows = aotp_tile_parts(guess_size(syms, work->rows, scale), work->phases),
+                  .columns = guess_size(syms, work->columns, scale),
+                  .depth_bytes = depth * (int64_t)aotp_dtype_bytes(work->dtype),
+                  .tensor_cores = work->tensor_cores},
+                 multiprocessors};
+}
+
+static bool is_fixed(const GemmWork *work) {
+  return sym_is_constant(work->batches) && sym_is_constant(work->rows) &&
+         sym_is_constant(work->columns) && sym_is_constant(work->depth);
+}
+
+static double cost_of(const Guess *guess, int tile, int64_t splits) {
+  return aotp_gemm_cost(guess->work, aotp_tile_at(tile), splits, guess->multiprocessors);
+}
+
+// The sum of logarithms weighs a small size's slowdown as much as a large one's.
+static double choice_cost(Choice choice, const Guess *guesses, size_t count) {
+  double cost = 0;
+  for (const Guess *guess = guesses; guess < guesses + count; guess++)
+    cost += log(
+        fmin(cost_of(guess, choice.tiles[0], choice.splits), cost_of(guess, choice.tiles[1], 1)));
+  return cost;
+}
+
+static Choice choose_for_dynamic_sizes(Syms *syms, const GemmWork *work) {
+  const Guess guesses[MAX_GUESSES] = {guess_at(syms, work, 1.0 / 64, LARGE_GPU_MULTIPROCESSORS),
+                                      guess_at(syms, work, 1.0 / 8, LARGE_GPU_MULTIPROCESSORS),
+                                      guess_at(syms, work, 1, LARGE_GPU_MULTIPROCESSORS),
+                                      guess_at(syms, work, 16, LARGE_GPU_MULTIPROCESSORS),
+                                      guess_at(syms, work, 1, SMALL_GPU_MULTIPROCESSORS)};
+  Choice best = {{0, 0}, 1};
+  for (int first = 0; first < AOTP_TILE_COUNT; first++)
+    for (int second = first; second < AOTP_TILE_COUNT; second++) {
+      Choice choice = {{first, second}, 1};
+      if (choice_cost(choice, guesses, MAX_GUESSES) < choice_cost(best, guesses, MAX_GUESSES))
+        best = choice;
+    }
+  return best;
+}
+
+static Choice choose_for_fixed_sizes(Syms *syms, const GemmWork *work) {
+  const Guess large = guess_at(syms, work, 1, LARGE_GPU_MULTIPROCESSORS);
+  const Guess small = guess_at(syms, work, 1, SMALL_GPU_MULTIPROCESSORS);
+  Choice best = {{0, 0}, 1};
+  for (int id = 0; id < AOTP_TILE_COUNT; id++) {
+    // Splitting is for filling a GPU that would stand idle, which also bounds the partial sums.
+    double blocks = aotp_tile_blocks(large.work, aotp_tile_at(id));
+    int64_t most = work->may_split ? (int64_t)fmin(MAX_SPLITS, large.multiprocessors / blocks) : 1;
+    for (int64_t splits = 1; splits == 1 || splits <= most; splits++)
+      if (cost_of(&large, id, splits) < cost_of(&large, best.tiles[0], best.splits))
+        best = (Choice){{id, best.tiles[1]}, splits};
+    if (cost_of(&small, id, 1) < cost_of(&small, best.tiles[1], 1))
+      best.tiles[1] = id;
+  }
+  return best;
+}
+
+static Operand tile_kernel(Builder *b, const GemmWork *work, int id) {
+  aotp_tile tile = aotp_tile_at(id);
+  const char *name = arena_format(b->arena, "%s_%s_%dx%d", work->form, aotp_dtype_name(work->dtype),
+                                  tile.rows, tile.columns);
+  return build_kernel(b, name, name, aotp_tile_shared_bytes(tile, tile.stages));
+}
+
+void gemm_build_call(Builder *b, const char *operation, const GemmWork *work, Operand *operands,
+                     size_t count) {
+  Syms *syms = b->syms;
+  Choice choice =
+      is_fixed(work) ? choose_for_fixed_sizes(syms, work) : choose_for_dynamic_sizes(syms, work);
+  for (size_t i = 0; i < COUNT(choice.tiles); i++)
+    operands[count++] = tile_kernel(b, work, choice.tiles[i]);
+  if (choice.splits > 1) {
+    Sym shape[] = {sym_int(syms, choice.splits), work->batches, work->rows,
+                   sym_round_up(syms, work->columns, 4)};
+    operands[count++] = build_kernel(b, "tile_sum", "tile_sum", 0);
+    operands[count++] = operand_write(build_dense(b, AOTP_FLOAT32, COUNT(shape), shape, NULL));
+  }
+  const char *function =
+      arena_format(b->arena, "aotp_%s%s", operation, choice.splits > 1 ? "_split" : "");
+  build_use(b, "gemm");
+  build_call(b, operation, function, operands, count);
+}

@@ -1,0 +1,34 @@
+// Finishes a matmul or convolution whose depth was split among blocks: adds the partial sums in a
+// fixed order, a vec4 per thread.
+#include "runtime/kernels/gemm_output.cuh"
+
+extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
+    tile_sum(char *out, const float4 *partials, const char *bias, const aotp_gemm_params p) {
+  const uint32_t vec4s = (p.columns + 3) / 4;
+  const uint32_t index = blockIdx.x * AOTP_PLAIN_THREADS + threadIdx.x;
+  const Vec4 at = {blockIdx.y, (int)(index / vec4s), (int)(index % vec4s * 4)};
+  const int64_t batch_vec4s = (int64_t)p.rows * vec4s, split_vec4s = batch_vec4s * gridDim.y;
+  out += out_offset<true>(p, at) * element_bytes(out_dtype(p.dtype, p));
+  partials += at.batch * batch_vec4s + index;
+  launch_dependents();
+  wait_for_predecessors();
+  if (at.row >= p.rows)
+    return;
+
+  const Vec4Bias loaded = load_bias(p.dtype, p, bias, at);
+  constexpr int IN_FLIGHT = 8;
+  float4 sum = {};
+#pragma unroll 1
+  for (int first = 0; first < p.splits; first += IN_FLIGHT) {
+    uint4 parts[IN_FLIGHT] = {};
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; i++)
+      if (first + i < p.splits)
+        parts[i] = load_chunk(partials + (first + i) * split_vec4s);
+#pragma unroll
+    for (const uint4 &part : parts)
+      add_vec4(sum, {__uint_as_float(part.x), __uint_as_float(part.y), __uint_as_float(part.z),
+                     __uint_as_float(part.w)});
+  }
+  store_vec4(p.dtype, p, out, at, finish_vec4(p.dtype, p, sum, loaded));
+}
