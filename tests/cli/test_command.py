@@ -5,7 +5,7 @@ import pty
 import resource
 import subprocess
 
-from command_case import TOOL, CommandCase, c_package, main, ptx, tree, weight
+from harness import TOOL, CommandCase, c_package, main, ptx, tree, weight
 
 
 class Usage(CommandCase):

@@ -1,6 +1,6 @@
 """Every packaging of the corpus, and the packages that must be refused."""
 
-from command_case import CORPUS, CommandCase, main, tree, weights_payload
+from harness import CORPUS, CommandCase, main, tree, weights_payload
 
 
 def case(name):

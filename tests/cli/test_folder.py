@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from command_case import TOOL, CommandCase, c_package, main, ptx, tree
+from harness import TOOL, CommandCase, c_package, main, ptx, tree
 
 
 class Folder(CommandCase):

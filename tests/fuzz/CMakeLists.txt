@@ -11,9 +11,8 @@ set(seeds "${CMAKE_CURRENT_BINARY_DIR}/seeds")
 get_filename_component(toolkit_programs "${AOTP_NVCC}" DIRECTORY)
 add_test(NAME fuzz.seeds COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py"
   "${seeds}" "${toolkit_programs}" "${CMAKE_C_COMPILER}")
-set(environment "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/lib:${PROJECT_SOURCE_DIR}/tests/frontend/wrapper"
-  PYTHONDONTWRITEBYTECODE=1 "AOTP_TOOL=$<TARGET_FILE:aoti-package>" "AOTP_CORPUS=${AOTP_CORPUS}")
-set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds ENVIRONMENT "${environment}")
+set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP fuzz_seeds
+  ENVIRONMENT "${harness_environment}")
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source IN LISTS sources)

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from wrapper_case import stored_bytes, wrapper
+from harness import stored_bytes, wrapper
 
 TESTS = Path(__file__).resolve().parents[1]
 EXAMPLE = TESTS.parent / "examples/c_package/package"

@@ -8,7 +8,7 @@ import tarfile
 import warnings
 import zipfile
 
-from command_case import CommandCase, c_package, main, weight
+from harness import CommandCase, c_package, main, weight
 
 MIB = 1 << 20
 

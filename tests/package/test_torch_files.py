@@ -6,7 +6,7 @@ import struct
 import zipfile
 from pathlib import Path
 
-from command_case import CommandCase, main, ptx
+from harness import CommandCase, main, ptx
 
 PTXAS = Path(os.environ["AOTP_PTXAS"])
 FOLDER = "net/data/aotinductor/model/"

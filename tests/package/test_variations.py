@@ -2,7 +2,7 @@
 
 import zipfile
 
-from command_case import CommandCase, c_package, main, tree
+from harness import CommandCase, c_package, main, tree
 
 
 class Variations(CommandCase):

@@ -1,34 +1,31 @@
 """What only real packages show of the back end."""
 
-import os
 import unittest
-from pathlib import Path
 
-import projects as p
-
-CORPUS = Path(os.environ["AOTP_CORPUS"])
+import harness as h
+from harness import CORPUS
 
 
 @unittest.skipUnless(CORPUS.is_dir(), "needs the corpus")
-class Corpus(p.Case):
+class Corpus(h.ProjectCase):
     def test_several_models_share_a_build(self):
-        project = p.package(CORPUS / "two_models/model.pt2", self.work / "two", "two")
+        project = h.package(CORPUS / "two_models/model.pt2", self.work / "two", "two")
         build = self.work / "build"
-        options = ["-DBUILD_SHARED_LIBS=OFF", f"-DCMAKE_C_FLAGS=-O0 {p.STRICT}"]
-        p.configure(project, build, *options)
-        p.make(build)
+        options = ["-DBUILD_SHARED_LIBS=OFF", f"-DCMAKE_C_FLAGS=-O0 {h.STRICT}"]
+        h.configure(project, build, *options)
+        h.make(build)
         for model in "first", "second":
             inputs = CORPUS / "two_models" / model / "run0.in.safetensors"
-            p.run(build / f"two_{model}-run", "--input", inputs, env=p.FAKE)
-            defined = p.symbols(build / f"libtwo_{model}.a")
+            h.run(build / f"two_{model}-run", "--input", inputs, env=h.FAKE)
+            defined = h.symbols(build / f"libtwo_{model}.a")
             self.assertEqual({s for s in defined if not s.startswith(f"two_{model}_")}, set())
 
     def test_pointwise_is_small_and_holds_no_path(self):
-        project = p.package(CORPUS / "pointwise/model.pt2", self.work / "pointwise", "pointwise")
-        p.configure(project, project / "build", "-DAOTP_BUILD_RUNNER=OFF")
-        p.make(project / "build")
+        project = h.package(CORPUS / "pointwise/model.pt2", self.work / "pointwise", "pointwise")
+        h.configure(project, project / "build", "-DAOTP_BUILD_RUNNER=OFF")
+        h.make(project / "build")
         library = project / "build/libpointwise.so"
         self.assert_fit_for_firmware(library)
         self.assertFalse(b"/tmp/" in library.read_bytes(), "holds a path of the exporter")
-        p.run("strip", library)
+        h.run("strip", library)
         self.assertLess(library.stat().st_size, 96000)

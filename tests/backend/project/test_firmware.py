@@ -3,12 +3,12 @@
 import json
 import struct
 
-import projects as p
+import harness as h
 
 COMPILER = "aarch64-linux-gnu-gcc"
 HARDENING = (
     "-fstack-protector-strong -D_FORTIFY_SOURCE=2 -Wformat -Wformat-security "
-    f"-D_FILE_OFFSET_BITS=64 -D_LARGEFILE64_SOURCE {p.STRICT}"
+    f"-D_FILE_OFFSET_BITS=64 -D_LARGEFILE64_SOURCE {h.STRICT}"
 )
 LINKING = "-Wl,-O1 -Wl,--hash-style=gnu -Wl,--as-needed -Wl,-z,relro,-z,now,-z,defs,-z,text"
 CMAKE_PACKAGE = [
@@ -20,16 +20,16 @@ CMAKE_PACKAGE = [
 ]
 
 
-@p.needs(COMPILER, "qemu-aarch64", "make")
-class CrossBuilds(p.Case):
+@h.needs(COMPILER, "qemu-aarch64", "make")
+class CrossBuilds(h.ProjectCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.source = p.write_package(cls.work / "package")
-        sources = sorted((p.ROOT / "tests/fake_driver").glob("*.c"))
+        cls.source = h.write_package(cls.work / "package")
+        sources = sorted((h.ROOT / "tests/fake_driver").glob("*.c"))
         sources = [s for s in sources if not s.name.startswith(("test_", "driver_layouts"))]
-        flags = ["-shared", "-fPIC", "-pthread", "-D_GNU_SOURCE", f"-I{p.ROOT}"]
-        p.run(COMPILER, *flags, *sources, "-o", cls.work / "libcuda.so.1")
+        flags = ["-shared", "-fPIC", "-pthread", "-D_GNU_SOURCE", f"-I{h.ROOT}"]
+        h.run(COMPILER, *flags, *sources, "-o", cls.work / "libcuda.so.1")
         tensor = {"dtype": "F32", "shape": [4], "data_offsets": [0, 16]}
         header = json.dumps({"input0": tensor}).encode()
         cls.inputs = cls.work / "in.safetensors"
@@ -39,10 +39,10 @@ class CrossBuilds(p.Case):
         qemu = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
         qemu += ["-E", f"LD_LIBRARY_PATH={libraries}:{self.work}"]
         env = {"FAKE_CUDA_STRICT": "1", "FAKE_CUDA_ARCH": gpu}
-        return p.run(*qemu, runner, "--input", self.inputs, env=env, fails=fails)
+        return h.run(*qemu, runner, "--input", self.inputs, env=env, fails=fails)
 
     def test_buildroot(self):
-        project = p.package(self.source, self.work / "br", "network", "--weights", "file")
+        project = h.package(self.source, self.work / "br", "network", "--weights", "file")
         platform = self.work / "modules/Platform"
         platform.mkdir(parents=True)
         (platform / "Buildroot.cmake").write_text("include(Platform/Linux)")
@@ -59,34 +59,34 @@ class CrossBuilds(p.Case):
         options = [f"--toolchain={self.work}/buildroot.cmake", "-DCMAKE_BUILD_TYPE=Release"]
         options += ["-DCMAKE_INSTALL_PREFIX=/usr", "-DCMAKE_CUDA_ARCHITECTURES=87"]
         env = {"CXX": "/bin/false", "CFLAGS": f"-Os {HARDENING}", "LDFLAGS": LINKING}
-        p.run(p.CMAKE, ".", "-G", "Unix Makefiles", *options, cwd=project, env=env)
-        p.run("make", "-j2", cwd=project)
+        h.run(h.CMAKE, ".", "-G", "Unix Makefiles", *options, cwd=project, env=env)
+        h.run("make", "-j2", cwd=project)
         self.emulate(project / "network-run", project, "87")
 
         image = self.work / "br-image"
-        p.run("make", f"DESTDIR={image}", "install/fast", cwd=project)
+        h.run("make", f"DESTDIR={image}", "install/fast", cwd=project)
         library = next(image.rglob("libnetwork.so.1.0.0"))
         runner = image / "usr/bin/network-run"
         self.assert_fit_for_firmware(library)
         self.assert_fit_for_firmware(runner)
-        self.assertIn("BIND_NOW", p.run("readelf", "-d", library))
-        self.assertNotIn(p.WEIGHTS, library.read_bytes())
+        self.assertIn("BIND_NOW", h.run("readelf", "-d", library))
+        self.assertNotIn(h.WEIGHTS, library.read_bytes())
         weights = image / "usr/share/network/network.weights"
-        self.assertIn(p.WEIGHTS, weights.read_bytes())
+        self.assertIn(h.WEIGHTS, weights.read_bytes())
         self.emulate(runner, library.parent, "87")
         weights.unlink()
         self.assertIn("/usr/share/network", self.emulate(runner, library.parent, "87", fails=True))
 
     def test_yocto(self):
-        project = p.package(self.source, self.work / "yocto", "network")
+        project = h.package(self.source, self.work / "yocto", "network")
         build, image = self.work / "yocto-build", self.work / "yocto-image"
         options = [f"--toolchain={project}/cmake/aarch64-linux-gnu.cmake"]
         options += ["-DCMAKE_INSTALL_PREFIX=/usr", "-DCMAKE_INSTALL_LIBDIR=lib64"]
         options += ["-DCMAKE_NO_SYSTEM_FROM_IMPORTED=1", "-DCMAKE_CUDA_ARCHITECTURES=OFF"]
         env = {"CFLAGS": f"-O2 -g -flto -fPIE {HARDENING}", "LDFLAGS": LINKING}
-        p.configure(project, build, *options, env=env)
-        p.make(build)
-        p.run(p.CMAKE, "--install", build, env={"DESTDIR": str(image)})
+        h.configure(project, build, *options, env=env)
+        h.make(build)
+        h.run(h.CMAKE, "--install", build, env={"DESTDIR": str(image)})
         self.assertEqual(
             {str(f.relative_to(image / "usr")) for f in image.rglob("*") if f.is_file()},
             {"bin/network-run", "include/network.h", "lib64/pkgconfig/network.pc"}

@@ -2,19 +2,30 @@
 
 import hashlib
 import json
+import re
 import shlex
 import shutil
+from pathlib import Path
 
-import projects as p
+import harness as h
+
+HERE = Path(__file__).resolve().parent
+API = """alloc create describe destroy download error free launch load model_error profile reserve
+reset run run_host shapes stream unload upload wait"""
 
 
-class SharedLibrary(p.Case):
+def readme_program(project, path):
+    path.write_text(re.search(r"```c\n(.*?)```", (project / "README.md").read_text(), re.S)[1])
+    return path
+
+
+class SharedLibrary(h.ProjectCase):
     @classmethod
     def build_in(cls, folder, name, *options):
-        source = p.write_package(cls.work / folder / "package")
-        project = p.package(source, cls.work / folder / "project", name, *options)
-        p.configure(project, project / "build", f"-DCMAKE_C_FLAGS=-g {p.STRICT}")
-        p.make(project / "build")
+        source = h.write_package(cls.work / folder / "package")
+        project = h.package(source, cls.work / folder / "project", name, *options)
+        h.configure(project, project / "build", f"-DCMAKE_C_FLAGS=-g {h.STRICT}")
+        h.make(project / "build")
         return project
 
     @classmethod
@@ -23,15 +34,15 @@ class SharedLibrary(p.Case):
         cls.project = cls.build_in("mod\u00e8le 1", "first")
         cls.library = cls.project / "build/libfirst.so"
         cls.prefix = cls.work / "prefix"
-        p.run(p.CMAKE, "--install", cls.project / "build", "--prefix", cls.prefix)
+        h.run(h.CMAKE, "--install", cls.project / "build", "--prefix", cls.prefix)
 
     def test_exports_the_api_and_needs_only_libc(self):
         self.assertEqual(
-            p.symbols("-D", self.library),
-            {f"first_{name}" for name in p.API.split()} | {"first_aotp_this_run"},
+            h.symbols("-D", self.library),
+            {f"first_{name}" for name in API.split()} | {"first_aotp_this_run"},
         )
-        self.assertEqual([n for n in p.needed(self.library) if "libdl" not in n], ["libc.so.6"])
-        self.assertIn("[libfirst.so.1]", p.run("readelf", "-d", self.library))
+        self.assertEqual([n for n in h.needed(self.library) if "libdl" not in n], ["libc.so.6"])
+        self.assertIn("[libfirst.so.1]", h.run("readelf", "-d", self.library))
         self.assertTrue((self.project / "build/first.h").is_file())
 
     def test_installed_files_are_fit_for_firmware(self):
@@ -41,11 +52,11 @@ class SharedLibrary(p.Case):
     def test_readme_program_builds_with_pkg_config_and_runs(self):
         folder = next(self.prefix.glob("lib*"))
         env = {"PKG_CONFIG_PATH": str(folder / "pkgconfig")}
-        flags = shlex.split(p.run("pkg-config", "--cflags", "--libs", "first", env=env))
-        source = p.readme_program(self.project, self.work / "readme.c")
+        flags = shlex.split(h.run("pkg-config", "--cflags", "--libs", "first", env=env))
+        source = readme_program(self.project, self.work / "readme.c")
         program, log = self.work / "readme", self.work / "readme.log"
-        p.run("cc", *p.STRICT.split(), source, *flags, f"-Wl,-rpath,{folder}", "-o", program)
-        self.assertEqual(p.run(program, env={**p.FAKE, "FAKE_CUDA_LOG": str(log)}), "")
+        h.run("cc", *h.STRICT.split(), source, *flags, f"-Wl,-rpath,{folder}", "-o", program)
+        self.assertEqual(h.run(program, env={**h.FAKE, "FAKE_CUDA_LOG": str(log)}), "")
         self.assertRegex(log.read_text(), r"(?s)launch scale.*launch shift")
 
     def test_sbom_matches_the_files(self):
@@ -71,23 +82,23 @@ class SharedLibrary(p.Case):
 
         kernel = source / "shift.ptx"
         kernel.write_text(kernel.read_text().replace("add.f32", "sub.f32"))
-        p.package(source, project, "first")
-        log = p.make(build)
+        h.package(source, project, "first")
+        log = h.make(build)
         self.assertIn("shift", log)
         self.assertNotRegex(log, r"scale|runtime/")
 
-        retrained = p.WEIGHTS[::-1]
-        p.package(p.write_package(source, retrained), project, "first")
-        p.make(build)
+        retrained = h.WEIGHTS[::-1]
+        h.package(h.write_package(source, retrained), project, "first")
+        h.make(build)
         self.assertIn(retrained, (build / "libfirst.so").read_bytes())
 
-    @p.needs("c++")
+    @h.needs("c++")
     def test_links_and_loads_beside_another_model(self):
-        source = p.write_package(self.work / "second-package")
-        second = p.package(source, self.work / "second", "second", "--weights", "file")
+        source = h.write_package(self.work / "second-package")
+        second = h.package(source, self.work / "second", "second", "--weights", "file")
         app = self.work / "app"
         app.mkdir()
-        shutil.copy(p.HERE / "consumer/both.c", app / "both.cpp")
+        shutil.copy(HERE / "consumer/both.c", app / "both.cpp")
         (app / "CMakeLists.txt").write_text(f"""
             cmake_minimum_required(VERSION 3.22)
             project(app C CXX)
@@ -96,43 +107,43 @@ class SharedLibrary(p.Case):
             set(CMAKE_UNITY_BUILD ON)
             add_subdirectory("{second}" second)
             add_executable(both both.cpp)
-            target_compile_options(both PRIVATE {p.STRICT})
+            target_compile_options(both PRIVATE {h.STRICT})
             target_link_libraries(both first::first second::second)""")
         options = [f"-DCMAKE_PREFIX_PATH={self.prefix}", "-DCMAKE_C_FLAGS=-O0"]
-        p.configure(app, app / "build", *options)
-        p.make(app / "build", "--target", "both")
-        self.assertEqual(p.run(app / "build/both", env=p.FAKE), "")
+        h.configure(app, app / "build", *options)
+        h.make(app / "build", "--target", "both")
+        self.assertEqual(h.run(app / "build/both", env=h.FAKE), "")
 
-        p.run("cc", f"-I{p.ROOT}", p.HERE / "consumer/dlopen.c", "-ldl", "-o", app / "dlopen")
+        h.run("cc", f"-I{h.ROOT}", HERE / "consumer/dlopen.c", "-ldl", "-o", app / "dlopen")
         arguments = [self.library, "first", app / "libraries/libsecond.so", "second"]
-        self.assertEqual(p.run(app / "dlopen", *arguments, env=p.FAKE), "")
+        self.assertEqual(h.run(app / "dlopen", *arguments, env=h.FAKE), "")
 
 
-class OddNames(p.Case):
+class OddNames(h.ProjectCase):
     def test_a_name_may_be_a_macro_or_resemble_a_file_of_ours(self):
         for name in "linux", "build_facts":
-            project = p.package(p.write_package(self.work / "package"), self.work / name, name)
-            p.configure(project, project / "build", "-DCMAKE_C_FLAGS=-O0")
+            project = h.package(h.write_package(self.work / "package"), self.work / name, name)
+            h.configure(project, project / "build", "-DCMAKE_C_FLAGS=-O0")
             objects = f"objects.dir/models/{name}/program.c.o", "run.dir/runner/main.c.o"
-            p.make(project / "build", "--target", *[f"CMakeFiles/{name}-{o}" for o in objects])
+            h.make(project / "build", "--target", *[f"CMakeFiles/{name}-{o}" for o in objects])
 
 
-class StaticLibraries(p.Case):
+class StaticLibraries(h.ProjectCase):
     def test_two_link_into_one_program(self):
         for name in "first", "second":
-            p.package(p.write_package(self.work / f"{name}-package"), self.work / name, name)
+            h.package(h.write_package(self.work / f"{name}-package"), self.work / name, name)
         (self.work / "CMakeLists.txt").write_text(f"""
             cmake_minimum_required(VERSION 3.22)
             project(app C)
             add_subdirectory(first)
             add_subdirectory(second)
             add_subdirectory(first again)
-            add_executable(both "{p.HERE}/consumer/both.c")
+            add_executable(both "{HERE}/consumer/both.c")
             target_link_libraries(both first::first second::second)""")
         build = self.work / "build"
-        p.configure(self.work, build, "-DBUILD_SHARED_LIBS=OFF", "-DCMAKE_C_FLAGS=-O0")
-        p.make(build, "--target", "both")
-        self.assertEqual(p.run(build / "both", env=p.FAKE), "")
-        defined = p.symbols(build / "first/libfirst.a")
+        h.configure(self.work, build, "-DBUILD_SHARED_LIBS=OFF", "-DCMAKE_C_FLAGS=-O0")
+        h.make(build, "--target", "both")
+        self.assertEqual(h.run(build / "both", env=h.FAKE), "")
+        defined = h.symbols(build / "first/libfirst.a")
         self.assertIn("first_aotp_model_load", defined)
         self.assertEqual({name for name in defined if not name.startswith("first_")}, set())

@@ -1,26 +1,29 @@
 """Projects that link NVIDIA's libraries."""
 
 import shutil
+from pathlib import Path
 
-import projects as p
+import harness as h
+
+HERE = Path(__file__).resolve().parent
 
 
-class OwnDriverCalls(p.Case):
+class OwnDriverCalls(h.ProjectCase):
     def test_program_and_installed_library(self):
         source = self.work / "package"
-        shutil.copytree(p.HERE / "driver_package", source)
-        shutil.copy(p.HERE / "package/scale.ptx", source)
-        project = p.package(source, self.work / "project", "own", "--executable")
+        shutil.copytree(HERE / "driver_package", source)
+        shutil.copy(HERE / "package/scale.ptx", source)
+        project = h.package(source, self.work / "project", "own", "--executable")
         build, prefix = self.work / "build", self.work / "prefix"
         # Not every toolkit that can build the tool has the driver's stub.
-        driver = f"-DAOTP_cuda_LIBRARY={p.FAKE['LD_LIBRARY_PATH']}/libcuda.so.1"
-        p.configure(project, build, driver, "-DAOTP_WERROR=ON", "-DCMAKE_C_FLAGS=-O0")
-        p.make(build)
-        self.assertEqual(p.run(build / "own", env=p.FAKE), "loaded\n")
+        driver = f"-DAOTP_cuda_LIBRARY={h.FAKE['LD_LIBRARY_PATH']}/libcuda.so.1"
+        h.configure(project, build, driver, "-DAOTP_WERROR=ON", "-DCMAKE_C_FLAGS=-O0")
+        h.make(build)
+        self.assertEqual(h.run(build / "own", env=h.FAKE), "loaded\n")
         self.assert_fit_for_firmware(build / "own")
-        self.assertEqual(p.symbols("-D", build / "libown.so"), {"own_load", "own_package_main"})
+        self.assertEqual(h.symbols("-D", build / "libown.so"), {"own_load", "own_package_main"})
 
-        p.run(p.CMAKE, "--install", build, "--prefix", prefix)
+        h.run(h.CMAKE, "--install", build, "--prefix", prefix)
         (self.work / "app.c").write_text("#include <own.h>\nint main() { return !own_load(0); }")
         (self.work / "CMakeLists.txt").write_text("""
             cmake_minimum_required(VERSION 3.22)
@@ -28,12 +31,12 @@ class OwnDriverCalls(p.Case):
             find_package(own REQUIRED)
             add_executable(app app.c)
             target_link_libraries(app own::own)""")
-        p.configure(self.work, self.work / "app", driver, f"-DCMAKE_PREFIX_PATH={prefix}")
-        p.make(self.work / "app")
-        self.assertIn("libown.so.1", p.needed(self.work / "app/app"))
+        h.configure(self.work, self.work / "app", driver, f"-DCMAKE_PREFIX_PATH={prefix}")
+        h.make(self.work / "app")
+        self.assertIn("libown.so.1", h.needed(self.work / "app/app"))
 
 
-class Finding(p.Case):
+class Finding(h.ProjectCase):
     def test_python_packages_layout(self):
         nvidia = self.work / "site-packages/nvidia"
         files = ["cublas/include/cublasLt.h", "cuda_runtime/include/cuda_runtime_api.h"]
@@ -47,16 +50,16 @@ class Finding(p.Case):
             set(CMAKE_FIND_ROOT_PATH "{self.work}")
             set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
             set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
-            include("{p.ROOT}/templates/cmake/nvidia.cmake")
+            include("{h.ROOT}/templates/cmake/nvidia.cmake")
             aotp_find_nvidia(cublasLt why)
             get_target_property(library aotp::cublasLt INTERFACE_LINK_LIBRARIES)
             aotp_find_nvidia(cudnn why)
             message("${{library}}\\n${{why}}")""")
-        said = p.configure(self.work, self.work / "build", f"-DCMAKE_PREFIX_PATH={nvidia}")
+        said = h.configure(self.work, self.work / "build", f"-DCMAKE_PREFIX_PATH={nvidia}")
         self.assertIn(f"{nvidia}/cublas/lib/libcublasLt.so.12", said)
         self.assertIn("cannot find cudnn.h (AOTP_cudnn_INCLUDE_DIR), libcudnn.so", said)
 
-    @p.needs("aarch64-linux-gnu-gcc")
+    @h.needs("aarch64-linux-gnu-gcc")
     def test_cross_build_takes_the_targets_folder(self):
         toolkit = self.work / "cuda"
         for folder in toolkit, toolkit / "targets/aarch64-linux":
@@ -66,9 +69,9 @@ class Finding(p.Case):
         (toolkit / "CMakeLists.txt").write_text(f"""
             cmake_minimum_required(VERSION 3.22)
             project(find C)
-            include("{p.ROOT}/templates/cmake/nvidia.cmake")
+            include("{h.ROOT}/templates/cmake/nvidia.cmake")
             aotp_find_nvidia(cuda why)
             message("${{AOTP_cuda_LIBRARY}}")""")
-        toolchain = f"--toolchain={p.ROOT}/templates/cmake/aarch64-linux-gnu.cmake"
-        said = p.configure(toolkit, toolkit / "build", toolchain, f"-DCUDAToolkit_ROOT={toolkit}")
+        toolchain = f"--toolchain={h.ROOT}/templates/cmake/aarch64-linux-gnu.cmake"
+        said = h.configure(toolkit, toolkit / "build", toolchain, f"-DCUDAToolkit_ROOT={toolkit}")
         self.assertIn(f"{toolkit}/targets/aarch64-linux/lib/stubs/libcuda.so", said)

@@ -11,5 +11,4 @@ add_custom_command(OUTPUT "${package}/weights.bin"
   VERBATIM)
 add_custom_target(c_example ALL DEPENDS "${package}/weights.bin")
 
-add_command_tests(cpackage "AOTP_EXAMPLE=${package}"
-  "AOTP_FAKE_DRIVER=$<TARGET_FILE_DIR:fake_driver>")
+add_command_tests(cpackage "AOTP_EXAMPLE=${package}")

@@ -2,9 +2,8 @@
 
 import os
 
-from command_case import CommandCase, main, ptx
+from harness import CMAKE, FAKE, CommandCase, main, ptx
 
-CMAKE = os.environ["AOTP_CMAKE"]
 MAIN = b"""#include "model_int.h"
 #include <string.h>
 extern const unsigned char __x_k_start[], __y_k_start[], __2d_conv_start[];
@@ -37,12 +36,7 @@ class Build(CommandCase):
         return self.root / "my build"
 
     def launches(self, *command):
-        environment = {
-            "LD_LIBRARY_PATH": os.environ["AOTP_FAKE_DRIVER"],
-            "FAKE_CUDA_LOG": "log",
-            "FAKE_CUDA_STRICT": "1",
-        }
-        self.run_ok(*command, env=environment)
+        self.run_ok(*command, env={**FAKE, "FAKE_CUDA_LOG": "log"})
         lines = (self.root / "log").read_text().splitlines()
         return [line.split()[1] for line in lines if line.startswith("launch ")]
 

@@ -2,7 +2,7 @@
 
 import os
 
-from command_case import CORPUS, CommandCase, main
+from harness import CORPUS, FAKE_DRIVER, CommandCase, main
 
 
 class Triton(CommandCase):
@@ -10,7 +10,7 @@ class Triton(CommandCase):
         self.command(CORPUS / "triton_aot", "-o", "out")
         cmake = os.environ["AOTP_CMAKE"]
         flags = [f"-DAOTP_PTXAS={os.environ['AOTP_PTXAS']}", "-DCMAKE_BUILD_TYPE=Debug"]
-        flags.append(f"-DAOTP_cuda_LIBRARY={os.environ['AOTP_FAKE_DRIVER']}/libcuda.so.1")
+        flags.append(f"-DAOTP_cuda_LIBRARY={FAKE_DRIVER}/libcuda.so.1")
         self.run_ok(cmake, "-S", "out", "-B", "build", *flags)
         self.run_ok(cmake, "--build", "build")
         self.assertIn(" T scale_rows\n", self.run_ok("nm", "-D", "build/libtriton_aot.so"))

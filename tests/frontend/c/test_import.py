@@ -1,6 +1,6 @@
 """What is read from a C package's sources and manifest, and what is refused."""
 
-from command_case import CommandCase, c_package, main, ptx, tree, weight, weights_payload
+from harness import CommandCase, c_package, main, ptx, tree, weight, weights_payload
 
 
 class Sources(CommandCase):

@@ -2,23 +2,25 @@
 
 import json
 import os
-import sys
-from pathlib import Path
 
-from command_case import CommandCase, main, safetensors, tree
-
-sys.path.append(str(Path(__file__).parents[1] / "wrapper"))
-from wrapper_case import CASES, stored_bytes, wrapper
+from harness import (
+    FAKE,
+    CommandCase,
+    configure,
+    main,
+    make,
+    safetensors,
+    torch_package,
+    tree,
+    wrapper,
+)
 
 NAMES = {"inputs": [{"name": "image"}, {"name": "mask"}], "outputs": [{"name": "logits"}]}
 HOSTILE = '"*/ %s%n\\\n#error ??/ | `$(x)` @NAME@ \u00e9'
 
 
 def model(case="dynamic", name="model"):
-    text = wrapper(case)
-    files = {path.name: path.read_bytes() for path in CASES.glob("*.ptx")}
-    files |= {"w.wrapper.cpp": text.encode(), "w.wrapper_weights.blob": bytes(stored_bytes(text))}
-    return {f"data/aotinductor/{name}/{path}": data for path, data in files.items()}
+    return torch_package(wrapper(case), name)
 
 
 class Manifests(CommandCase):
@@ -121,14 +123,12 @@ class Manifests(CommandCase):
 
     def runner(self, manifest):
         self.command(self.pt2(manifest), "-o", "out")
-        options = [f"-DAOTP_PTXAS={os.environ['AOTP_PTXAS']}", "-DCMAKE_C_FLAGS=-O0 -Werror"]
-        self.run_ok(os.environ["AOTP_CMAKE"], "-S", "out", "-B", "build", *options)
-        self.run_ok(os.environ["AOTP_CMAKE"], "--build", "build")
+        configure(self.root / "out", self.root / "build", "-DCMAKE_C_FLAGS=-O0 -Werror")
+        make(self.root / "build")
 
         def run(tensors, status):
             (self.root / "in").write_bytes(safetensors(**tensors))
-            env = {"LD_LIBRARY_PATH": os.environ["AOTP_FAKE_DRIVER"]}
-            how = {"program": "build/stem-run", "env": env, "preexec_fn": None}
+            how = {"program": "build/stem-run", "env": FAKE, "preexec_fn": None}
             return self.command("--input", "in", status=status, **how).stderr
 
         return run

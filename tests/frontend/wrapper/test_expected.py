@@ -6,7 +6,7 @@ import re
 import subprocess
 import unittest
 
-from wrapper_case import CASES, WrapperCase, wrapper
+from harness import CASES, WrapperCase, wrapper
 
 
 class Expected(WrapperCase):

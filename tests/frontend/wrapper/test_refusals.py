@@ -3,7 +3,7 @@
 import json
 import unittest
 
-from wrapper_case import WrapperCase, wrapper
+from harness import WrapperCase, wrapper
 
 ADD = "call_add(x, bias, buf0, 64L, kernels);"
 SUM = "call_add(older, newer, sum, 64L, kernels);"

@@ -19,7 +19,8 @@ target_compile_options(python_play PRIVATE -fno-sanitize=all)
 target_link_options(python_play PRIVATE -fno-sanitize=all)
 target_link_libraries(python_play PRIVATE fake_driver)
 
-set(python_path "PYTHONPATH=${PROJECT_SOURCE_DIR}/.tools/python:$ENV{PYTHONPATH}")
+set(python_path
+  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/lib:${PROJECT_SOURCE_DIR}/.tools/python:$ENV{PYTHONPATH}")
 execute_process(COMMAND "${CMAKE_COMMAND}" -E env "${python_path}" "${Python3_EXECUTABLE}"
   -c "import numpy, pip, scikit_build_core" RESULT_VARIABLE missing ERROR_QUIET)
 if(missing)
@@ -27,16 +28,10 @@ if(missing)
   return()
 endif()
 
-get_filename_component(cuda_bin "${AOTP_NVCC}" DIRECTORY)
-set(environment
+set(environment ${harness_environment}
   "${python_path}"
-  PYTHONDONTWRITEBYTECODE=1
-  "PATH=${cuda_bin}:$ENV{PATH}"
-  "AOTP_TOOL=$<TARGET_FILE:aoti-package>"
-  "AOTP_CORPUS=${AOTP_CORPUS}"
   "AOTP_WORK=${CMAKE_CURRENT_BINARY_DIR}/work"
-  "AOTP_PLAY=$<TARGET_FILE:python_play>"
-  "AOTP_FAKE_DRIVER=$<TARGET_FILE_DIR:fake_driver>")
+  "AOTP_PLAY=$<TARGET_FILE:python_play>")
 
 # add_python_test(NAME "UNITTEST NAMES" [SETTING...])
 function(add_python_test name tests)

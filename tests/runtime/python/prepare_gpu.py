@@ -1,4 +1,5 @@
-"""Builds what the GPU tests import: prepare_gpu.py TOOL CORPUS FOLDER. It needs no GPU.
+"""Builds what the GPU tests import: prepare_gpu.py TOOL CORPUS FOLDER. It needs no GPU, and
+tests/lib on PYTHONPATH.
 
 FOLDER/site gets a module for each corpus case, and `probe`. FOLDER/without/WAIT/probe is `probe`
 with one of its waits cut out of the source, so that a test can show that it needs that wait.
@@ -10,7 +11,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from wheels import build_wheel, run, write_probe
+from harness import build_wheel, run, write_probe
 
 CASES = ("layouts", "stateful", "bert", "llama", "two_models")
 # The file of python/extension, the text, and what takes its place.

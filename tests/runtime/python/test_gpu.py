@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 from gpu_rig import BUILT, CORPUS, cupy, torch
-from wheels import HERE, run
+from harness import ROOT, run
 
 probe = importlib.import_module("probe")
 TYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "I64": torch.int64}
@@ -216,7 +216,7 @@ class Relayout(unittest.TestCase):
     """The kernel alone, on more elements than threads, on eight axes and on the widest type."""
 
     def test_against_torch(self):
-        path = HERE.parents[2] / "runtime/python/kernels/relayout.ptx"
+        path = ROOT / "runtime/python/kernels/relayout.ptx"
         kernel = cupy.RawModule(path=str(path)).get_function("relayout")
         for dtype in (torch.uint8, torch.int16, torch.float32, torch.int64, torch.complex128):
             whole = torch.randint(200, (2, 3, 4, 5, 6, 7, 8, 9), device="cuda").to(dtype)

@@ -3,17 +3,15 @@
 import ctypes.util
 import os
 import shutil
-import struct
 import sys
 import unittest
 import zipfile
 from pathlib import Path
 
-from wheels import HERE, build_wheel, pip, run, write_probe
+from harness import CORPUS, FAKE, TOOL, build_wheel, pip, run, write_package, write_probe
 
-TOOL, WORK, CORPUS = (Path(os.environ[f"AOTP_{name}"]) for name in ("TOOL", "WORK", "CORPUS"))
+WORK = Path(os.environ["AOTP_WORK"])
 SITE = WORK / "site"
-FAKE = {"LD_LIBRARY_PATH": os.environ["AOTP_FAKE_DRIVER"], "FAKE_CUDA_STRICT": "1"}
 QUICKLY = {"SKBUILD_CMAKE_BUILD_TYPE": "Debug"}
 CALL = "*(probe.from_bytes(bytes(n), i.dtype, i.shape) for n, i in zip((96, 12), ours.inputs))"
 
@@ -84,8 +82,7 @@ for node in ast.parse(open(probe.__path__[0] + '/_native.pyi').read()).body:
         self.assertEqual(python(program), "Tensor\nModel\n")
 
     def test_a_keyword_for_a_name_and_two_modules_side_by_side(self):
-        source = shutil.copytree(HERE.parents[1] / "backend/project/package", WORK / "other source")
-        (source / "w.bin").write_bytes(struct.pack("<4f", 1, 2, 3, 4))
+        source = write_package(WORK / "other source")
         pip("install", package(source, "lambda", "--arch=90"), "--target", SITE, env=QUICKLY)
         for flags in ("os.RTLD_LOCAL", "os.RTLD_GLOBAL"):
             program = f"""import os, sys; sys.setdlopenflags(os.RTLD_NOW | {flags})
