@@ -76,10 +76,12 @@ const char *document_header(Arena *arena, const Library *library, Diag *diag) {
     return template_fill(arena, "model/own.h.in",
                          HOLES({"NAME", model->name}, {"INCLUDES", own_includes(arena, model)}),
                          diag);
-  return template_fill(arena, "model/model.h.in",
-                       HOLES({"NAME", model->name}, {"PORTS", specs_comment(arena, model)},
-                             {"TYPES", embedded_find("runtime/aotp.h").data}),
-                       diag);
+  const char *own =
+      library_own_functions(arena, model, embedded_find("templates/model/model.h.in").data);
+  const char *types = arena_format(arena, "%s%s", embedded_find("runtime/aotp.h").data, own);
+  return template_fill(
+      arena, "model/model.h.in",
+      HOLES({"NAME", model->name}, {"PORTS", specs_comment(arena, model)}, {"TYPES", types}), diag);
 }
 
 static const char *spec_row(Arena *arena, Numbered at) {

@@ -51,7 +51,8 @@ static bool sources_include(Arena *arena, const Model *model, const char *header
   return false;
 }
 
-// The first function of our API that a source names; `data` is NULL if there is none.
+// The first function of release 0.1.0's API that a source names; `data` is NULL if there is none.
+// The list never grows, or a package that was accepted would not be: see library_own_functions.
 static Bytes find_api_function(Arena *arena, const char *name, const SourceFile *source) {
   static const char functions[] = " alloc create describe destroy download error free launch load "
                                   "model_error profile reserve reset run run_host shapes stream "
@@ -83,6 +84,36 @@ static bool plan_interface(Arena *arena, const Model *model, Library *library, D
     library->own_interface |= taken.data != NULL;
   }
   return true;
+}
+
+static bool declares_at_file_scope(const SourceFile *source, const char *name) {
+  long depth = 0;
+  for (Bytes word = {source->text.data, 0}; (word = c_next_token(word)).size > 0;) {
+    depth += c_token_is(word, "{") - c_token_is(word, "}");
+    if (depth <= 0 && c_token_is(word, name))
+      return true;
+  }
+  return false;
+}
+
+static bool package_declares(const Model *model, const char *name) {
+  for (size_t i = 0; i < model->sources.count; i++)
+    if (!model->sources.items[i].generated &&
+        declares_at_file_scope(&model->sources.items[i], name))
+      return true;
+  return false;
+}
+
+const char *library_own_functions(Arena *arena, const Model *model, const char *header_template) {
+  static const char guard[] = "\n#ifndef AOTP_OWN_@NAME@";
+  Text text = {.arena = arena};
+  for (const char *at = header_template; (at = strstr(at, guard));) {
+    at += strlen(guard);
+    const char *name = arena_format(arena, "%s%.*s", model->name, (int)strcspn(at, " \n"), at);
+    if (package_declares(model, name))
+      text_format(&text, "#define AOTP_OWN_%s // The package has its own.\n", name);
+  }
+  return text_string(&text);
 }
 
 bool library_plan(Arena *arena, const Model *model, const ProjectOptions *options, Library *library,

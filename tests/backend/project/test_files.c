@@ -1,4 +1,4 @@
-#include "compiler/backend/project/project.h"
+#include "compiler/backend/project/library.h"
 #include "compiler/support/text.h"
 
 #include <setjmp.h>
@@ -100,6 +100,17 @@ static void leaves_a_package_its_own_interface(void **state) {
   assert_true(make(model, (ProjectOptions){0}));
 }
 
+static void a_later_function_gives_way_to_the_package_s_own(void **state) {
+  (void)state;
+  static const char header[] =
+      "\n#ifndef AOTP_OWN_@NAME@_seed\n#endif\n#ifndef AOTP_OWN_@NAME@_tune\n"
+      "#endif\n#ifndef AOTP_OWN_@NAME@_plan\n#endif\n";
+  const Model model = model_with("a.c", "void f(void) { net_seed(); }\n"
+                                        "int net_tune(void), net_plans; // net_plan\n");
+  assert_string_equal(library_own_functions(&arena, &model, header),
+                      "#define AOTP_OWN_net_tune // The package has its own.\n");
+}
+
 static void describes_dynamic_inputs(void **state) {
   (void)state;
   Model model = {.name = "net", .run_function = "aotp_this_run"};
@@ -123,6 +134,7 @@ int main(void) {
       cmocka_unit_test(places_weights_by_size),
       cmocka_unit_test(refuses_what_no_build_could_use),
       cmocka_unit_test(leaves_a_package_its_own_interface),
+      cmocka_unit_test(a_later_function_gives_way_to_the_package_s_own),
       cmocka_unit_test(describes_dynamic_inputs),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);

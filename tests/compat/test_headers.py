@@ -1,0 +1,123 @@
+"""The released headers against today's."""
+
+import os
+import re
+import shutil
+
+from harness import ROOT, STRICT, CommandCase, configure, main, make, package, run
+from release import RELEASE
+
+HEADERS = ("runtime/aotp.h", "runtime/program.h", "runtime/api.h")
+# The runtime makes these, or reads them from tables that are built with it.
+MAY_GROW = {"aotp_module_info", "aotp_kernel_info", "aotp_weight_info", "aotp_program"}
+MAY_GROW |= {"aotp_shapes", "aotp_device"}
+
+
+def code(path):
+    return re.sub(r"//.*|\\\n", "", path.read_text())
+
+
+def types_block(path):
+    return re.search(r"(?s)#ifndef AOTP_TYPES_1\n.*?\n#endif\n", path.read_text())[0]
+
+
+def structs(text):
+    pattern = r"(?m)^(?:typedef struct|struct (\w+)) \{([^}]*)\} ?(\w*);"
+    for tag, body, name in re.findall(pattern, text):
+        body = re.sub(r"\(\*(\w+)\)\([^)]*\)", r"\1", body)
+        yield tag or name, re.findall(r"(\w+)(?:\[\w+\])?[,;]", body)
+
+
+def facts(text):
+    """An expression for each number that the header fixes."""
+    for name, fields in structs(text):
+        if name not in MAY_GROW:
+            yield f"sizeof({name})"
+        for field in fields:
+            yield f"offsetof({name}, {field})"
+            yield f"sizeof((({name} *)0)->{field})"
+    for body in re.findall(r"enum \{([^}]*)\}", text):
+        yield from (name for name in re.findall(r"AOTP_\w+", body) if name != "AOTP_ATTACH_COUNT")
+
+
+def prototypes(text):
+    return {
+        found[1]: found[0]
+        for found in re.finditer(r"(?m)^(?!typedef)\w[\w *]*?(\w+)\([^;{]*;", text)
+    }
+
+
+def macros(text):
+    return {" ".join(line.split()) for line in re.findall(r"(?m)^#define .*", text)}
+
+
+class Headers(CommandCase):
+    def released(self):
+        return "".join(code(RELEASE / "include" / header) for header in HEADERS)
+
+    def compile(self, source, *flags):
+        (self.root / "probe.c").write_text(source)
+        self.run_ok(os.environ["CC"], *STRICT.split(), "-Wno-shadow", "probe.c", *flags)
+
+    def test_the_first_block_of_types_is_frozen(self):
+        project = package(RELEASE / "package", self.root / "project", "network")
+        for path in ROOT / "runtime/aotp.h", project / "include/network.h":
+            self.assertEqual(types_block(path), types_block(RELEASE / "include/network.h"))
+
+    def test_fields_and_constants_keep_their_places_and_values(self):
+        asked = list(facts(self.released()))
+        self.assertIn("offsetof(aotp_program, run)", asked)
+        lines = "".join(f'  printf("{fact} = %zu\\n", (size_t){fact});\n' for fact in asked)
+        source = f'#include "runtime/api.h"\n#include <stdio.h>\nint main(void) {{\n{lines}}}\n'
+        answers = []
+        for folder in RELEASE / "include", ROOT:
+            self.compile(source, f"-I{folder}", "-o", "probe")
+            answers.append(self.run_ok("./probe").splitlines())
+        self.assertEqual(*answers)
+
+    def test_macros_stay(self):
+        today = macros("".join(code(ROOT / header) for header in HEADERS))
+        self.assertEqual(macros(self.released()) - today, set())
+
+    def test_functions_keep_their_types_and_are_defined(self):
+        """A C package names each function, and then declares it again as it was released."""
+        released = prototypes(self.released() + code(RELEASE / "include/network.h"))
+        self.assertLessEqual({"aotp_scratch", "aotp_instance_run", "network_free"}, set(released))
+        source = shutil.copytree(RELEASE / "package", self.root / "package")
+        (source / "all.c").write_text(
+            '#include "network.h"\n#include "runtime/api.h"\nvoid (*const every[])(void) = {\n'
+            + "".join(f"  (void (*)(void)){name},\n" for name in released)
+            + "};\n"
+            + "\n".join(released.values())
+        )
+        self.build(source, "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,-z,defs")
+
+    def build(self, source, *options):
+        project = package(source, self.root / "project", "network")
+        configure(project, self.root / "build", "-DCMAKE_C_FLAGS=-O0", *options)
+        make(self.root / "build")
+
+    def test_a_released_header_and_a_new_one_mix_in_either_order(self):
+        project = package(RELEASE / "package", self.root / "project", "renamed")
+        later = re.sub(r"(?s)#ifndef AOTP_TYPES_1\n.*?\n#endif\n", "", code(ROOT / HEADERS[0]))
+        uses = [f"(void){fact};" for fact in facts(later)]
+        uses += ["(void)network_run;", "(void)renamed_run;"]
+        for first, second in ("network", "renamed"), ("renamed", "network"):
+            source = f'#include "{first}.h"\n#include "{second}.h"\n'
+            source += f"int main(void) {{ {' '.join(uses)} }}\n"
+            folders = f"-I{RELEASE}/include", f"-I{project}/include"
+            self.compile(source, "-fsyntax-only", *folders)
+            run("c++", *STRICT.split(), "-fsyntax-only", *folders, "-xc++", self.root / "probe.c")
+
+    def test_a_package_may_have_its_own_function_of_any_later_name(self):
+        project = package(RELEASE / "package", self.root / "project", "network")
+        later = set(prototypes(code(project / "include/network.h")))
+        later -= set(prototypes(code(RELEASE / "include/network.h"))) | {"network_method"}
+        source = shutil.copytree(RELEASE / "package", self.root / "package")
+        own = "".join(f"char {name}(char c) {{ return c; }}\n" for name in {*later, "network_tune"})
+        for include in "", '#include "network.h"\n':
+            (source / "own.c").write_text(include + own)
+            self.build(source)
+
+
+main()
