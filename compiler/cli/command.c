@@ -85,6 +85,12 @@ static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag
         table_unique(&c->model_names,
                      name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
   bool imported = torch_import(c->arena, files, c->options->disabled, model, diag);
+  if (model->drops_debugging)
+    PUSH(c->arena, &c->notes,
+         arena_format(c->arena,
+                      "'%s' was exported with options that print, save or check tensors as it "
+                      "runs; the library computes the same results and does none of that",
+                      model->name));
   return torch_manifests_apply(&c->manifests, model, diag) && imported;
 }
 

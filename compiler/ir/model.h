@@ -86,6 +86,7 @@ typedef struct {
   bool dynamic, reads_scalars;
   bool calls_driver; // Its sources need cuda.h and libcuda.
   bool has_main;
+  bool drops_debugging; // The package prints, saves or checks tensors as it runs; we do not.
 
   uint64_t identity; // The front end hashes the computation; model_lay_out_weights adds the layout.
   uint64_t payload_bytes; // Of the weights file, without its header.

@@ -59,7 +59,7 @@ static TorchBinaries *list_folder(Arena *arena, const Package *package, const ch
 static bool add_model(Arena *arena, const Package *package, const Member *wrapper,
                       TorchModels *models, Diag *diag) {
   const char *folder = path_base(path_folder(arena, wrapper->path));
-  TorchFiles files = {*folder ? folder : "model", &wrapper->source, package, NULL};
+  TorchFiles files = {*folder ? folder : "model", &wrapper->source, package, NULL, NULL};
   if (models->count == MAX_MODELS)
     return diag_file_error(diag, package->path,
                            "the package has more than the limit of %d models; split it",
@@ -82,19 +82,21 @@ static bool check_not_torch(Arena *arena, const Package *package, Diag *diag) {
   if (has_folder(package, "data/aotinductor/"))
     return diag_file_error(diag, package->path,
                            "the compiled model has no *.wrapper.cpp, which describes its steps; "
-                           "export it again with PyTorch 2.10 to 2.14 and keep all of its files");
+                           "export it again with a current PyTorch, and keep all of its files");
   if (package_find(arena, package, "archive_format") ||
       package_find(arena, package, "serialized_exported_program.json"))
-    return diag_file_error(diag, package->path,
-                           "this is an exported program (from torch.export.save) that was never "
-                           "compiled; on a machine with a GPU, call torch._inductor."
-                           "aoti_compile_and_package(torch.export.load(...), package_path=...) "
-                           "and give its result");
+    return diag_file_error(
+        diag, package->path,
+        "this is an exported program (from torch.export.save) that was never "
+        "compiled; run 'aoti-package export FILE -o DIR --arch LIST', which needs "
+        "PyTorch but no GPU, or give the result of "
+        "torch._inductor.aoti_compile_and_package");
   if (package_find(arena, package, "data.pkl"))
     return diag_file_error(diag, package->path,
-                           "this is a checkpoint or TorchScript file, not a compiled model; call "
-                           "torch.export.export, then torch._inductor.aoti_compile_and_package, "
-                           "and give the result");
+                           "this is a checkpoint or TorchScript file, not a compiled model; load "
+                           "it in Python and call "
+                           "aoti_package.export, or give the result of "
+                           "torch._inductor.aoti_compile_and_package");
   return true;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
   const Source *wrapper;
   const Package *package;
   struct TorchBinaries *binaries; // What has been read of its .o, .so and cubins.
+  const char *version;            // Of PyTorch, which only a manifest tells; or NULL.
 } TorchFiles;
 
 typedef LIST(TorchFiles) TorchModels;

@@ -166,6 +166,10 @@ static bool write_coherent_load(Writer *w, const PtxStatement *statement,
 
 static void write_instruction(Writer *w, const PtxStatement *statement) {
   PtxInstruction in = ptx_instruction(statement);
+  // The kernel's own wait may come after loads that only its exporter's order of launches made
+  // safe.
+  if (w->waits && ptx_token_is(in.opcode, "griddepcontrol"))
+    return;
   PtxRewriter *rewriter = w->rewrites ? ptx_rewriter_for(&in, w->architecture) : NULL;
   if (rewriter) {
     bool rewritten = ptx_rewrite(&w->out, w->module->body, &in, rewriter);

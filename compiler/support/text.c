@@ -51,6 +51,12 @@ bool ends_with(const char *string, const char *suffix) {
   return size >= suffix_size && equal(string + size - suffix_size, suffix);
 }
 
+bool string_is_listed(const char *string, const char *const *list) {
+  while (*list && !equal(*list, string))
+    list++;
+  return *list != NULL;
+}
+
 bool equal(const char *a, const char *b) {
   return strcmp(a, b) == 0;
 }

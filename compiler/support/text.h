@@ -21,6 +21,8 @@ Bytes text_bytes(const Text *text);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 bool equal(const char *a, const char *b);
+bool string_is_listed(const char *string, const char *const *list); // The list ends with NULL.
+#define is_one_of(string, ...) string_is_listed(string, (const char *const[]){__VA_ARGS__, NULL})
 
 // A C string literal, quotes included.
 const char *c_string(Arena *arena, const char *string);

@@ -11,19 +11,17 @@ typedef struct {
 
 typedef struct {
   const char *path; // NULL where there is no manifest.
-  const char *name;
+  const char *name, *pytorch;
   Names inputs, outputs;
   Samples samples;
 } Contents;
 
-// manifest: {"name"?, "inputs"?: [{"name"?}, ...], "outputs"?: the same, "samples"?}
+// manifest: {"name"?, "pytorch"?, "inputs"?: [{"name"?}, ...], "outputs"?: the same, "samples"?}
 static bool check_form(Manifest *m, json_t *root) {
   static const Field tensor[] = {{"name", JSON_STRING, false}, {0}};
-  static const Field top[] = {{"name", JSON_STRING, false},
-                              {"inputs", JSON_ARRAY, false},
-                              {"outputs", JSON_ARRAY, false},
-                              {"samples", JSON_ARRAY, false},
-                              {0}};
+  static const Field top[] = {{"name", JSON_STRING, false},   {"pytorch", JSON_STRING, false},
+                              {"inputs", JSON_ARRAY, false},  {"outputs", JSON_ARRAY, false},
+                              {"samples", JSON_ARRAY, false}, {0}};
   return manifest_check_object(m, root, top) && manifest_check_list(m, root, "inputs", tensor) &&
          manifest_check_list(m, root, "outputs", tensor) && manifest_check_samples(m, root);
 }
@@ -46,6 +44,7 @@ static bool read_names(Manifest *m, json_t *root, const char *role, Names *names
 static bool read_contents(Manifest *m, json_t *root, Contents *contents) {
   contents->path = m->source->name;
   contents->name = manifest_string(m, root, "name", NULL);
+  contents->pytorch = manifest_string(m, root, "pytorch", NULL);
   return read_names(m, root, "input", &contents->inputs) &&
          read_names(m, root, "output", &contents->outputs) &&
          manifest_read_samples(m, root, &contents->samples);
@@ -111,6 +110,7 @@ bool torch_manifests_read(Arena *arena, const Package *package, const TorchModel
     Contents *own = NEW(arena, Contents);
     if (!read_for_model(m, &models->items[i], &top, models->count == 1, own, notes))
       return false;
+    models->items[i].version = own->pytorch ? own->pytorch : top.pytorch;
     table_put(&manifests->by_model, models->items[i].name, own);
   }
   return true;

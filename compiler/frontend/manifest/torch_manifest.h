@@ -1,4 +1,5 @@
-// The manifests of a PyTorch package, which give what PyTorch leaves out of it: names, and samples.
+// The manifests of a PyTorch package, which give what PyTorch leaves out of it: names, samples
+// and its own version.
 //
 // A model's manifest is in its own folder or, if it is the only model, at the top of the package.
 // A file of that name that lacks the form of a manifest is another tool's, and is left out with a
@@ -14,7 +15,7 @@ typedef struct {
   Table by_model;
 } TorchManifests;
 
-// `models` are all that the package has.
+// `models` are all that the package has. Each gets its version of PyTorch.
 bool torch_manifests_read(Arena *arena, const Package *package, const TorchModels *models,
                           TorchManifests *manifests, Strings *notes, Diag *diag);
 // Call it after the import, which it never affects: even after a failed one, for the inputs' names.

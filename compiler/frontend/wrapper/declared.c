@@ -1,5 +1,6 @@
 #include "compiler/frontend/wrapper/declared.h"
 
+#include "compiler/frontend/wrapper/dialect.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
@@ -63,20 +64,12 @@ static bool field_read(Wrapper *wrapper, DeclaredConstant *constant, const Expr 
   if (equal(name, "type") || equal(name, "device_type") ||
       (equal(name, "layout") && expr_is(value, EXPR_NAME, "cached_torch_layout_strided")))
     return true;
-  return wrapper_error(wrapper, field->at, "unsupported '%s' of a constant", name);
-}
-
-static bool is_glue(const Expr *expr) {
-  const Expr *target = expr->kind == EXPR_ASSIGN ? expr->operands[0] : NULL;
-  return expr_is(expr, EXPR_CALL, "update_constants_map") ||
-         expr_is(expr, EXPR_CALL, "update_constants_array") ||
-         expr_is(target, EXPR_NAME, "in_spec_") || expr_is(target, EXPR_NAME, "out_spec_") ||
-         expr_is(target, EXPR_MEMBER, "kernels_");
+  return wrapper_unknown(wrapper, field->at, "unsupported '%s' of a constant", name);
 }
 
 static bool constructor_statement(Wrapper *wrapper, Declared *declared, const Stmt *stmt) {
   const Expr *expr = stmt->kind == STMT_EXPR ? stmt->expr : NULL;
-  if (expr && is_glue(expr))
+  if (expr && dialect_is_glue(expr))
     return true;
   const Expr *field = expr_is(expr, EXPR_ASSIGN, NULL) ? expr->operands[0] : NULL;
   const Expr *item = expr_is(field, EXPR_MEMBER, NULL) ? field->operands[0] : NULL;
@@ -85,21 +78,23 @@ static bool constructor_statement(Wrapper *wrapper, Declared *declared, const St
       expr_is(field, EXPR_MEMBER, "name"))
     return true;
   if (!table || !expr_is(table, EXPR_NAME, "constants_info_"))
-    return wrapper_error(wrapper, stmt->at, "unsupported statement '%.*s' in the constructor",
-                         (int)strcspn(stmt->at, " (;\n"), stmt->at);
+    return wrapper_unknown(wrapper, stmt->at, "unsupported statement '%.*s' in the constructor",
+                           (int)strcspn(stmt->at, " (;\n"), stmt->at);
   int64_t index;
   return count_read(wrapper, item->operands[1], (int64_t)declared->constant_count - 1, &index) &&
          field_read(wrapper, &declared->constants[index], field, expr->operands[1]);
 }
 
-// : AOTInductorModelBase(inputs, outputs, constants, ...) { statements }
+// : AOTInductorModelBase(inputs, outputs, constants, device, folder, weights inside?) { statements
+// }
 static bool constructor_read(Wrapper *wrapper, Declared *declared) {
   const Function *constructor = wrapper_function(wrapper, WRAPPER_CONSTRUCTOR);
   if (!constructor)
     return false;
   const Expr *base = constructor->base;
-  if (!expr_is(base, EXPR_CALL, "AOTInductorModelBase") || base->count < 3)
-    return wrapper_error(wrapper, constructor->open->at, "expected AOTInductorModelBase(...)");
+  if (!expr_is(base, EXPR_CALL, "AOTInductorModelBase") || base->count < 3 || base->count > 6)
+    return wrapper_unknown(wrapper, constructor->open->at,
+                           "expected AOTInductorModelBase(...) with 3 to 6 arguments");
   size_t *counts[] = {&declared->input_count, &declared->output_count, &declared->constant_count};
   for (size_t i = 0; i < COUNT(counts); i++) {
     int64_t count;

@@ -12,8 +12,9 @@ typedef struct {
 } Check;
 
 static bool check_unsupported(const Check *check, const Stmt *stmt) {
-  return wrapper_error(check->wrapper, stmt->at, "unsupported statement '%.*s' in an input's check",
-                       (int)strcspn(stmt->at, "{;\n"), stmt->at);
+  return wrapper_unknown(check->wrapper, stmt->at,
+                         "unsupported statement '%.*s' in an input's check",
+                         (int)strcspn(stmt->at, "{;\n"), stmt->at);
 }
 
 static bool declaration_read(Check *check, const Stmt *stmt) {

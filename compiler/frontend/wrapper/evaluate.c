@@ -1,5 +1,5 @@
 // Evaluates expressions.
-#include "compiler/frontend/wrapper/interpreter.h"
+#include "compiler/frontend/wrapper/dialect.h"
 
 #include "compiler/support/text.h"
 
@@ -22,13 +22,12 @@ static bool evaluate_name(Interpreter *in, const Expr *expr, Value *value) {
   } else if (declared_dtype(in->wrapper, expr, &dtype)) {
     *value = (Value){.kind = VALUE_DTYPE, .dtype = dtype};
     return dtype != 0;
-  } else if (equal(name, "cached_torch_device_type_cuda") ||
-             equal(name, "cached_torch_device_type_cpu")) {
-    *value = opaque; // With no step on the CPU, a tensor there may as well be on the GPU.
+  } else if (dialect_is_runtime_name(name)) {
+    *value = opaque;
   } else if (starts_with(name, "__") && ends_with(name, "_start")) {
     *value = (Value){.kind = VALUE_STRING, .text = name};
   } else {
-    return fail(in, expr->at, "unknown name '%s'", name);
+    return wrapper_unknown(in->wrapper, expr->at, "unknown name '%s'", name);
   }
   return true;
 }
@@ -60,7 +59,8 @@ static Variable *place_of(Interpreter *in, const Expr *expr) {
                    as_constant(in, index, expr->at, (int64_t)in->output_count - 1, &at)
                ? &in->outputs[at]
                : NULL;
-  fail(in, expr->at, "unknown variable '%s'", expr->name ? expr->name : "in this expression");
+  wrapper_unknown(in->wrapper, expr->at, "unknown variable '%s'",
+                  expr->name ? expr->name : "in this expression");
   return NULL;
 }
 
@@ -71,11 +71,14 @@ static bool evaluate_place(Interpreter *in, const Expr *expr, Value *value) {
 }
 
 static bool evaluate_member(Interpreter *in, const Expr *expr, Value *value) {
+  if (is_lazy_kernel(in, expr->operands[0]))
+    return lazy_kernel_field(in, expr, value);
   if (!expr_is(expr->operands[0], EXPR_NAME, "this"))
     return evaluate_place(in, expr, value);
   *value = equal(expr->name, "kernels_") ? (Value){.kind = VALUE_KERNELS} : opaque;
   return value->kind == VALUE_KERNELS || equal(expr->name, "device_idx_") ||
-         equal(expr->name, "cubin_dir_") || fail(in, expr->at, "unknown member '%s'", expr->name);
+         equal(expr->name, "cubin_dir_") ||
+         wrapper_unknown(in->wrapper, expr->at, "unknown member '%s'", expr->name);
 }
 
 static bool evaluate_index(Interpreter *in, const Expr *expr, Value *value) {
@@ -202,7 +205,7 @@ static bool evaluate_operands(Interpreter *in, const Expr *expr, Value *values) 
 
 static bool evaluate_braces(Interpreter *in, const Expr *expr, Value *value) {
   if (expr->name && !equal(expr->name, "std::array"))
-    return fail(in, expr->at, "unsupported type '%s'", expr->name);
+    return wrapper_unknown(in->wrapper, expr->at, "unsupported type '%s'", expr->name);
   Value *items = NEW_ARRAY(in->arena, Value, expr->count);
   *value = (Value){.kind = VALUE_ARRAY, .items = items, .count = expr->count};
   return evaluate_operands(in, expr, items);
@@ -215,7 +218,7 @@ static bool evaluate_call(Interpreter *in, const Expr *expr, Value *value) {
   if (!evaluate_operands(in, expr, args))
     return false;
   in->b.loc.at = in->launcher ? in->launch_at : expr->at;
-  return (expr->kind == EXPR_METHOD ? method_call : function_call)(in, expr, args, value);
+  return (expr->kind == EXPR_METHOD ? method_call : dialect_call)(in, expr, args, value);
 }
 
 static bool evaluate_assign(Interpreter *in, const Expr *expr, Value *value) {
@@ -255,7 +258,7 @@ static bool evaluate_kind(Interpreter *in, const Expr *expr, Value *value) {
   case EXPR_CAST:
     return evaluate(in, expr->operands[0], value) &&
            (value->kind != VALUE_SCALAR || scalar_type(expr->type) ||
-            fail(in, expr->at, "unsupported cast to '%s'", expr->type)) &&
+            wrapper_unknown(in->wrapper, expr->at, "unsupported cast to '%s'", expr->type)) &&
            value_convert(in, expr->type, expr->at, value);
   default:
     return evaluate_braces(in, expr, value);

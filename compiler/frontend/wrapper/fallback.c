@@ -94,10 +94,11 @@ bool fallback_call(Interpreter *in, const Expr *expr, const Value *args, Value *
   Call call = {.name = fallback_name(expr->name)};
   const Lowering *row = call.name ? lowering_find(call.name) : NULL;
   if (!row)
-    return fail(in, expr->at, "unsupported call '%s'", expr->name);
+    return wrapper_unknown(in->wrapper, expr->at, "unsupported call '%s'", expr->name);
   if (parameter_count(row->signature) != expr->count)
-    return fail(in, expr->at, "unsupported call of '%s' with %zu arguments; we know it with %zu",
-                expr->name, expr->count, parameter_count(row->signature));
+    return wrapper_unknown(in->wrapper, expr->at,
+                           "unsupported call of '%s' with %zu arguments; we know it with %zu",
+                           expr->name, expr->count, parameter_count(row->signature));
   Value results[CALL_MAX_ARGS];
   size_t result_count = 0, at = 0;
   for (const char *letter = row->signature; *letter;

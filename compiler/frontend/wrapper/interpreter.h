@@ -149,21 +149,25 @@ bool branch_run(Interpreter *in, const Stmt *stmt, Sym condition);
 bool loop_run(Interpreter *in, const Stmt *stmt);
 bool loop_break(Interpreter *in, const Stmt *stmt, Sym condition);
 
-// ---- functions.c, tensors.c, launch.c, fallback.c ----
+// ---- functions.c, tensors.c, launch.c, lazy_kernels.c, fallback.c ----
 
 // The arguments are evaluated, and as many as the function's row allows.
 typedef bool Builtin(Interpreter *in, const Expr *call, const Value *args, Value *result);
-bool function_is_builtin(const char *name);
-bool function_call(Interpreter *in, const Expr *call, const Value *args, Value *result);
-bool method_call(Interpreter *in, const Expr *call, const Value *args, Value *result);
+Builtin method_call, handle_pass_on, inputs_take, dtype_named, checks_enabled, check_require;
+Builtin scalar_cast, scalar_float_limit, scalar_extreme, scalar_floor_divide, scalar_math,
+    scalar_align;
 
 Builtin tensor_empty, tensor_reinterpret, tensor_as_strided, tensor_from_pool, tensor_view_dtype,
-    tensor_alias, tensor_uninitialized, tensor_item, tensor_from_scalar, tensor_assert_layout;
+    tensor_alias, tensor_uninitialized, tensor_item, tensor_from_scalar, tensor_scratch,
+    tensor_assert_layout, tensor_assert_alignment;
 // Makes `from` the contents of `to`, a whole buffer that no op has touched. If `from` fills a
 // buffer of the block `first_block` or a later one, they become one and nothing is copied.
 bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block);
 
 Builtin kernel_load, kernel_launch, launcher_call, fallback_call;
+// A kernel's LazyKernelCompileResult, and `member` of it.
+bool is_lazy_kernel(const Interpreter *in, const Expr *expr);
+bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value);
 // "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen on the GPU.
 const char *fallback_name(const char *callee);
 

@@ -45,14 +45,16 @@ static bool parameters_bind(Interpreter *in, const Expr *call, const Value *args
 bool launcher_call(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)result;
   if (in->launcher)
-    return fail(in, call->at, "unsupported call of '%s' in another launcher", call->name);
+    return wrapper_unknown(in->wrapper, call->at, "unsupported call of '%s' in another launcher",
+                           call->name);
   const Launching *launching = inputs_finish(in) ? launching_find(in, call->name) : NULL;
   if (!launching)
     return false;
   size_t count = launching->function->parameter_names.count, scope = in->in_scope.count;
   if (call->count > count || call->count + 1 < count)
-    return fail(in, call->at, "unsupported call of '%s' with %zu arguments; it takes %zu",
-                call->name, call->count, count);
+    return wrapper_unknown(in->wrapper, call->at,
+                           "unsupported call of '%s' with %zu arguments; it takes %zu", call->name,
+                           call->count, count);
   in->launcher = launching;
   in->launch_at = call->at;
   bool ok = parameters_bind(in, call, args);
@@ -236,6 +238,7 @@ static bool argument_read(Interpreter *in, const Expr *call, const LoadedKernel 
 static bool grid_read(Interpreter *in, const Expr *call, const Value *args, Operand *operands) {
   Syms *syms = in->syms;
   Sym empty = sym_int(syms, 0);
+  bool skips_only_empty = !in->skip_when;
   for (int axis = 0; axis < GRID_AXES; axis++) {
     Sym size, limit = sym_int(syms, axis ? UINT16_MAX : INT32_MAX);
     if (!as_integer(in, args[axis], call->at, &size))
@@ -246,8 +249,9 @@ static bool grid_read(Interpreter *in, const Expr *call, const Value *args, Oper
       return false;
     operands[axis] = operand_scalar(size);
     empty = sym_binary(syms, SYM_OR, empty, sym_binary(syms, SYM_EQUAL, size, sym_int(syms, 0)));
+    skips_only_empty |= in->skip_when == empty;
   }
-  return !in->skip_when || in->skip_when == empty ||
+  return skips_only_empty ||
          fail(in, call->at, "unsupported launch: it is skipped for more than an empty grid");
 }
 
@@ -314,7 +318,7 @@ static bool launch_check(Interpreter *in, const Expr *call, const Value *args, s
          fail(in, call->at, "a kernel may have at most %d arguments", MAX_KERNEL_ARGS);
 }
 
-// (kernel, grid x, y, z, warps, shared bytes, addresses of the arguments, stream)
+// (kernel, grid x, y, z, warps, shared bytes, addresses of the arguments, stream, PDL)
 bool kernel_launch(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)result;
   size_t threads;

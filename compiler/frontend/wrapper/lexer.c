@@ -137,6 +137,12 @@ bool token_is(const Token *token, const char *text) {
          memcmp(token->at, text, token->size) == 0;
 }
 
+bool token_is_listed(const Token *token, const char *const *list) {
+  while (*list && !token_is(token, *list))
+    list++;
+  return *list != NULL;
+}
+
 Bytes token_space(const Token *token) {
   const char *start = token[-1].at + token[-1].size;
   return (Bytes){start, (size_t)(token->at - start)};

@@ -28,6 +28,8 @@ typedef LIST(Token) Tokens;
 
 bool lex(Arena *arena, const Source *source, Tokens *tokens, Diag *diag);
 bool token_is(const Token *token, const char *text);
+bool token_is_listed(const Token *token, const char *const *list); // The list ends with NULL.
+#define token_in(token, ...) token_is_listed(token, (const char *const[]){__VA_ARGS__, NULL})
 // The blanks and comments between a token and the one before.
 Bytes token_space(const Token *token);
 // The value of a string literal.

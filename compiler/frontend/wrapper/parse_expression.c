@@ -18,12 +18,6 @@ typedef struct {
   const char *argument; // The first template argument.
 } Name;
 
-static bool word_in(const Token *token, const char *const *words) {
-  while (*words && !token_is(token, *words))
-    words++;
-  return *words != NULL;
-}
-
 static bool name_add(Name *name, const Token *token) {
   if (name->size + token->size >= sizeof name->text)
     return false;
@@ -34,12 +28,12 @@ static bool name_add(Name *name, const Token *token) {
 }
 
 static bool template_skip(Parser *parser, Name *name) {
-  Parser inner = {parser->wrapper, parser->token + 1, parser->nesting + 1};
+  Parser inner = {parser->wrapper, parser->token + 1, parser->nesting + 1, false};
   if (!name->argument && inner.nesting < MAX_NESTING)
     name->argument = parse_type(&inner);
   for (int depth = 0;; parser->token++) {
     const Token *token = parser->token;
-    if (word_in(token, (const char *[]){";", "{", "}", NULL}))
+    if (token_in(token, ";", "{", "}"))
       return false;
     depth += token_is(token, "<") - token_is(token, ">") - 2 * token_is(token, ">>");
     if (depth <= 0) {
@@ -50,14 +44,15 @@ static bool template_skip(Parser *parser, Name *name) {
 }
 
 // name = word template? ("::" word template?)*
-// Only casts and the standard library's names are templates; elsewhere "<" compares.
+// Only casts, the standard library's names and one function are templates; elsewhere "<" compares.
 static bool name_read(Parser *parser, Name *name) {
   name->size = 0;
   name->argument = NULL;
   do {
     if (parser->token->kind != TOKEN_WORD || !name_add(name, parser->token++))
       return false;
-    bool is_template = starts_with(name->text, "std::") || ends_with(name->text, "_cast");
+    bool is_template = starts_with(name->text, "std::") || ends_with(name->text, "_cast") ||
+                       equal(name->text, "allocate_scratch_tensor");
     if (is_template && token_is(parser->token, "<") && !template_skip(parser, name))
       return false;
   } while (token_is(parser->token, "::") && name_add(name, parser->token++));
@@ -65,7 +60,7 @@ static bool name_read(Parser *parser, Name *name) {
 }
 
 static void qualifiers_skip(Parser *parser) {
-  while (word_in(parser->token, (const char *[]){"const", "static", "constexpr", NULL}))
+  while (token_in(parser->token, "const", "static", "constexpr"))
     parser->token++;
 }
 
@@ -78,9 +73,9 @@ const char *parse_type(Parser *parser) {
     parser->token = start;
     return NULL;
   }
-  while (equal(name.text, "long") && word_in(parser->token, (const char *[]){"long", "int", NULL}))
+  while (equal(name.text, "long") && token_in(parser->token, "long", "int"))
     parser->token++;
-  for (; word_in(parser->token, (const char *[]){"*", "&", "const", NULL}); parser->token++)
+  for (; token_in(parser->token, "*", "&", "const"); parser->token++)
     if (token_is(parser->token, "*"))
       name_add(&name, parser->token);
   return parser_intern(parser, name.text, name.size);
@@ -225,7 +220,8 @@ static const char *cast_read(Parser *parser) {
   if (!parser_accept(parser, "("))
     return NULL;
   const char *type = parse_type(parser);
-  if (type && (word_in(open + 1, arithmetic) || ends_with(type, "*")) && parser_accept(parser, ")"))
+  if (type && (token_is_listed(open + 1, arithmetic) || ends_with(type, "*")) &&
+      parser_accept(parser, ")"))
     return type;
   parser->token = open;
   return NULL;
@@ -239,7 +235,7 @@ static Expr *parse_unary(Parser *parser) {
   }
   const Token *token = parser->token;
   Expr expr = {.kind = EXPR_CAST, .at = token->at, .type = cast_read(parser)};
-  if (word_in(token, (const char *[]){"-", "+", "!", "~", "&", "*", NULL})) {
+  if (token_in(token, "-", "+", "!", "~", "&", "*")) {
     expr = (Expr){.kind = EXPR_UNARY, .at = token->at, .name = parser_intern(parser, token->at, 1)};
     parser->token++;
   }
@@ -256,7 +252,7 @@ static int precedence_of(const Token *token) {
       {"||"},       {"&&"},     {"|"},          {"^"}, {"&"}, {"==", "!="}, {"<", "<=", ">", ">="},
       {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}};
   for (size_t i = 0; token->kind == TOKEN_MARK && i < COUNT(levels); i++)
-    if (word_in(token, levels[i]))
+    if (token_is_listed(token, levels[i]))
       return (int)i + 1;
   return 0;
 }

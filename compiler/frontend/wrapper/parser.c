@@ -15,8 +15,9 @@ bool parser_accept(Parser *parser, const char *text) {
 
 bool parser_unexpected(Parser *parser, const char *wanted) {
   const Token *token = parser->token;
-  return wrapper_error(parser->wrapper, token->at, "unsupported syntax: expected %s, found '%.*s'",
-                       wanted, (int)(token->size < 64 ? token->size : 64), token->at);
+  return wrapper_unknown(parser->wrapper, token->at,
+                         "unsupported syntax: expected %s, found '%.*s'", wanted,
+                         (int)(token->size < 64 ? token->size : 64), token->at);
 }
 
 bool parser_expect(Parser *parser, const char *text) {
@@ -63,7 +64,20 @@ static bool reuse_follows(const Token *token) {
   return starts_with(comment + strspn(comment, " "), "// reuse\n");
 }
 
-// declaration = type word ("[" "]")? ("=" expression | "(" arguments | braces)? ";"
+// names = ("," word)* ";"
+static bool parse_more_names(Parser *parser, Stmt *stmt) {
+  for (; parser_accept(parser, ","); stmt = stmt->next) {
+    const Token *name = parser->token;
+    if (name->kind != TOKEN_WORD || ends_with(stmt->type, "*"))
+      return parser_unexpected(parser, "a name");
+    stmt->next = arena_copy(parser->wrapper->arena, stmt, sizeof *stmt);
+    stmt->next->name = parser_intern(parser, name->at, name->size);
+    parser->token++;
+  }
+  return parser_expect(parser, ";");
+}
+
+// declaration = type word ("[" "]")? (names | ("=" expression | "(" arguments | braces) ";")
 static bool parse_declaration(Parser *parser, Stmt *stmt) {
   const Token *name = parser->token++;
   stmt->kind = STMT_DECLARE;
@@ -73,8 +87,8 @@ static bool parse_declaration(Parser *parser, Stmt *stmt) {
     if (!parser_expect(parser, "]"))
       return false;
   }
-  if (parser_accept(parser, ";"))
-    return true;
+  if (token_in(parser->token, ";", ","))
+    return parse_more_names(parser, stmt);
   if (parser_accept(parser, "("))
     stmt->expr = parse_call(parser, stmt->at, stmt->type);
   else if (token_is(parser->token, "{") || parser_expect(parser, "="))
@@ -103,14 +117,20 @@ static bool parse_simple(Parser *parser, Stmt *stmt) {
 
 static bool parse_statement(Parser *parser, Stmt **into);
 
-// statements = statement* "}"
-static bool parse_statements(Parser *parser, Stmt **list) {
-  while (!parser_accept(parser, "}")) {
+// Stops at "}", or in a switch at "break".
+static bool parse_sequence(Parser *parser, Stmt **list, bool is_case) {
+  while (!token_is(parser->token, "}") && !(is_case && token_is(parser->token, "break"))) {
     if (!parse_statement(parser, list))
       return false;
-    list = *list ? &(*list)->next : list;
+    while (*list)
+      list = &(*list)->next;
   }
   return true;
+}
+
+// statements = statement* "}"
+static bool parse_statements(Parser *parser, Stmt **list) {
+  return parse_sequence(parser, list, false) && parser_expect(parser, "}");
 }
 
 // body = "{" statements | statement
@@ -128,6 +148,40 @@ static bool parse_conditional(Parser *parser, Stmt *stmt, StmtKind kind) {
           parse_body(parser, &stmt->otherwise));
 }
 
+// cases = ("case" expression ":" statement* "break" ";")* ("default" ":" statement*)? "}"
+// None falls through to the next, so they are a chain of ifs.
+static bool parse_cases(Parser *parser, Expr *selector, Stmt **into) {
+  Arena *arena = parser->wrapper->arena;
+  for (int count = 0; token_is(parser->token, "case"); count++) {
+    const char *at = parser->token++->at;
+    Expr *sides[] = {selector, parse_expression(parser)};
+    Expr test = {EXPR_BINARY, .at = at, .name = "==", .count = 2};
+    test.operands = arena_copy(arena, sides, sizeof sides);
+    Stmt stmt = {STMT_IF, at, .expr = arena_copy(arena, &test, sizeof test)};
+    if (!sides[1] || !parser_expect(parser, ":") || !parse_sequence(parser, &stmt.body, true) ||
+        !parser_expect(parser, "break") || !parser_expect(parser, ";"))
+      return false;
+    if (parser->nesting + count > MAX_NESTING)
+      return parser_too_deep(parser);
+    *into = arena_copy(arena, &stmt, sizeof stmt);
+    into = &(*into)->otherwise;
+  }
+  if (parser_accept(parser, "default"))
+    return parser_expect(parser, ":") && parse_statements(parser, into);
+  return parser_expect(parser, "}");
+}
+
+// switch = "(" expression ")" "{" cases
+static bool parse_switch(Parser *parser, Stmt *stmt) {
+  stmt->kind = STMT_BLOCK;
+  Expr *selector = parser_expect(parser, "(") ? parse_expression(parser) : NULL;
+  parser->in_switch = true;
+  bool ok = selector && parser_expect(parser, ")") && parser_expect(parser, "{") &&
+            parse_cases(parser, selector, &stmt->body);
+  parser->in_switch = false;
+  return ok;
+}
+
 // jump = expression? ";"
 static bool parse_jump(Parser *parser, Stmt *stmt, StmtKind kind) {
   stmt->kind = kind;
@@ -138,11 +192,13 @@ static bool parse_jump(Parser *parser, Stmt *stmt, StmtKind kind) {
 }
 
 static bool parse_kind(Parser *parser, Stmt *stmt) {
-  static const char *const unsupported[] = {"for", "do",       "switch", "goto",
-                                            "try", "continue", "asm"};
-  for (size_t i = 0; i < COUNT(unsupported); i++)
-    if (token_is(parser->token, unsupported[i]))
-      return wrapper_error(parser->wrapper, stmt->at, "unsupported statement '%s'", unsupported[i]);
+  const Token *word = parser->token;
+  if (token_in(word, "for", "do", "goto", "try", "continue", "asm") ||
+      (parser->in_switch && token_in(word, "switch", "break", "case")))
+    return wrapper_unknown(parser->wrapper, stmt->at, "unsupported statement '%.*s'",
+                           (int)word->size, word->at);
+  if (parser_accept(parser, "switch"))
+    return parse_switch(parser, stmt);
   if (parser_accept(parser, "if"))
     return parse_conditional(parser, stmt, STMT_IF);
   if (parser_accept(parser, "while"))
@@ -158,7 +214,7 @@ static bool parse_kind(Parser *parser, Stmt *stmt) {
                                     : parse_simple(parser, stmt);
 }
 
-// statement = ";" | "{" statements | ("if" | "while") conditional
+// statement = ";" | "{" statements | ("if" | "while") conditional | "switch" switch
 //           | ("break" | "return" | "throw") jump | simple
 static bool parse_statement(Parser *parser, Stmt **into) {
   if (parser_accept(parser, ";"))
@@ -197,8 +253,8 @@ bool function_parse(Wrapper *wrapper, Function *function) {
   Parser parser = {.wrapper = wrapper};
   for (const Token *token = function->parameters; token <= function->close; token++)
     if (token->after_directive)
-      return wrapper_error(wrapper, token->at, "unsupported preprocessor line before this, in %s",
-                           function->name);
+      return wrapper_unknown(wrapper, token->at, "unsupported preprocessor line before this, in %s",
+                             function->name);
   if (!parse_parameters(&parser, function))
     return false;
   if (parser_accept(&parser, ":")) {

@@ -8,6 +8,7 @@ typedef struct {
   Wrapper *wrapper;
   const Token *token; // The next one. Parsing never passes the function's closing brace.
   int nesting;
+  bool in_switch;
 } Parser;
 
 bool parser_accept(Parser *parser, const char *text);

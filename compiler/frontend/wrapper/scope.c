@@ -28,7 +28,8 @@ bool variable_set(Interpreter *in, Variable *variable, const char *at, Value val
     return false;
   if (value.kind == VALUE_TENSOR)
     buffer_name(in, value.tensor->buffer, variable->name);
-  if (variable->block != in->b.block && value.kind != VALUE_KERNEL)
+  if (variable->block != in->b.block && value.kind != VALUE_KERNEL &&
+      (value.kind != VALUE_OPAQUE || variable->value.kind != VALUE_OPAQUE))
     PUSH(in->arena, &in->writes, (Write){variable, variable->value});
   variable->value = value;
   return true;

@@ -1,5 +1,5 @@
 // Runs statements. Branches that depend on a run, and loops, go on to control.c.
-#include "compiler/frontend/wrapper/interpreter.h"
+#include "compiler/frontend/wrapper/dialect.h"
 
 #include "compiler/support/text.h"
 
@@ -23,22 +23,15 @@ static void reuse_note(Interpreter *in, Value *value) {
   value->tensor = tensor;
 }
 
-static bool is_supported_type(const char *type) {
-  static const char *const types[] = {
-      "auto",     "AtenTensorHandle", "RAIIAtenTensorHandle", "ConstantHandle", "CUdeviceptr",
-      "int64_t*", "void**",           "AOTICudaStreamGuard",  "at::Half",       "at::BFloat16"};
-  for (size_t i = 0; i < COUNT(types); i++)
-    if (equal(types[i], type))
-      return true;
-  return scalar_type(type) != NULL;
-}
-
 static bool declaration_run(Interpreter *in, const Stmt *stmt) {
-  if (!is_supported_type(stmt->type))
-    return fail(in, stmt->at, "unsupported type '%s' of '%s'", stmt->type, stmt->name);
+  if (!dialect_has_type(stmt->type))
+    return wrapper_unknown(in->wrapper, stmt->at, "unsupported type '%s' of '%s'", stmt->type,
+                           stmt->name);
   Value value = {0};
   if (stmt->expr && !evaluate(in, stmt->expr, &value))
     return false;
+  if (dialect_is_runtime_type(stmt->type))
+    value = (Value){.kind = VALUE_OPAQUE};
   if (stmt->reuses)
     reuse_note(in, &value);
   Variable *variable = variable_declare(in, stmt->name, stmt->type, (Value){0});
@@ -85,7 +78,7 @@ static bool if_run(Interpreter *in, const Stmt *stmt) {
   if (!in->launcher)
     return branch_run(in, stmt, condition);
   if (!only || only->kind != STMT_RETURN || in->skip_when)
-    return fail(in, stmt->at, "unsupported 'if' in the launcher of a kernel");
+    return wrapper_unknown(in->wrapper, stmt->at, "unsupported 'if' in the launcher of a kernel");
   in->skip_when = condition;
   return true;
 }

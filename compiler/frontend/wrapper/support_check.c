@@ -1,6 +1,6 @@
 // Lists a model's ATen fallbacks before any is lowered, so that all those we cannot run are refused
 // together, each with its cause.
-#include "compiler/frontend/wrapper/interpreter.h"
+#include "compiler/frontend/wrapper/dialect.h"
 
 #include "compiler/frontend/aten/lower.h"
 #include "compiler/support/text.h"
@@ -57,10 +57,12 @@ static Fallback call_describe(const SupportCheck *check, const Expr *call) {
     return (Fallback){.name = call->name,
                       .why = "its shape depends on data; use a fixed shape and a mask"};
   return (Fallback){.name = call->name,
-                    .why = name ? "a library call with no built-in kernel; write it in other "
-                                  "operators, or decompose it before the export"
-                                : "a function that we do not know; export with PyTorch 2.10 to "
-                                  "2.14, with no debug or profiling option"};
+                    .why =
+                        name ? "a library call with no built-in kernel; write it in other "
+                               "operators, or decompose it before the export"
+                             : arena_format(check->in->arena, "a function that we do not know. %s",
+                                            dialect_versions_text(check->in->arena,
+                                                                  check->in->wrapper->version))};
 }
 
 static void unsupported_report(SupportCheck *check, const Expr *expr, const Fallback *call) {
@@ -74,7 +76,7 @@ static void call_note(void *user, const Expr *expr) {
   SupportCheck *check = user;
   Interpreter *in = check->in;
   Model *model = in->program->model;
-  if (expr->kind != EXPR_CALL || function_is_builtin(expr->name) ||
+  if (expr->kind != EXPR_CALL || dialect_has_function(expr->name) ||
       (starts_with(expr->name, "call_") && table_get(&in->wrapper->functions, expr->name)))
     return;
   Fallback call = call_describe(check, expr);

@@ -68,6 +68,20 @@ bool tensor_empty(Interpreter *in, const Expr *call, const Value *args, Value *r
          result_set(in, call, args, value_tensor(tensor));
 }
 
+// (elements, dtype, device type, device, owner) gives a pointer, which is null for no elements.
+bool tensor_scratch(Interpreter *in, const Expr *call, const Value *args, Value *result) {
+  Sym count, zero = sym_int(in->syms, 0);
+  if (!as_integer(in, args[0], call->at, &count) || !as_kind(in, args[1], call->at, VALUE_DTYPE))
+    return false;
+  *result = value_scalar(zero);
+  if (count->max <= 0)
+    return true;
+  count = sym_binary(in->syms, SYM_MAX, count, zero);
+  const Tensor *tensor = build_dense(&in->b, args[1].dtype, 1, &count, NULL);
+  *result = (Value){.kind = VALUE_DATA, .tensor = tensor};
+  return size_limit(in, tensor);
+}
+
 static Tensor *view_of(Interpreter *in, const Expr *call, Value base) {
   const Tensor *tensor;
   return as_tensor(in, base, call->at, &tensor) ? tensor_clone(in->arena, tensor) : NULL;
@@ -169,12 +183,8 @@ bool tensor_item(Interpreter *in, const Expr *call, const Value *args, Value *re
 }
 
 static bool is_truth(const Expr *expr) {
-  static const char *const names[] = {
-      "true", "false", "!", "&&", "||", "==", "!=", "<", "<=", ">", ">="};
-  for (size_t i = 0; i < COUNT(names); i++)
-    if (expr->name && equal(expr->name, names[i]))
-      return true;
-  return false;
+  return expr->name &&
+         is_one_of(expr->name, "true", "false", "!", "&&", "||", "==", "!=", "<", "<=", ">", ">=");
 }
 
 // (scalar). The tensor has the C++ type of the expression, but any integer is an int64.
@@ -190,6 +200,39 @@ bool tensor_from_scalar(Interpreter *in, const Expr *call, const Value *args, Va
   return build_fill(&in->b, result->tensor, scalar);
 }
 
+static bool is_absent(Value value) {
+  return value.kind == VALUE_MISSING || value.kind == VALUE_NULL;
+}
+
+// (tensor, bytes, operator). Every buffer starts on AOTP_ALIGNMENT, whether the planner places it
+// or the caller gives it, so the view's offset decides.
+bool tensor_assert_alignment(Interpreter *in, const Expr *call, const Value *args, Value *result) {
+  (void)result;
+  const Tensor *tensor;
+  size_t bytes;
+  if (is_absent(args[0]))
+    return true;
+  if (!as_tensor(in, args[0], call->at, &tensor) ||
+      !as_constant(in, args[1], call->at, INT32_MAX, &bytes))
+    return false;
+  if (bytes == 0 || AOTP_ALIGNMENT % bytes != 0)
+    return wrapper_unknown(in->wrapper, call->at,
+                           "unsupported alignment of %zu bytes; tensors are aligned to %d", bytes,
+                           AOTP_ALIGNMENT);
+  Syms *syms = in->syms;
+  Sym rest = sym_binary(syms, SYM_FLOOR_MOD, tensor->offset_bytes, sym_int(syms, (int64_t)bytes));
+  return build_require(&in->b, sym_unary(syms, SYM_NOT, rest),
+                       "the kernels assume a tensor aligned to %zu bytes, and it starts at byte %s",
+                       bytes, sym_text(in->arena, tensor->offset_bytes));
+}
+
+static bool dtype_check(Interpreter *in, const Expr *call, const Tensor *tensor, Value assumed) {
+  return as_kind(in, assumed, call->at, VALUE_DTYPE) &&
+         (assumed.dtype == tensor->dtype ||
+          fail(in, call->at, "the wrapper assumes %s for a tensor of %s",
+               aotp_dtype_name(assumed.dtype), aotp_dtype_name(tensor->dtype)));
+}
+
 // Formulas may differ where a size is 0, and strides where a size is 1.
 static bool strides_agree(Syms *syms, const Tensor *a, const Tensor *b) {
   bool agree = true;
@@ -199,13 +242,14 @@ static bool strides_agree(Syms *syms, const Tensor *a, const Tensor *b) {
   return agree;
 }
 
-// (tensor, sizes, strides, ...): the layout that the kernels after an ATen fallback assume.
+// (tensor, sizes, strides, operator, dtype, its name): what the kernels that follow assume.
 bool tensor_assert_layout(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)result;
-  if (args[0].kind == VALUE_MISSING)
+  if (is_absent(args[0]))
     return true;
   const Tensor *tensor;
-  if (!as_tensor(in, args[0], call->at, &tensor))
+  if (!as_tensor(in, args[0], call->at, &tensor) ||
+      (call->count > 4 && !dtype_check(in, call, tensor, args[4])))
     return false;
   Tensor assumed = *tensor;
   if (!as_sizes(in, args[1], call->at, (size_t)tensor->rank, assumed.shape) ||

@@ -59,7 +59,10 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
   Arena *arena = program->arena;
   Wrapper wrapper;
   Declared declared = {0};
-  if (!wrapper_read(arena, files->wrapper, &wrapper, diag) || !declared_read(&wrapper, &declared))
+  if (!wrapper_read(arena, files->wrapper, &wrapper, diag))
+    return false;
+  wrapper.version = files->version;
+  if (!declared_read(&wrapper, &declared))
     return false;
   Interpreter in = {.arena = arena,
                     .syms = program->syms,

@@ -1,7 +1,10 @@
 #include "compiler/frontend/wrapper/wrapper.h"
 
+#include "compiler/frontend/wrapper/dialect.h"
 #include "compiler/frontend/wrapper/parser.h"
 #include "compiler/support/text.h"
+
+#include <string.h>
 
 bool wrapper_error(const Wrapper *wrapper, const char *at, const char *format, ...) {
   va_list args;
@@ -9,6 +12,15 @@ bool wrapper_error(const Wrapper *wrapper, const char *at, const char *format, .
   const char *message = arena_vformat(wrapper->arena, format, args);
   va_end(args);
   return diag_error(wrapper->diag, (Loc){wrapper->source, at}, "%s", message);
+}
+
+bool wrapper_unknown(const Wrapper *wrapper, const char *at, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  const char *message = arena_vformat(wrapper->arena, format, args);
+  va_end(args);
+  return wrapper_error(wrapper, at, "%s. %s", message,
+                       dialect_versions_text(wrapper->arena, wrapper->version));
 }
 
 // The bracket that closes `open`, or NULL after an error.
@@ -64,6 +76,8 @@ static const Token *declaration_read(Wrapper *wrapper, const Token *first) {
   function.close = bracket_match(wrapper, token);
   if (function.close && function.parameters)
     function_add(wrapper, function);
+  else if (function.close && token > first + 1 && token_is(token - 1, "="))
+    table_put(&wrapper->objects, word_text(wrapper, token - 2), token);
   return function.close;
 }
 
@@ -72,6 +86,8 @@ bool wrapper_read(Arena *arena, const Source *source, Wrapper *wrapper, Diag *di
                        .diag = diag,
                        .source = source,
                        .functions = {.arena = arena},
+                       .objects = {.arena = arena},
+                       .macros = {.arena = arena},
                        .names = {.arena = arena}};
   if (!lex(arena, source, &wrapper->tokens, diag))
     return false;
@@ -86,9 +102,25 @@ bool wrapper_read(Arena *arena, const Source *source, Wrapper *wrapper, Diag *di
 Function *wrapper_function(Wrapper *wrapper, const char *name) {
   Function *function = table_get(&wrapper->functions, name);
   if (!function) {
-    wrapper_error(wrapper, NULL,
-                  "%s is missing: this is not a whole wrapper from PyTorch 2.10 to 2.14", name);
+    wrapper_unknown(wrapper, NULL, "%s is missing: this is not a whole wrapper", name);
     return NULL;
   }
   return function->parsed || function_parse(wrapper, function) ? function : NULL;
+}
+
+// "#define" name " " text
+static void macros_read(Wrapper *wrapper) {
+  static const char directive[] = "\n#define ";
+  for (const char *at = wrapper->source->text.data; (at = strstr(at, directive));) {
+    at += strlen(directive);
+    Bytes name = {at, strcspn(at, " \n")};
+    at += name.size + strspn(at + name.size, " ");
+    *table_slot(&wrapper->macros, name) = arena_copy(wrapper->arena, at, strcspn(at, "\n"));
+  }
+}
+
+const char *wrapper_macro(Wrapper *wrapper, const char *name) {
+  if (!wrapper->macros.count)
+    macros_read(wrapper);
+  return table_get(&wrapper->macros, name);
 }

@@ -11,8 +11,11 @@ typedef struct {
   Diag *diag;
   const Source *source;
   Tokens tokens;
-  Table functions; // By name; the constructor is also under WRAPPER_CONSTRUCTOR.
-  Table names;     // Each name's one copy.
+  Table functions;     // By name; the constructor is also under WRAPPER_CONSTRUCTOR.
+  Table objects;       // The "{" of each global that braces initialise, by its name.
+  Table macros;        // Read on first use.
+  const char *version; // Of the PyTorch that wrote it; NULL where the package does not say.
+  Table names;         // Each name's one copy.
 } Wrapper;
 
 #define WRAPPER_CONSTRUCTOR "the model's constructor"
@@ -22,5 +25,10 @@ bool wrapper_read(Arena *arena, const Source *source, Wrapper *wrapper, Diag *di
 Function *wrapper_function(Wrapper *wrapper, const char *name);
 bool wrapper_error(const Wrapper *wrapper, const char *at, const char *format, ...)
     PRINTF_LIKE(3, 4);
+// The same for a form that a later PyTorch may have brought in: it adds both versions.
+bool wrapper_unknown(const Wrapper *wrapper, const char *at, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+// What `#define name` stands for, or NULL.
+const char *wrapper_macro(Wrapper *wrapper, const char *name);
 
 #endif

@@ -88,8 +88,11 @@ TEST(errors_name_the_place) {
   };
   for (size_t i = 0; i < COUNT(cases); i++) {
     assert_null(parse(cases[i][0]));
-    assert_string_equal(arena_format(&arena, "%zu:%zu %s", diag.line, diag.column, diag.message),
-                        cases[i][1]);
+    const char *versions = strstr(diag.message, ". aoti-package");
+    int size = (int)(versions ? (size_t)(versions - diag.message) : strlen(diag.message));
+    assert_string_equal(
+        arena_format(&arena, "%zu:%zu %.*s", diag.line, diag.column, size, diag.message),
+        cases[i][1]);
   }
 }
 
