@@ -294,15 +294,17 @@ static bool weights_are_outside(const TorchFiles *files) {
 }
 
 static bool refuse_no_weights(const TorchFiles *files, Diag *diag) {
-  bool pickled = has_folder(files->package, "data/weights/");
-  return diag_file_error(diag, files->package->path,
-                         "the weights of the model '%s' %s; export with "
-                         "aot_inductor.package_constants_in_so left on, or with aot_inductor."
-                         "package_constants_on_disk_format set to \"binary_blob\", and keep all of "
-                         "the package's files",
-                         files->name,
-                         pickled ? "are stored as \"pickle_weights\", which only PyTorch reads"
-                                 : "are not in the package");
+  return diag_file_error(
+      diag, files->package->path,
+      "the weights of the model '%s' are not in the package; export with "
+      "aot_inductor.package_constants_in_so left on, or with aot_inductor."
+      "package_constants_on_disk_format set, and keep all of the package's files",
+      files->name);
+}
+
+const Source *torch_files_weights_config(const TorchFiles *files) {
+  const Member *member = table_get(&files->binaries->files, "weights_config.json");
+  return member && weights_are_outside(files) ? &member->source : NULL;
 }
 
 // Past 2 GB the symbols enclose a size and a random number. The weights follow the library, from

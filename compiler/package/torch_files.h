@@ -24,6 +24,8 @@ bool torch_files_find(Arena *arena, const Package *package, TorchModels *models,
 bool torch_files_kernel(Arena *arena, TorchFiles *files, const char *origin, Loc loc,
                         KernelCode *code, Diag *diag);
 
+// The list of a model's pickled weights, or NULL where they are packed.
+const Source *torch_files_weights_config(const TorchFiles *files);
 // Where the model's constants lie, as PyTorch packed them. Call only for a model that has some.
 bool torch_files_weights(Arena *arena, TorchFiles *files, MemberRange *range, Diag *diag);
 

@@ -188,11 +188,9 @@ class Weights(TorchCase):
 
     def test_refusals(self):
         placeholder = self.constants(b"\0", "-c")
-        pickled = {"net/data/weights/weight_0": b""}
         for arguments, cause in [
             (({},), "are not in the package"),
             (({"a.o": placeholder}, "", "false"), "are not in the package"),
-            (({"a.o": placeholder}, "", "false", pickled), "pickle_weights"),
             (({"a.o": placeholder, "b.o": placeholder},), "holds weights too"),
             (({"a.o": placeholder[:-1]},), "no whole"),
         ]:

@@ -2,6 +2,7 @@
 // wrapper's second graph computes at load.
 #include "compiler/frontend/wrapper/interpreter.h"
 
+#include "compiler/package/pickled_weights.h"
 #include "runtime/dtype.h"
 
 #include <string.h>
@@ -20,6 +21,20 @@ static uint64_t stored_bytes(const Model *model, uint64_t padding) {
   return bytes;
 }
 
+static bool pickled_locate(Interpreter *in, const Source *config) {
+  LIST(PickledWeight) stored = {0};
+  for (size_t i = 0; i < in->declared->constant_count; i++) {
+    const DeclaredConstant *constant = &in->declared->constants[i];
+    Weight *weight = &in->program->model->weights.items[i];
+    if (weight->kind != AOTP_WEIGHT_DERIVED && weight->from.size_bytes > 0)
+      PUSH(in->arena, &stored,
+           (PickledWeight){weight->name, constant->rank, constant->strides, constant->offset,
+                           &weight->from});
+  }
+  return pickled_weights_locate(in->arena, in->files->package, config, stored.items, stored.count,
+                                in->b.diag);
+}
+
 // PyTorch packs whole storages in order, and pads each if any of them is on the CPU.
 bool constants_locate(Interpreter *in) {
   Model *model = in->program->model;
@@ -27,6 +42,9 @@ bool constants_locate(Interpreter *in) {
   MemberRange all;
   if (packed_bytes == 0)
     return true;
+  const Source *config = torch_files_weights_config(in->files);
+  if (config)
+    return pickled_locate(in, config);
   if (!torch_files_weights(in->arena, in->files, &all, in->b.diag))
     return false;
   uint64_t padding = all.size_bytes == packed_bytes ? 1 : CPU_PADDING;

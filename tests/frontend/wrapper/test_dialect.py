@@ -1,12 +1,12 @@
 """The forms that PyTorch's versions and options add to a wrapper."""
 
+import io
 import json
 import re
-import subprocess
 import unittest
+import zipfile
 
-from command_case import TOOL
-from wrapper_case import CASES, WrapperCase, wrapper
+from harness import CASES, WrapperCase, wrapper
 
 ADD = "call_add(x, bias, buf0, 64L, kernels);"
 LAUNCH = "launchKernel(kernels_.add, grid_0, 1, 1, 1, 0, args, stream);"
@@ -55,6 +55,21 @@ LAZY_GRID = """uint32_t unused, grid_0;
     case 1: grid_0 = (xnumel + add_result.xblocks[1] - 1) / add_result.xblocks[1]; break;
     default: throw std::runtime_error("index " + std::to_string(add_result.config_index));
   }"""
+
+
+class Stream(io.BytesIO):
+    """Makes zipfile write each entry's size after it, as torch.save does."""
+
+    def tell(self):
+        raise OSError
+
+
+def saved_tensor(storage):
+    stream = Stream()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, data in [("data.pkl", b"never read"), ("data/0", storage), ("version", b"3")]:
+            archive.writestr(f"archive/{name}", data)
+    return stream.getvalue()
 
 
 class Dialect(WrapperCase):
@@ -107,8 +122,7 @@ class Dialect(WrapperCase):
             'aoti_torch_print_tensor_handle(x, "x"); printf("%ld", 3L);',
         ]:
             self.assertEqual(self.code(self.with_statements(statement)), plain)
-            done = subprocess.run([TOOL, "inspect", "net"], capture_output=True, cwd=self.root)
-            self.assertIn(b"print, save or check tensors", done.stderr)
+            self.assertIn("print, save or check tensors", self.command("inspect", "net").stderr)
 
     def test_what_is_assumed_must_hold(self):
         for statements, cause in [
@@ -158,6 +172,32 @@ class Dialect(WrapperCase):
         self.assertLess(written.index("griddepcontrol.wait"), written.index("ld."))
         (older,) = kernels.glob("add.sm*.ptx")
         self.assertNotRegex(older.read_text(), r"griddepcontrol[.\w]*;")
+
+    def write_pickled(self, storage, entry):
+        text, count = re.subn(
+            r"(ModelBase\(\d+, \d+, \d+)[^)]*",
+            r"\1, d, std::move(cubin_dir), false",
+            wrapper("reuse"),
+        )
+        self.assertEqual(count, 1)
+        self.write(text, files={"weights_config.json": json.dumps({"bias": entry})})
+        next(self.root.glob("net/**/*.blob")).unlink()
+        (self.root / "net/data/weights").mkdir(exist_ok=True)
+        (self.root / "net/data/weights/weight_0").write_bytes(saved_tensor(storage))
+
+    def test_pickled_weights(self):
+        storage, entry = bytes(range(256)), ["weight_0", [64], [1], 0]
+        self.write_pickled(storage, entry)
+        self.steps()
+        self.assertTrue((self.project / "models/net/net.weights").read_bytes().endswith(storage))
+        for arguments, cause in [
+            ((storage[:-4], entry), "not a saved tensor of 256 bytes"),
+            ((storage + b"more", entry), "not a saved tensor of 256 bytes"),
+            ((storage, ["weight_0", [64], [2], 0]), "weight 'bias'"),
+            ((storage, ["weight_1", [64], [1], 0]), "weight 'bias'"),
+        ]:
+            self.write_pickled(*arguments)
+            self.assertIn(cause, self.refusal())
 
     def test_a_newer_version_is_tried_and_named(self):
         self.write(wrapper("reuse"))
