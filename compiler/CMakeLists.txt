@@ -1,5 +1,5 @@
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libelf libzstd nettle zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libarchive jansson libelf liblz4 libzstd nettle zlib)
 
 include(embed.cmake)
 embed_files("${CMAKE_CURRENT_BINARY_DIR}/embedded_files.c")

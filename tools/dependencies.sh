@@ -5,7 +5,7 @@
 tools=$PWD/.tools
 # shellcheck disable=SC2034 # For the scripts that source this one.
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config python3 libarchive-dev libjansson-dev
-  libelf-dev libzstd-dev zlib1g-dev nettle-dev libcmocka-dev zstd xz-utils)
+  libelf-dev liblz4-dev libzstd-dev zlib1g-dev nettle-dev libcmocka-dev zstd xz-utils)
 # NVIDIA's own wheels of CUDA 13.0, for a machine with no toolkit.
 cuda_wheels=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88
   nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)

@@ -1,11 +1,11 @@
 #include "compiler/package/kernel_code.h"
 
-#include "compiler/package/lz4.h"
 #include "compiler/package/package.h"
 #include "compiler/support/text.h"
 
 #include <gelf.h>
 #include <inttypes.h>
+#include <lz4.h>
 #include <string.h>
 #include <zstd.h>
 
@@ -136,7 +136,7 @@ static bool recover_image(Recovery *r, const ImageHeader *image, const char *bod
     memcpy(data, body, size);
   else if (image->flags & IMAGE_ZSTD
                ? ZSTD_decompress(data, size, body, image->packed_bytes) != size
-               : !lz4_unpack((Bytes){body, image->packed_bytes}, data, size))
+               : LZ4_decompress_safe(body, data, (int)image->packed_bytes, (int)size) != (int)size)
     return damaged(r, "the compressed code in this fatbin is damaged");
   if (image->kind == IMAGE_CUBIN)
     return recover_cubin(r, data, size);
