@@ -41,7 +41,7 @@ def variants(path: Path) -> Iterator[tuple[str, list[Any], Any]]:
     named = safetensors.torch.load_file(path)
     host = [named[f"input{i}"] for i in range(len(named))]
     yield "PyTorch", [x.cuda() for x in host], None
-    yield "PyTorch, each result lent to it", [x.cuda() for x in host], torch.from_dlpack
+    yield "PyTorch, each result exported to it", [x.cuda() for x in host], torch.from_dlpack
     if importlib.util.find_spec("cupy"):
         import cupy
 

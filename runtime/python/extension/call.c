@@ -80,9 +80,9 @@ static bool blocks_take(Call *call, aotp_session *session, bool *in_use) {
 }
 
 // An input's library orders only its own stream, and a third may have a view of the same result.
-static bool has_lent_input(const Call *call) {
+static bool has_exported_input(const Call *call) {
   for (size_t i = 0; i < call->engine->signature->input_count; i++)
-    if (aotp_pool_has_lent(call->engine->pool, call->inputs[i].given.data))
+    if (aotp_pool_has_exported(call->engine->pool, call->inputs[i].given.data))
       return true;
   return false;
 }
@@ -92,7 +92,7 @@ static bool memory_prepare(Call *call, aotp_session *session) {
   bool in_use = false;
   if (!blocks_take(call, session, &in_use))
     return false;
-  if ((in_use || has_lent_input(call)) &&
+  if ((in_use || has_exported_input(call)) &&
       !aotp_device_wait_for_all(aotp_pool_device(call->engine->pool), session))
     return false;
   for (size_t i = 0; i < signature->input_count + signature->output_count; i++)

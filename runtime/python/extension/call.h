@@ -20,8 +20,8 @@ typedef struct {
 typedef struct {
   aotp_tensor given; // `strided` is set once it has been read.
   bool on_host, read_only;
-  DlLoan *loan; // At most one of these keeps it alive.
-  DlLegacyLoan *legacy_loan;
+  DlManaged *managed; // At most one of these keeps it alive.
+  DlLegacyManaged *legacy_managed;
   Block *packed; // On the host, in the model's layout.
 } Input;
 

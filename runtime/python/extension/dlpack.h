@@ -1,4 +1,4 @@
-// The structs of DLPack 1.x, by which array libraries lend each other tensors.
+// The structs of DLPack 1.x, by which array libraries exchange tensors.
 #ifndef AOTP_PYTHON_DLPACK_H
 #define AOTP_PYTHON_DLPACK_H
 
@@ -35,19 +35,19 @@ typedef struct {
   uint64_t offset_bytes;
 } DlTensor;
 
-typedef struct DlLegacyLoan { // DLManagedTensor
+typedef struct DlLegacyManaged { // DLManagedTensor
   DlTensor tensor;
   void *owner;
-  void (*end)(struct DlLegacyLoan *); // May be NULL.
-} DlLegacyLoan;
+  void (*deleter)(struct DlLegacyManaged *); // May be NULL.
+} DlLegacyManaged;
 
-typedef struct DlLoan { // DLManagedTensorVersioned; another major version keeps only the start.
+typedef struct DlManaged { // DLManagedTensorVersioned; another major version keeps only the start.
   uint32_t major, minor;
   void *owner;
-  void (*end)(struct DlLoan *);
+  void (*deleter)(struct DlManaged *);
   uint64_t flags;
   DlTensor tensor;
-} DlLoan;
+} DlManaged;
 
 // DLPackExchangeAPI, in the capsule `__dlpack_c_exchange_api__` of a tensor's class. Its functions
 // order nothing, and return 0 or set a Python exception.
@@ -55,7 +55,7 @@ typedef struct {
   uint32_t major, minor;
   void *older;
   void (*allocate)(void);
-  int (*borrow)(void *object, DlLoan **loan);
+  int (*from_object)(void *object, DlManaged **managed);
   void (*wrap)(void), (*view)(void);
   int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } DlExchange;

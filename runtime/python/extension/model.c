@@ -91,7 +91,7 @@ static PyObject *results_make(Call *call) {
 }
 
 static PyObject *call_perform(Call *call, PyObject *args) {
-  if (!aotp_inputs_borrow(call, args))
+  if (!aotp_inputs_import(call, args))
     return NULL;
   aotp_session session = {0};
   PyThreadState *thread = PyEval_SaveThread();
@@ -100,8 +100,8 @@ static PyObject *call_perform(Call *call, PyObject *args) {
   return ok ? results_make(call) : aotp_raise(call->engine->signature->name, &session);
 }
 
-// Ending a loan may run Python code, which must not see our exception. Blocks go back last first,
-// so that the next call finds each in the same role, and its graph needs no patch.
+// A DLPack deleter may run Python code, which must not see our exception. Blocks go back last
+// first, so that the next call finds each in the same role, and its graph needs no patch.
 static void call_release(Call *call) {
   const aotp_signature *signature = call->engine->signature;
   PyObject *type, *error, *traceback;
@@ -110,7 +110,7 @@ static void call_release(Call *call) {
     aotp_block_drop(call->blocks[i]);
   for (size_t i = 0; i < signature->input_count; i++) {
     aotp_block_drop(call->inputs[i].packed);
-    aotp_input_return(&call->inputs[i]);
+    aotp_input_release(&call->inputs[i]);
   }
   PyErr_Restore(type, error, traceback);
 }

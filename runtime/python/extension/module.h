@@ -47,16 +47,16 @@ DlDevice aotp_tensor_device(const Tensor *self);
 // A tuple, with None for each size that equals `none`.
 PyObject *aotp_sizes_tuple(const int64_t *sizes, int count, int64_t none);
 
-// ---- lend.c ----
+// ---- dlpack_export.c ----
 
 DlType aotp_dlpack_type(aotp_dtype dtype);
 PyObject *aotp_tensor_dlpack(Tensor *self, PyObject *args, PyObject *keywords);
 
-// ---- borrow.c ----
+// ---- dlpack_import.c ----
 
 // Sets the call's `inputs` and `stream` from a tuple of the right length.
-bool aotp_inputs_borrow(Call *call, PyObject *args);
-void aotp_input_return(Input *input);
+bool aotp_inputs_import(Call *call, PyObject *args);
+void aotp_input_release(Input *input);
 
 // ---- model.c ----
 

@@ -12,7 +12,7 @@ struct Pool {
   Pool *next;
   size_t models;
   size_t holders; // Models and blocks, idle ones too.
-  void *lent;     // A tsearch tree of the lent blocks that are held.
+  void *exported; // A tsearch tree of the exported blocks that are held.
   Block *newest, *oldest;
   size_t idle_count, idle_bytes, largest_call_bytes;
 };
@@ -104,7 +104,7 @@ static size_t blocks_free(Pool *pool, Block *list) {
   for (bool waited = false; list; count++) {
     Block *block = list;
     list = block->older;
-    if (block->lent && !waited)
+    if (block->exported && !waited)
       waited = aotp_device_wait_for_all(&pool->device, &session);
     pool->device.gpu.driver.mem_free((uintptr_t)block->data);
     free(block);
@@ -156,10 +156,10 @@ void aotp_pool_empty(Pool *pool) {
   pthread_mutex_unlock(&lock);
 }
 
-bool aotp_pool_has_lent(Pool *pool, const void *address) {
+bool aotp_pool_has_exported(Pool *pool, const void *address) {
   const Block byte = {.data = (void *)address, .bytes = 1};
   pthread_mutex_lock(&lock);
-  bool found = tfind(&byte, &pool->lent, by_address) != NULL;
+  bool found = tfind(&byte, &pool->exported, by_address) != NULL;
   pthread_mutex_unlock(&lock);
   return found;
 }
@@ -182,7 +182,7 @@ static Block *block_reuse(Pool *pool, size_t bytes, bool *in_use) {
     block = block->older;
   if (block) {
     idle_remove(pool, block);
-    *in_use |= block->lent;
+    *in_use |= block->exported;
     block->holders = 1;
   }
   pthread_mutex_unlock(&lock);
@@ -217,7 +217,7 @@ Block *aotp_block_on_gpu(Pool *pool, size_t bytes, aotp_session *session, bool *
 }
 
 void aotp_block_reclaim(Block *block) {
-  block->lent = false;
+  block->exported = false;
 }
 
 Block *aotp_block_on_host(size_t bytes, aotp_session *session) {
@@ -249,7 +249,7 @@ Block *aotp_block_copy(Block *block, size_t bytes, bool to_host, aotp_session *s
       memcpy(copy->data, block->data, bytes);
     return copy;
   }
-  bool in_use = aotp_pool_has_lent(pool, block->data);
+  bool in_use = aotp_pool_has_exported(pool, block->data);
   Block *copy = NULL;
   session->gpu = &pool->device.gpu;
   if (aotp_enter(session))
@@ -265,9 +265,9 @@ Block *aotp_block_copy(Block *block, size_t bytes, bool to_host, aotp_session *s
   return NULL;
 }
 
-bool aotp_block_lend(Block *block, bool ordered, aotp_session *session) {
+bool aotp_block_export(Block *block, bool ordered, aotp_session *session) {
   Pool *pool = block->pool;
-  if (pool && ordered && aotp_pool_has_lent(pool, block->data)) {
+  if (pool && ordered && aotp_pool_has_exported(pool, block->data)) {
     session->gpu = &pool->device.gpu;
     if (aotp_enter(session))
       aotp_device_wait_for_all(&pool->device, session);
@@ -275,8 +275,8 @@ bool aotp_block_lend(Block *block, bool ordered, aotp_session *session) {
       return false;
   }
   pthread_mutex_lock(&lock);
-  bool ok = !pool || tsearch(block, &pool->lent, by_address);
-  block->lent |= ok;
+  bool ok = !pool || tsearch(block, &pool->exported, by_address);
+  block->exported |= ok;
   block->holders += ok;
   pthread_mutex_unlock(&lock);
   return ok || aotp_refuse(session, AOTP_ERROR_OUT_OF_MEMORY, "out of host memory");
@@ -290,8 +290,8 @@ void aotp_block_drop(Block *block) {
   pthread_mutex_lock(&lock);
   bool last = --block->holders == 0;
   if (last && pool) {
-    if (block->lent)
-      tdelete(block, &pool->lent, by_address);
+    if (block->exported)
+      tdelete(block, &pool->exported, by_address);
     idle_add(pool, block);
     surplus = idle_surplus(pool);
   }

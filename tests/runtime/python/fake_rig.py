@@ -27,7 +27,7 @@ def fail(entry, nth, result):
 
 
 class Case(unittest.TestCase):
-    """Every test must end with no fault, no leak and no loan."""
+    """Every test must end with no fault, no leak and no tensor still exported."""
 
     memory_bytes = 0
 
@@ -39,7 +39,7 @@ class Case(unittest.TestCase):
         self.model = None
         gc.collect()
         self.peer.close()
-        self.assertEqual((cuda.fake_faults(), cuda.fake_leaks(), self.peer.loans), (0, 0, {}))
+        self.assertEqual((cuda.fake_faults(), cuda.fake_leaks(), self.peer.exported), (0, 0, {}))
 
     def y(self, x):
         return self.model(x, self.tally)[0]

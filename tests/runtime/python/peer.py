@@ -72,8 +72,8 @@ class Peer:
         driver("cuInit", 0)
         driver("cuCtxPushCurrent_v2", made("cuDevicePrimaryCtxRetain", 0))
         self.stream = made("cuStreamCreate", 1)
-        self.allocations, self.loans, self.streams_told = [], {}, []
-        self.end = End(lambda address: self.loans.pop(address) and None)
+        self.allocations, self.exported, self.streams_told = [], {}, []
+        self.end = End(lambda address: self.exported.pop(address) and None)
 
     def close(self):
         for address in self.allocations:
@@ -107,15 +107,15 @@ class Array:
         self.strides = [stride // view.itemsize for stride in view.strides]
         vars(self).update(changes)
 
-    def loan(self, kind):
+    def managed(self, kind):
         view, sizes = self.view, c.c_int64 * self.view.ndim
         tensor = DlTensor(view.ctypes.data - 8, self.device, view.ndim, CODES[view.dtype.kind])
         tensor.bits, tensor.lanes, tensor.offset = 8 * view.itemsize, 1, 8
         tensor.shape, tensor.strides = sizes(*view.shape), self.strides and sizes(*self.strides)
-        loan = kind(tensor=tensor, end=self.peer.end)
-        loan.version, loan.flags = self.version, self.flags
-        self.peer.loans[c.addressof(loan)] = loan
-        return c.addressof(loan)
+        managed = kind(tensor=tensor, end=self.peer.end)
+        managed.version, managed.flags = self.version, self.flags
+        self.peer.exported[c.addressof(managed)] = managed
+        return c.addressof(managed)
 
     def order(self, stream):
         self.peer.streams_told.append(stream)
@@ -127,21 +127,21 @@ class Array:
 
     def __dlpack__(self, *, stream=None, max_version=None):
         self.order(stream)
-        return capsule_new(self.loan(Versioned), b"dltensor_versioned", None)
+        return capsule_new(self.managed(Versioned), b"dltensor_versioned", None)
 
 
 class LegacyArray(Array):
     def __dlpack__(self, stream=None):
         self.order(stream)
-        return capsule_new(self.loan(Legacy), b"dltensor", None)
+        return capsule_new(self.managed(Legacy), b"dltensor", None)
 
 
 def table_array(peer):
     """A class with the C exchange table."""
 
     @c.PYFUNCTYPE(c.c_int, c.py_object, c.POINTER(c.c_void_p))
-    def borrow(array, loan):
-        loan[0] = array.loan(Versioned)
+    def from_object(array, managed):
+        managed[0] = array.managed(Versioned)
         return 0
 
     @c.PYFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
@@ -150,27 +150,27 @@ def table_array(peer):
         return 0
 
     table = (c.c_void_p * 7)(1 | 3 << 32)
-    table[3], table[6] = (c.cast(f, c.c_void_p) for f in (borrow, current_stream))
+    table[3], table[6] = (c.cast(f, c.c_void_p) for f in (from_object, current_stream))
 
     class TableArray(Array):
-        kept = (table, borrow, current_stream)
+        kept = (table, from_object, current_stream)
         __dlpack_c_exchange_api__ = capsule_new(c.addressof(table), b"dlpack_exchange_api", None)
 
     return TableArray
 
 
-class Borrowed:
+class Imported:
     """A row-major float32 result of the module's, until `end`."""
 
     def __init__(self, result, **terms):
         capsule = result.__dlpack__(**terms)
         self.name = capsule_name(capsule)
         kind = Legacy if self.name == b"dltensor" else Versioned
-        self.loan = kind.from_address(capsule_pointer(capsule, self.name))
+        self.managed = kind.from_address(capsule_pointer(capsule, self.name))
         capsule_rename(capsule, USED[self.name])
-        tensor = self.loan.tensor
+        tensor = self.managed.tensor
         shape = tensor.shape[: tensor.rank]
         self.view = memory_at(tensor.data, 4 * int(numpy.prod(shape))).view("f").reshape(shape)
 
     def end(self):
-        self.loan.end(c.addressof(self.loan))  # Without the GIL.
+        self.managed.end(c.addressof(self.managed))  # Without the GIL.

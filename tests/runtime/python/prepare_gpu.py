@@ -16,13 +16,17 @@ from harness import build_wheel, run, write_probe
 CASES = ("layouts", "stateful", "bert", "llama", "two_models")
 # The file of python/extension, the text, and what takes its place.
 WAITS = {
-    "told_stream": ("borrow.c", "PyLong_FromVoidPtr(call->stream)", "PyLong_FromLong(-1)"),
-    "asked_stream": ("borrow.c", "stream = stream ? stream :", "stream = false ? stream :"),
+    "told_stream": ("dlpack_import.c", "PyLong_FromVoidPtr(call->stream)", "PyLong_FromLong(-1)"),
+    "asked_stream": ("dlpack_import.c", "stream = stream ? stream :", "stream = false ? stream :"),
     "end_of_call": ("call.c", "    AOTP_CU(session, stream_wait, call->stream);\n", ""),
-    "lent_input": ("call.c", "|| has_lent_input(call)", "|| (has_lent_input(call) && false)"),
-    "reused_block": ("pool.c", "*in_use |= block->lent", "*in_use |= false"),
-    "copy": ("pool.c", "in_use = aotp_pool_has_lent(pool, block->data)", "in_use = false"),
-    "second_loan": ("pool.c", "if (pool && ordered &&", "if (false && ordered &&"),
+    "exported_input": (
+        "call.c",
+        "|| has_exported_input(call)",
+        "|| (has_exported_input(call) && false)",
+    ),
+    "reused_block": ("pool.c", "*in_use |= block->exported", "*in_use |= false"),
+    "copy": ("pool.c", "in_use = aotp_pool_has_exported(pool, block->data)", "in_use = false"),
+    "second_export": ("pool.c", "if (pool && ordered &&", "if (false && ordered &&"),
 }
 
 

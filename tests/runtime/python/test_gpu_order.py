@@ -141,7 +141,7 @@ def written_result_copied_to_host(s):
     return s.result_written_late().to_host().tolist()[1][2][3] == s.value
 
 
-def written_result_lent_again(s):
+def written_result_exported_again(s):
     y = s.result_written_late()
     with torch.cuda.stream(s.other):
         s.seen.copy_(torch.from_dlpack(y))
@@ -154,12 +154,12 @@ SCENES = {
     inputs_from_both: "told_stream",
     result_read_at_once: "end_of_call",
     input_overwritten_at_once: "end_of_call",
-    written_result_passed_back: "lent_input",
-    second_view_passed_back: "lent_input",
+    written_result_passed_back: "exported_input",
+    second_view_passed_back: "exported_input",
     dropped_result_still_read: "reused_block",
     dropped_result_read_on_a_destroyed_stream: "reused_block",
     written_result_copied_to_host: "copy",
-    written_result_lent_again: "second_loan",
+    written_result_exported_again: "second_export",
 }
 
 
@@ -171,7 +171,7 @@ def right_rounds(module, scene):
         stage.play(scene, 0)
         stage.model = None
         stage.model = module.Model()
-        for _ in range(2):  # Blocks that were never lent, and a graph.
+        for _ in range(2):  # Blocks that were never exported, and a graph.
             stage.finished_call(stage.finished_call(stage.cupy_x[::-1]))
         right += stage.play(scene, SLOW_CYCLES)
         del stage

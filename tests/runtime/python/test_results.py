@@ -5,12 +5,12 @@ import struct
 
 import numpy
 from fake_rig import STEPS, Case, X, probe
-from peer import Array, Borrowed, cuda, table_array
+from peer import Array, Imported, cuda, table_array
 
 
 class Results(Case):
     def test_a_result_outlives_later_calls_and_the_model(self):
-        first, view = self.y(X), Borrowed(self.y(X + 100))
+        first, view = self.y(X), Imported(self.y(X + 100))
         for i in range(5):
             self.y(X - i)
         self.model = None
@@ -35,17 +35,17 @@ class Results(Case):
             ({"max_version": (1, 0), "dl_device": (2, 0), "copy": False}, b"dltensor_versioned"),
         ]:
             y.__dlpack__(**terms)  # Nobody takes this one.
-            borrowed = Borrowed(y, **terms)
-            tensor = borrowed.loan.tensor
-            self.assertEqual((borrowed.name, tensor.device[:]), (name, [2, 0]))
+            imported = Imported(y, **terms)
+            tensor = imported.managed.tensor
+            self.assertEqual((imported.name, tensor.device[:]), (name, [2, 0]))
             self.assertEqual((tensor.code, tensor.bits, tensor.strides[:3]), (2, 32, [12, 4, 1]))
-            self.assert_holds(borrowed.view, X + 1)
-            borrowed.end()
+            self.assert_holds(imported.view, X + 1)
+            imported.end()
 
     def test_copies_are_made_only_where_allowed(self):
         y = self.y(X)
-        copy = Borrowed(y, max_version=(1, 0), copy=True)
-        self.assertEqual((copy.loan.flags, copy.view.tolist()), (2, y.tolist()))
+        copy = Imported(y, max_version=(1, 0), copy=True)
+        self.assertEqual((copy.managed.flags, copy.view.tolist()), (2, y.tolist()))
         copy.view[...] = 0
         copy.end()
         self.assert_holds(numpy.from_dlpack(y, device="cpu"), X + 1)
@@ -104,7 +104,7 @@ class Order(Case):
 
     def written_late(self):
         y = self.y(X)
-        first = Borrowed(y, stream=self.peer.stream)
+        first = Imported(y, stream=self.peer.stream)
         self.peer.queue_copy(first.view, self.late)
         first.end()
         self.assert_holds(first.view, X + 1)
@@ -126,7 +126,7 @@ class Order(Case):
         self.assertEqual(self.peer.streams_told, [self.peer.stream])
 
     def test_a_result_is_ready_on_return(self):
-        view = Borrowed(self.y(X), stream=-1)
+        view = Imported(self.y(X), stream=-1)
         self.assert_holds(view.view, X + 1)
         view.end()
 
@@ -134,7 +134,7 @@ class Order(Case):
         self.assert_holds(self.y(self.written_late()), X + 51)
 
     def test_a_second_view_passed_back(self):
-        second = Borrowed(self.written_late(), stream=-1)
+        second = Imported(self.written_late(), stream=-1)
         self.assert_holds(second.view, X + 1)
         unaware = Array(self.peer, second.view[::-1], order=lambda stream: None)
         self.assert_holds(self.y(unaware), X[::-1] + 51)
@@ -143,17 +143,17 @@ class Order(Case):
     def test_a_written_result_copied_to_the_host(self):
         self.assert_holds(self.written_late().to_host(), X + 50)
 
-    def test_a_written_result_lent_again(self):
-        second = Borrowed(self.written_late(), stream=1)
+    def test_a_written_result_exported_again(self):
+        second = Imported(self.written_late(), stream=1)
         self.assert_holds(second.view, X + 50)
         second.end()
 
     def test_a_dropped_result_that_is_still_read(self):
         x, seen = Array(self.peer, self.late, order=lambda stream: None), self.peer.upload(0 * X)
-        dropped = Borrowed(self.y(X), stream=self.peer.stream)
+        dropped = Imported(self.y(X), stream=self.peer.stream)
         self.peer.queue_copy(seen, dropped.view)
         dropped.end()
-        again = Borrowed(self.y(x))
+        again = Imported(self.y(x))
         self.assertEqual(again.view.ctypes.data, dropped.view.ctypes.data)
         self.peer.finish()
         self.assert_holds(seen, X + 1)

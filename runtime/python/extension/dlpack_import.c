@@ -1,4 +1,4 @@
-// Borrows a call's inputs from their libraries, and chooses the stream on which they are ready.
+// Imports a call's inputs by DLPack, and chooses the stream on which they are ready.
 #include "module.h"
 
 #include "layout.h"
@@ -33,13 +33,13 @@ static bool pass_on(const Reader *reader) {
   return false;
 }
 
-void aotp_input_return(Input *input) {
-  if (input->loan && input->loan->end)
-    input->loan->end(input->loan);
-  if (input->legacy_loan && input->legacy_loan->end)
-    input->legacy_loan->end(input->legacy_loan);
-  input->loan = NULL;
-  input->legacy_loan = NULL;
+void aotp_input_release(Input *input) {
+  if (input->managed && input->managed->deleter)
+    input->managed->deleter(input->managed);
+  if (input->legacy_managed && input->legacy_managed->deleter)
+    input->legacy_managed->deleter(input->legacy_managed);
+  input->managed = NULL;
+  input->legacy_managed = NULL;
 }
 
 // ---- What a tensor must be ----
@@ -172,16 +172,17 @@ static bool stream_adopt(Call *call, const DlExchange *table, DlDevice device) {
 // Leaves the input unread, with no error, wherever __dlpack__ has to decide.
 static bool read_by_table(const Reader *reader) {
   const DlExchange *table = exchange_of(reader->object);
-  DlLoan *loan = NULL;
-  if (table && table->borrow(reader->object, &loan) == 0) {
-    reader->input->loan = loan;
-    if (loan->major == DL_MAJOR && !needs_the_method(reader->object, &loan->tensor) &&
-        (is_host(loan->tensor.device) || (loan->tensor.device.type == DL_CUDA &&
-                                          stream_adopt(reader->call, table, loan->tensor.device))))
-      return accept_tensor(reader, &loan->tensor, loan->flags);
+  DlManaged *managed = NULL;
+  if (table && table->from_object(reader->object, &managed) == 0) {
+    reader->input->managed = managed;
+    if (managed->major == DL_MAJOR && !needs_the_method(reader->object, &managed->tensor) &&
+        (is_host(managed->tensor.device) ||
+         (managed->tensor.device.type == DL_CUDA &&
+          stream_adopt(reader->call, table, managed->tensor.device))))
+      return accept_tensor(reader, &managed->tensor, managed->flags);
   }
   PyErr_Clear();
-  aotp_input_return(reader->input);
+  aotp_input_release(reader->input);
   return true;
 }
 
@@ -222,19 +223,19 @@ static PyObject *capsule_ask(Call *call, PyObject *method, bool on_host) {
 static bool capsule_take(const Reader *reader, PyObject *capsule) {
   Input *input = reader->input;
   if (PyCapsule_IsValid(capsule, DL_LEGACY_CAPSULE)) {
-    input->legacy_loan = PyCapsule_GetPointer(capsule, DL_LEGACY_CAPSULE);
+    input->legacy_managed = PyCapsule_GetPointer(capsule, DL_LEGACY_CAPSULE);
     PyCapsule_SetName(capsule, "used_" DL_LEGACY_CAPSULE);
-    return accept_tensor(reader, &input->legacy_loan->tensor, 0);
+    return accept_tensor(reader, &input->legacy_managed->tensor, 0);
   }
   if (!PyCapsule_IsValid(capsule, DL_CAPSULE))
     return refuse(reader, PyExc_TypeError, "gave %R from __dlpack__, not an unused DLPack capsule",
                   capsule);
-  input->loan = PyCapsule_GetPointer(capsule, DL_CAPSULE);
+  input->managed = PyCapsule_GetPointer(capsule, DL_CAPSULE);
   PyCapsule_SetName(capsule, "used_" DL_CAPSULE);
-  if (input->loan->major != DL_MAJOR)
+  if (input->managed->major != DL_MAJOR)
     return refuse(reader, PyExc_BufferError, "is in DLPack %u.%u, where version %d was asked for",
-                  input->loan->major, input->loan->minor, DL_MAJOR);
-  return accept_tensor(reader, &input->loan->tensor, input->loan->flags);
+                  input->managed->major, input->managed->minor, DL_MAJOR);
+  return accept_tensor(reader, &input->managed->tensor, input->managed->flags);
 }
 
 static bool read_by_method(const Reader *reader) {
@@ -256,7 +257,7 @@ static bool read_by_method(const Reader *reader) {
 }
 
 // Libraries with a table go first: they tell us their stream, where the others must be told ours.
-bool aotp_inputs_borrow(Call *call, PyObject *args) {
+bool aotp_inputs_import(Call *call, PyObject *args) {
   const size_t count = call->engine->signature->input_count;
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) {

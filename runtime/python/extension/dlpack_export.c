@@ -1,4 +1,4 @@
-// Tensor.__dlpack__: lends a tensor to another library.
+// Tensor.__dlpack__: exports a tensor to another library.
 #include "module.h"
 
 #include "runtime/dtype.h"
@@ -8,11 +8,11 @@
 // A capsule points at the start of one.
 typedef struct {
   union {
-    DlLoan current;
-    DlLegacyLoan legacy;
+    DlManaged current;
+    DlLegacyManaged legacy;
   } as;
   aotp_tensor tensor; // Holds the shape and strides.
-} Loan;
+} Exported;
 
 typedef struct {
   bool versioned, ordered, to_host, copied;
@@ -41,51 +41,51 @@ DlType aotp_dlpack_type(aotp_dtype dtype) {
   return (DlType){codes[dtype], (uint8_t)(8 * aotp_dtype_bytes(dtype)), 1};
 }
 
-static void loan_end(DlLoan *loan) {
-  aotp_block_drop(loan->owner);
-  free(loan);
+static void deleter(DlManaged *managed) {
+  aotp_block_drop(managed->owner);
+  free(managed);
 }
 
-static void legacy_loan_end(DlLegacyLoan *loan) {
-  aotp_block_drop(loan->owner);
-  free(loan);
+static void legacy_deleter(DlLegacyManaged *managed) {
+  aotp_block_drop(managed->owner);
+  free(managed);
 }
 
 static void capsule_end(PyObject *capsule) {
   if (PyCapsule_IsValid(capsule, DL_CAPSULE))
-    loan_end(PyCapsule_GetPointer(capsule, DL_CAPSULE));
+    deleter(PyCapsule_GetPointer(capsule, DL_CAPSULE));
   else if (PyCapsule_IsValid(capsule, DL_LEGACY_CAPSULE))
-    legacy_loan_end(PyCapsule_GetPointer(capsule, DL_LEGACY_CAPSULE));
+    legacy_deleter(PyCapsule_GetPointer(capsule, DL_LEGACY_CAPSULE));
 }
 
 // Takes over a hold on the tensor's block, if it succeeds.
 static PyObject *capsule_new(const Tensor *self, const Terms *terms) {
-  Loan *loan = malloc(sizeof *loan);
-  if (!loan)
+  Exported *managed = malloc(sizeof *managed);
+  if (!managed)
     return PyErr_NoMemory();
-  loan->tensor = self->tensor;
+  managed->tensor = self->tensor;
   const DlTensor tensor = {.data = self->tensor.data,
                            .device = aotp_tensor_device(self),
                            .rank = self->tensor.rank,
                            .type = aotp_dlpack_type(self->tensor.dtype),
-                           .shape = loan->tensor.shape,
-                           .strides = loan->tensor.strides};
+                           .shape = managed->tensor.shape,
+                           .strides = managed->tensor.strides};
   if (terms->versioned)
-    loan->as.current =
-        (DlLoan){DL_MAJOR, DL_MINOR, self->block, loan_end, terms->copied ? DL_COPIED : 0, tensor};
+    managed->as.current = (DlManaged){
+        DL_MAJOR, DL_MINOR, self->block, deleter, terms->copied ? DL_COPIED : 0, tensor};
   else
-    loan->as.legacy = (DlLegacyLoan){tensor, self->block, legacy_loan_end};
+    managed->as.legacy = (DlLegacyManaged){tensor, self->block, legacy_deleter};
   PyObject *capsule =
-      PyCapsule_New(loan, terms->versioned ? DL_CAPSULE : DL_LEGACY_CAPSULE, capsule_end);
+      PyCapsule_New(managed, terms->versioned ? DL_CAPSULE : DL_LEGACY_CAPSULE, capsule_end);
   if (!capsule)
-    free(loan);
+    free(managed);
   return capsule;
 }
 
-static PyObject *lend(const Tensor *self, const Terms *terms) {
+static PyObject *tensor_export(const Tensor *self, const Terms *terms) {
   aotp_session session = {0};
   PyThreadState *thread = PyEval_SaveThread();
-  bool ok = aotp_block_lend(self->block, terms->ordered, &session);
+  bool ok = aotp_block_export(self->block, terms->ordered, &session);
   PyEval_RestoreThread(thread);
   if (!ok)
     return aotp_raise(AOTP_MODULE, &session);
@@ -131,9 +131,9 @@ PyObject *aotp_tensor_dlpack(Tensor *self, PyObject *args, PyObject *keywords) {
   if (!terms_read(self, args, keywords, &terms))
     return NULL;
   if (!terms.copied)
-    return lend(self, &terms);
+    return tensor_export(self, &terms);
   PyObject *copy = aotp_tensor_copy(self, terms.to_host);
-  PyObject *capsule = copy ? lend((Tensor *)copy, &terms) : NULL;
+  PyObject *capsule = copy ? tensor_export((Tensor *)copy, &terms) : NULL;
   Py_XDECREF(copy);
   return capsule;
 }
