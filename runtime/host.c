@@ -2,9 +2,8 @@
 // where the caller's layout is not the model's.
 #include "runtime/dtype.h"
 #include "runtime/execute.h"
+#include "runtime/layout.h"
 #include "runtime/tensors.h"
-
-#include <string.h>
 
 static size_t padded(size_t bytes) {
   return (bytes + AOTP_WORKSPACE_ALIGNMENT - 1) / AOTP_WORKSPACE_ALIGNMENT *
@@ -30,34 +29,11 @@ static bool staging_bind(aotp_instance *instance) {
   return true;
 }
 
-// For two tensors of one shape that is not empty.
-static void repack(const aotp_tensor *to, const aotp_tensor *from) {
-  int64_t to_strides[AOTP_MAX_RANK], from_strides[AOTP_MAX_RANK], index[AOTP_MAX_RANK] = {0};
-  aotp_tensor_strides(to, to_strides);
-  aotp_tensor_strides(from, from_strides);
-  int64_t bytes = (int64_t)aotp_dtype_bytes(to->dtype), to_at = 0, from_at = 0;
-  for (int dim = 0; dim >= 0;) {
-    memcpy((char *)to->data + to_at * bytes, (const char *)from->data + from_at * bytes,
-           (size_t)bytes);
-    for (dim = to->rank - 1; dim >= 0 && ++index[dim] == to->shape[dim]; dim--) {
-      to_at -= (index[dim] - 1) * to_strides[dim];
-      from_at -= (index[dim] - 1) * from_strides[dim];
-      index[dim] = 0;
-    }
-    if (dim >= 0) {
-      to_at += to_strides[dim];
-      from_at += from_strides[dim];
-    }
-  }
-}
-
 // The model's layout has no gaps, and no elements that share their memory.
 static bool is_dense(const aotp_instance *instance, size_t index) {
   const aotp_tensor *tensor = &instance->tensors[index];
-  size_t bytes = aotp_dtype_bytes(tensor->dtype);
-  for (int dim = 0; dim < tensor->rank; dim++)
-    bytes *= (size_t)tensor->shape[dim];
-  return bytes == instance->tensor_bytes[index];
+  return aotp_layout_count(tensor) * aotp_dtype_bytes(tensor->dtype) ==
+         instance->tensor_bytes[index];
 }
 
 // The tensor as the model lays it out, in the caller's memory if that will do.
@@ -65,7 +41,7 @@ static bool host_copy_of(aotp_instance *instance, size_t index, const aotp_tenso
                          aotp_tensor *copy) {
   *copy = instance->tensors[index];
   copy->data = given->data;
-  if (aotp_tensor_same_layout(given, copy) && is_dense(instance, index))
+  if (aotp_layout_same(given, copy) && is_dense(instance, index))
     return true;
   if (!aotp_host_grow(&instance->session, &instance->repacked, &instance->repacked_capacity,
                       instance->tensor_bytes[index], 1))
@@ -76,10 +52,10 @@ static bool host_copy_of(aotp_instance *instance, size_t index, const aotp_tenso
 
 // A model exported with a broadcast input reads one element for all that share its place.
 static bool broadcast_check(aotp_instance *instance, size_t index, const aotp_tensor *given) {
-  int64_t strides[AOTP_MAX_RANK];
-  aotp_tensor_strides(given, strides);
+  const aotp_tensor strided = aotp_layout_strided(given);
   for (int dim = 0; dim < given->rank; dim++)
-    if (given->shape[dim] > 1 && instance->tensors[index].strides[dim] == 0 && strides[dim] != 0)
+    if (given->shape[dim] > 1 && instance->tensors[index].strides[dim] == 0 &&
+        strided.strides[dim] != 0)
       return aotp_refuse(&instance->session, AOTP_ERROR_ARGUMENT,
                          "%s was exported with stride 0 in dimension %d, and must be given so",
                          instance->program->signature.inputs[index].name, dim);
@@ -94,7 +70,8 @@ static bool tensor_upload(aotp_instance *instance, size_t index, const aotp_tens
   if (!broadcast_check(instance, index, given) || !host_copy_of(instance, index, given, &copy))
     return false;
   if (copy.data != given->data)
-    repack(&copy, given); // The upload has read memory that is not pinned when it returns.
+    aotp_layout_copy(&copy,
+                     given); // Memory that is not pinned has been read when the upload returns.
   return AOTP_CU(&instance->session, upload, instance->bases[AOTP_SPACE_TENSORS + index], copy.data,
                  bytes, instance->stream);
 }
@@ -112,7 +89,7 @@ static bool tensor_download(aotp_instance *instance, size_t index, const aotp_te
     return true;
   if (!AOTP_CU(&instance->session, stream_wait, instance->stream))
     return false;
-  repack(given, &copy);
+  aotp_layout_copy(given, &copy);
   return true;
 }
 

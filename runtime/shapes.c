@@ -1,6 +1,7 @@
 #include "runtime/shapes.h"
 
 #include "runtime/api.h"
+#include "runtime/layout.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,14 +16,6 @@ void aotp_shapes_refuse(aotp_shapes *shapes, const char *format, ...) {
     va_end(args);
   }
   shapes->refused = true;
-}
-
-void aotp_set_row_major(aotp_tensor *tensor) {
-  uint64_t stride = 1; // Unsigned: the sizes of an empty tensor may have any product.
-  for (int dim = tensor->rank - 1; dim >= 0; dim--) {
-    tensor->strides[dim] = (int64_t)stride;
-    stride *= tensor->shape[dim] ? (uint64_t)tensor->shape[dim] : 1;
-  }
 }
 
 static void size_check(aotp_shapes *shapes, const aotp_tensor_info *info, int dim, long long size) {
@@ -47,16 +40,14 @@ static void input_check(aotp_shapes *shapes, const aotp_tensor_info *info, aotp_
   for (int dim = 0; dim < info->rank; dim++)
     size_check(shapes, info, dim, input->shape[dim]);
   input->dtype = info->dtype;
-  input->strided = 1;
-  aotp_set_row_major(input);
+  aotp_layout_set_row_major(input);
 }
 
 static void output_describe(const aotp_tensor_info *info, aotp_tensor *output) {
   output->dtype = info->dtype;
   output->rank = info->rank;
-  output->strided = 1;
   memcpy(output->shape, info->shape, sizeof output->shape);
-  aotp_set_row_major(output);
+  aotp_layout_set_row_major(output);
 }
 
 // Generated code knows an input only by its number.

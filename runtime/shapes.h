@@ -6,6 +6,5 @@
 
 // Checks the inputs against their declared sizes, then lets the model derive the rest.
 bool aotp_shapes_derive(const aotp_program *program, aotp_shapes *shapes);
-void aotp_set_row_major(aotp_tensor *tensor);
 
 #endif

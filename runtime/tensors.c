@@ -1,6 +1,7 @@
 #include "runtime/tensors.h"
 
 #include "runtime/dtype.h"
+#include "runtime/layout.h"
 #include "runtime/shapes.h"
 
 #include <stdio.h>
@@ -28,36 +29,6 @@ static const aotp_tensor_info *tensor_info(const aotp_instance *instance, size_t
                                         : &signature->outputs[index - signature->input_count];
 }
 
-static size_t span_bytes(const aotp_tensor *tensor) {
-  uint64_t last = 0;
-  for (int dim = 0; dim < tensor->rank; dim++) {
-    if (tensor->shape[dim] == 0)
-      return 0;
-    last += (uint64_t)(tensor->shape[dim] - 1) * (uint64_t)tensor->strides[dim];
-  }
-  return (last + 1) * aotp_dtype_bytes(tensor->dtype);
-}
-
-void aotp_tensor_strides(const aotp_tensor *tensor, int64_t strides[AOTP_MAX_RANK]) {
-  aotp_tensor copy = *tensor;
-  if (!copy.strided)
-    aotp_set_row_major(&copy);
-  memcpy(strides, copy.strides, sizeof copy.strides);
-}
-
-bool aotp_tensor_same_layout(const aotp_tensor *a, const aotp_tensor *b) {
-  int64_t of_a[AOTP_MAX_RANK], of_b[AOTP_MAX_RANK];
-  aotp_tensor_strides(a, of_a);
-  aotp_tensor_strides(b, of_b);
-  bool same = true;
-  for (int dim = 0; dim < a->rank; dim++) {
-    if (a->shape[dim] == 0)
-      return true;
-    same = same && (a->shape[dim] == 1 || of_a[dim] == of_b[dim]);
-  }
-  return same;
-}
-
 // From the input shapes in `instance->tensors`.
 static bool plan(aotp_instance *instance) {
   aotp_message why;
@@ -69,7 +40,7 @@ static bool plan(aotp_instance *instance) {
     return REFUSE(instance, "%s", why.text);
   instance->workspace_bytes = (size_t)shapes.workspace_bytes;
   for (size_t i = 0; i < instance->tensor_count; i++)
-    instance->tensor_bytes[i] = span_bytes(&instance->tensors[i]);
+    instance->tensor_bytes[i] = aotp_layout_bytes(&instance->tensors[i]);
   return true;
 }
 
@@ -137,10 +108,9 @@ bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size
 static bool tensor_bind(aotp_instance *instance, size_t index, const aotp_tensor *given) {
   const aotp_tensor *expected = &instance->tensors[index];
   const char *name = tensor_info(instance, index)->name;
-  if (!aotp_tensor_same_layout(given, expected)) {
-    int64_t strides[AOTP_MAX_RANK];
-    aotp_tensor_strides(given, strides);
-    SizesText is = sizes_text(strides, given->rank);
+  if (!aotp_layout_same(given, expected)) {
+    const aotp_tensor strided = aotp_layout_strided(given);
+    SizesText is = sizes_text(strided.strides, given->rank);
     SizesText must = sizes_text(expected->strides, given->rank);
     return REFUSE(instance, "%s has strides %s, where they must be %s", name, is.text, must.text);
   }

@@ -15,9 +15,4 @@ bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size
 bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
                        const aotp_tensor *outputs, size_t output_count);
 
-// A tensor's strides, worked out if it is not `strided`.
-void aotp_tensor_strides(const aotp_tensor *tensor, int64_t strides[AOTP_MAX_RANK]);
-// For two tensors of one shape. Strides that cannot matter are not compared.
-bool aotp_tensor_same_layout(const aotp_tensor *a, const aotp_tensor *b);
-
 #endif

@@ -27,7 +27,7 @@ static double real_at(const char *at, aotp_dtype dtype) {
     float f32;
     double f64;
   } value = {0};
-  memcpy(&value, at, dtype_bytes(dtype));
+  memcpy(&value, at, aotp_dtype_bytes(dtype));
   switch (dtype) {
   case AOTP_FLOAT8_E4M3FN:
     return small_float(value.bits, 4, 3, false);
@@ -47,7 +47,7 @@ static double real_at(const char *at, aotp_dtype dtype) {
 static bool reals_pass(const aotp_tensor *got, const aotp_tensor *want, double tolerance,
                        aotp_message *verdict) {
   const aotp_dtype dtype = real_type(got->dtype);
-  const size_t span = tensor_span(got), bytes = dtype_bytes(dtype);
+  const size_t span = aotp_layout_bytes(got), bytes = aotp_dtype_bytes(dtype);
   long double difference = 0, norm = 0; // Wide enough for the square of any double.
   for (size_t at = 0; at < span; at += bytes) {
     const long double is = real_at((const char *)got->data + at, dtype);
@@ -57,7 +57,7 @@ static bool reals_pass(const aotp_tensor *got, const aotp_tensor *want, double t
       norm += wanted * wanted;
     } else if (is != wanted) {
       return explain(verdict, "element %zu is %Lg, and %Lg was expected",
-                     at / dtype_bytes(got->dtype), is, wanted);
+                     at / aotp_dtype_bytes(got->dtype), is, wanted);
     }
   }
   const double error = difference == 0 ? 0
@@ -68,7 +68,7 @@ static bool reals_pass(const aotp_tensor *got, const aotp_tensor *want, double t
 }
 
 static bool integers_pass(const aotp_tensor *got, const aotp_tensor *want, aotp_message *verdict) {
-  const size_t bytes = dtype_bytes(got->dtype), count = tensor_span(got) / bytes;
+  const size_t bytes = aotp_dtype_bytes(got->dtype), count = aotp_layout_bytes(got) / bytes;
   size_t wrong = 0, first = 0;
   for (size_t i = count; i-- > 0;)
     if (memcmp((const char *)got->data + i * bytes, (const char *)want->data + i * bytes, bytes) !=

@@ -1,11 +1,12 @@
-// Tensors in host memory: their types, their layouts, and the rule by which an output passes.
+// Tensors in host memory: their types, and the rule by which an output passes.
 // The runner's headers have a hyphen in their names, so that no model's header can have the same.
 #ifndef AOTP_RUNNER_HOST_TENSOR_H
 #define AOTP_RUNNER_HOST_TENSOR_H
 
 #include AOTP_MODEL_HEADER
 
-#include <stdbool.h>
+#include "runtime/dtype.h"
+#include "runtime/layout.h"
 
 // Writes the text and returns false.
 bool explain(aotp_message *why, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -13,15 +14,9 @@ bool explain(aotp_message *why, const char *format, ...) __attribute__((format(p
 // Names are those of safetensors, such as "BF16". An unknown name gives 0.
 aotp_dtype dtype_named(const char *name);
 const char *dtype_name(aotp_dtype dtype);
-size_t dtype_bytes(aotp_dtype dtype);
 
 // Such as "F32[8, 64]".
 aotp_message tensor_text(const aotp_tensor *tensor);
-// The bytes from its first element to the end of its last; SIZE_MAX if they cannot be counted.
-size_t tensor_span(const aotp_tensor *tensor);
-bool tensor_is_row_major(const aotp_tensor *tensor);
-// Copies row-major elements into `to`. False if elements that share a place there differ.
-bool tensor_scatter(const aotp_tensor *to, const void *row_major);
 
 // Both are row-major. Types and shapes must be equal, and so must integers and booleans. Others
 // pass when |got - want| / |want| <= tolerance in the Euclidean norm, their infinities agree and

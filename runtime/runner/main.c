@@ -18,11 +18,11 @@ static bool gives_same_bits(Instance *instance, Run *run, long pass) {
   restore_inputs(run);
   for (size_t i = 0; i < run->output_count; i++) {
     again[i] = run->outputs[i];
-    again[i].data = allocate(tensor_span(&again[i]), 1);
+    again[i].data = allocate(aotp_layout_bytes(&again[i]), 1);
   }
   bool ok = run_once(instance, run, again);
   for (size_t i = 0; i < run->output_count; i++) {
-    if (ok && memcmp(again[i].data, run->outputs[i].data, tensor_span(&again[i])) != 0)
+    if (ok && memcmp(again[i].data, run->outputs[i].data, aotp_layout_bytes(&again[i])) != 0)
       ok = complain("%s: %s has other bits in pass %ld than in the first", run->input_path,
                     MODEL(describe)()->outputs[i].name, pass);
     free(again[i].data);

@@ -60,7 +60,7 @@ typedef struct {
 static bool upload_input(const Rig *rig, size_t index) {
   const aotp_tensor *host = &rig->run->inputs[index];
   return succeeded(rig->instance, MODEL(upload)(rig->instance, rig->inputs[index].data, host->data,
-                                                tensor_span(host), rig->stream));
+                                                aotp_layout_bytes(host), rig->stream));
 }
 
 static bool set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
@@ -75,9 +75,9 @@ static bool set_up(Rig *rig, Model *model, const Options *options, const Run *ru
     *tensor = i < run->input_count ? run->inputs[i] : run->outputs[i - run->input_count];
     tensor->strided = 1;
     tensor->data = NULL;
-    ok =
-        succeeded(rig->instance, MODEL(alloc)(rig->instance, tensor_span(tensor), &tensor->data)) &&
-        (i >= run->input_count || upload_input(rig, i));
+    ok = succeeded(rig->instance,
+                   MODEL(alloc)(rig->instance, aotp_layout_bytes(tensor), &tensor->data)) &&
+         (i >= run->input_count || upload_input(rig, i));
   }
   return ok;
 }

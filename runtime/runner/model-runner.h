@@ -1,6 +1,6 @@
 // What the runner's files share. It is built with AOTP_MODEL_HEADER set to the model's header, and
-// uses only what that declares. AOTP_MODEL_PREFIX is NAME_, as a bare name may be a macro
-// (`linux`).
+// calls only what that declares: it has its own copies of the runtime's dtype.c and layout.c.
+// AOTP_MODEL_PREFIX is NAME_, as a bare name may be a macro (`linux`).
 #ifndef AOTP_RUNNER_H
 #define AOTP_RUNNER_H
 

@@ -110,14 +110,32 @@ static bool find_inputs(Run *run, aotp_message *why) {
   return has_no_more(&run->file, input_side(), why);
 }
 
+// The same elements, row-major, in memory that the caller frees.
+static aotp_tensor row_major_copy(const aotp_tensor *tensor) {
+  aotp_tensor copy = *tensor;
+  copy.strided = 0;
+  copy.data = allocate(aotp_layout_bytes(&copy), 1);
+  aotp_layout_copy(&copy, tensor);
+  return copy;
+}
+
+// Elements that share a place in the model's layout must be equal in the file.
+static bool holds_all(const aotp_tensor *input, const aotp_tensor *in_file) {
+  const aotp_tensor back = row_major_copy(input);
+  const bool same = memcmp(back.data, in_file->data, aotp_layout_bytes(in_file)) == 0;
+  free(back.data);
+  return same;
+}
+
 static bool lay_inputs_out(Run *run, aotp_message *why) {
   for (size_t i = 0; i < run->input_count; i++) {
     aotp_tensor *input = &run->inputs[i];
-    const void *in_file = input->data;
-    if (tensor_is_row_major(input) && !MODEL(describe)()->inputs[i].written)
+    const aotp_tensor *in_file = file_input(run, i, why);
+    if (aotp_layout_same(input, in_file) && !MODEL(describe)()->inputs[i].written)
       continue;
-    input->data = run->copies[i] = allocate(tensor_span(input), 1);
-    if (!tensor_scatter(input, in_file))
+    input->data = run->copies[i] = allocate(aotp_layout_bytes(input), 1);
+    aotp_layout_copy(input, in_file);
+    if (aotp_layout_may_repeat(input) && !holds_all(input, in_file))
       return explain(why, "%s was exported as a broadcast, so its values must repeat",
                      input_side().infos[i].name);
   }
@@ -138,7 +156,7 @@ bool open_inputs(Run *run) {
     return complain("%s: %s", run->input_path, why.text);
   for (size_t i = 0; i < run->output_count; i++) {
     run->outputs[i].strided = 0;
-    run->outputs[i].data = allocate(tensor_span(&run->outputs[i]), 1);
+    run->outputs[i].data = allocate(aotp_layout_bytes(&run->outputs[i]), 1);
   }
   return true;
 }
@@ -147,7 +165,7 @@ void restore_inputs(Run *run) {
   aotp_message unused;
   for (size_t i = 0; i < run->input_count; i++)
     if (MODEL(describe)()->inputs[i].written)
-      tensor_scatter(&run->inputs[i], file_input(run, i, &unused)->data);
+      aotp_layout_copy(&run->inputs[i], file_input(run, i, &unused));
 }
 
 static bool check_output(const Run *run, size_t index, const TensorFile *expected) {
@@ -158,22 +176,11 @@ static bool check_output(const Run *run, size_t index, const TensorFile *expecte
   return passes;
 }
 
-// The expected values take the model's layout, and then both sides are compared as they lie.
 static bool written_passes(const aotp_tensor *got, const aotp_tensor *want, double tolerance,
                            aotp_message *verdict) {
-  const aotp_message is = tensor_text(got), wanted = tensor_text(want);
-  if (strcmp(is.text, wanted.text) != 0)
-    return explain(verdict, "%s was expected", wanted.text);
-  const size_t span = tensor_span(got);
-  aotp_tensor laid_out = *got;
-  laid_out.data = allocate(span, 1);
-  tensor_scatter(&laid_out, want->data);
-  const aotp_tensor flat_got = {
-      got->data, got->dtype, 1, {(int64_t)(span / dtype_bytes(got->dtype))}, 0, {0}};
-  aotp_tensor flat_want = flat_got;
-  flat_want.data = laid_out.data;
-  const bool passes = tensor_passes(&flat_got, &flat_want, tolerance, verdict);
-  free(laid_out.data);
+  const aotp_tensor rows = row_major_copy(got);
+  const bool passes = tensor_passes(&rows, want, tolerance, verdict);
+  free(rows.data);
   return passes;
 }
 

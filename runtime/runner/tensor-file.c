@@ -172,7 +172,7 @@ static bool place_tensor(const Parser *p, const char *name, Fields *fields) {
     return explain(p->why, "'%s' lies outside the file, which may be cut short", name);
   if (tensor->rank > AOTP_MAX_RANK)
     *tensor = (aotp_tensor){0};
-  if (tensor->dtype && tensor_span(tensor) != end - begin)
+  if (tensor->dtype && aotp_layout_bytes(tensor) != end - begin)
     return explain(p->why, "the data_offsets of '%s' do not fit its type and shape", name);
   tensor->data = (void *)(p->end + begin);
   return true;
@@ -297,7 +297,7 @@ static size_t print_header(char *header, const aotp_tensor *tensors, size_t coun
   header[used++] = '{';
   for (size_t i = 0; i < count; i++) {
     const aotp_message text = tensor_text(&tensors[i]);
-    const size_t end = offset + tensor_span(&tensors[i]);
+    const size_t end = offset + aotp_layout_bytes(&tensors[i]);
     used += (size_t)snprintf(
         header + used, ENTRY_BYTES,
         "%s\"output%zu\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[%zu,%zu]}", i ? "," : "",
@@ -320,7 +320,7 @@ bool tensor_file_write(const char *path, const aotp_tensor *tensors, size_t coun
     fwrite(&header_bytes, sizeof header_bytes, 1, stream);
     fwrite(header, 1, header_bytes, stream);
     for (size_t i = 0; i < count; i++)
-      fwrite(tensors[i].data, 1, tensor_span(&tensors[i]), stream);
+      fwrite(tensors[i].data, 1, aotp_layout_bytes(&tensors[i]), stream);
     ok = !ferror(stream);
     ok = fclose(stream) == 0 && ok;
   }

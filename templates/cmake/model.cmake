@@ -133,7 +133,8 @@ function(aotp_add_library)
 endfunction()
 
 function(aotp_add_runner)
-  add_executable(${name}-run ${model_RUNNER_SOURCES})
+  add_executable(${name}-run ${model_RUNNER_SOURCES} runtime/dtype.c runtime/layout.c)
+  target_include_directories(${name}-run PRIVATE "${PROJECT_SOURCE_DIR}")
   aotp_set_defaults(${name}-run)
   aotp_set_warnings(${name}-run)
   target_compile_definitions(${name}-run PRIVATE

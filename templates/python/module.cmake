@@ -11,7 +11,8 @@ function(aotp_add_python_module module models with_files)
   # Apart from the models' targets, whose headers may have any name.
   file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
   add_library(aotp_extension OBJECT ${sources}
-    "${root}/runtime/driver.c" "${root}/runtime/dtype.c" "${root}/runtime/gpu.c")
+    "${root}/runtime/driver.c" "${root}/runtime/dtype.c" "${root}/runtime/gpu.c"
+    "${root}/runtime/layout.c")
   target_include_directories(aotp_extension SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
   target_compile_definitions(aotp_extension PRIVATE
     Py_LIMITED_API=0x030A0000 "AOTP_MODULE=\"${module}\"")

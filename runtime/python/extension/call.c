@@ -1,7 +1,7 @@
 #include "call.h"
 
-#include "layout.h"
 #include "runtime/dtype.h"
+#include "runtime/layout.h"
 
 #define REFUSE(session, ...) aotp_refuse(session, AOTP_ERROR_ARGUMENT, __VA_ARGS__)
 
@@ -145,7 +145,7 @@ static bool input_stage(Call *call, size_t index, aotp_session *session) {
   }
   const aotp_tensor side = host_side(input, staged);
   if (input->packed)
-    aotp_layout_copy_on_host(&side, &input->given);
+    aotp_layout_copy(&side, &input->given);
   return AOTP_CU(session, upload, (uintptr_t)staged->data, side.data, bytes, call->stream);
 }
 
@@ -161,7 +161,7 @@ static bool input_write_back(Call *call, size_t index, aotp_session *session) {
       !AOTP_CU(session, stream_wait, call->stream))
     return false;
   if (input->packed)
-    aotp_layout_copy_on_host(&input->given, &side);
+    aotp_layout_copy(&input->given, &side);
   return true;
 }
 

@@ -1,6 +1,6 @@
 #include "device.h"
 
-#include "layout.h"
+#include "runtime/layout.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 enum { BLOCK_THREADS = 256, MAX_BLOCKS = 65535 };
 
 extern const unsigned char aotp_relayout_fatbin[];
-_Static_assert(sizeof(Walk) == 232, "relayout.ptx declares this size");
+_Static_assert(sizeof(aotp_strided_copy) == 232, "relayout.ptx declares this size");
 
 bool aotp_device_open(Device *device, int ordinal, aotp_session *session) {
   *device = (Device){.ordinal = ordinal, .loading = PTHREAD_MUTEX_INITIALIZER};
@@ -55,10 +55,10 @@ static bool relayout_load(Device *device, aotp_session *session) {
 
 bool aotp_device_relayout(Device *device, aotp_session *session, const aotp_tensor *to,
                           const aotp_tensor *from, void *stream) {
-  Walk walk = aotp_layout_walk(to, from);
-  uint64_t blocks = (walk.count + BLOCK_THREADS - 1) / BLOCK_THREADS;
+  aotp_strided_copy copy = aotp_layout_plan_copy(to, from);
+  uint64_t blocks = (copy.count + BLOCK_THREADS - 1) / BLOCK_THREADS;
   unsigned grid = blocks < MAX_BLOCKS ? (unsigned)blocks : MAX_BLOCKS;
-  void *args[] = {&walk};
+  void *args[] = {&copy};
   return relayout_load(device, session) && AOTP_CU(session, launch, device->relayout, grid, 1, 1,
                                                    BLOCK_THREADS, 1, 1, 0, stream, args, NULL);
 }

@@ -18,26 +18,10 @@ typedef struct {
   bool versioned, ordered, to_host, copied;
 } Terms;
 
+#define AS_CODE(dtype, name, bytes, safetensors, dlpack) [dtype] = (dlpack),
+
 DlType aotp_dlpack_type(aotp_dtype dtype) {
-  static const uint8_t codes[AOTP_LAST_DTYPE + 1] = {
-      [AOTP_BOOL] = DL_BOOL,
-      [AOTP_UINT8] = DL_UINT,
-      [AOTP_INT8] = DL_INT,
-      [AOTP_UINT16] = DL_UINT,
-      [AOTP_INT16] = DL_INT,
-      [AOTP_UINT32] = DL_UINT,
-      [AOTP_INT32] = DL_INT,
-      [AOTP_UINT64] = DL_UINT,
-      [AOTP_INT64] = DL_INT,
-      [AOTP_FLOAT16] = DL_FLOAT,
-      [AOTP_BFLOAT16] = DL_BFLOAT,
-      [AOTP_FLOAT32] = DL_FLOAT,
-      [AOTP_FLOAT64] = DL_FLOAT,
-      [AOTP_FLOAT8_E4M3FN] = DL_FLOAT8_E4M3FN,
-      [AOTP_FLOAT8_E5M2] = DL_FLOAT8_E5M2,
-      [AOTP_COMPLEX64] = DL_COMPLEX,
-      [AOTP_COMPLEX128] = DL_COMPLEX,
-  };
+  static const uint8_t codes[] = {AOTP_DTYPES(AS_CODE)};
   return (DlType){codes[dtype], (uint8_t)(8 * aotp_dtype_bytes(dtype)), 1};
 }
 

@@ -1,8 +1,8 @@
 // Imports a call's inputs by DLPack, and chooses the stream on which they are ready.
 #include "module.h"
 
-#include "layout.h"
 #include "runtime/dtype.h"
+#include "runtime/layout.h"
 
 // One input, being read.
 typedef struct {

@@ -4,8 +4,7 @@
 //
 // Our own work on a block is always over when a call returns. Other libraries' is not: once a block
 // is exported they may use it on any stream, not just the one that they named, and may destroy that
-// stream with work still on it. So whoever next uses a exported block first waits for the whole
-// GPU.
+// stream with work still on it. So whoever next uses that block first waits for the whole GPU.
 #ifndef AOTP_PYTHON_POOL_H
 #define AOTP_PYTHON_POOL_H
 

@@ -1,8 +1,8 @@
 // The class Tensor.
 #include "module.h"
 
-#include "layout.h"
 #include "runtime/dtype.h"
+#include "runtime/layout.h"
 
 #include <string.h>
 
@@ -135,7 +135,7 @@ static PyObject *tensor_tobytes(Tensor *self, PyObject *Py_UNUSED(args)) {
   PyObject *bytes = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)aotp_layout_bytes(&rows));
   if (bytes) {
     rows.data = PyBytes_AsString(bytes);
-    aotp_layout_copy_on_host(&rows, &((Tensor *)host)->tensor);
+    aotp_layout_copy(&rows, &((Tensor *)host)->tensor);
   }
   Py_DECREF(host);
   return bytes;

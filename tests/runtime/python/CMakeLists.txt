@@ -1,6 +1,3 @@
-add_unit_tests(python)
-target_sources(test_python_layout PRIVATE "${PROJECT_SOURCE_DIR}/runtime/python/extension/layout.c")
-
 find_package(Python3 COMPONENTS Interpreter Development.Module)
 if(NOT Python3_Development.Module_FOUND)
   add_skipped_test(python.wheel "needs Python's headers")

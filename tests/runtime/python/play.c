@@ -1,6 +1,6 @@
 // Plays the kernels of the tests' module on the fake driver, so that data has a path to follow.
 // What the real relayout kernel does is for the GPU tests.
-#include "runtime/python/extension/layout.h"
+#include "runtime/layout.h"
 #include "tests/fake_driver/fake_driver.h"
 
 #include <stdatomic.h>
@@ -26,16 +26,16 @@ static void play_probe(const FakeStep *step) {
   *calls = ++*count;
 }
 
-static void play_relayout(const Walk *walk) {
-  for (uint64_t index = 0; index < walk->count; index++) {
-    uint64_t to = walk->to, from = walk->from, rest = index;
-    for (uint64_t axis = 0; axis < walk->axis_count; rest /= walk->axes[axis++].size) {
-      to += rest % walk->axes[axis].size * walk->axes[axis].to_bytes;
-      from += rest % walk->axes[axis].size * walk->axes[axis].from_bytes;
+static void play_relayout(const aotp_strided_copy *copy) {
+  for (uint64_t index = 0; index < copy->count; index++) {
+    uint64_t to = copy->to, from = copy->from, rest = index;
+    for (uint64_t axis = 0; axis < copy->axis_count; rest /= copy->axes[axis++].size) {
+      to += rest % copy->axes[axis].size * copy->axes[axis].to_bytes;
+      from += rest % copy->axes[axis].size * copy->axes[axis].from_bytes;
     }
-    if ((to | from) % walk->word_bytes != 0)
+    if ((to | from) % copy->word_bytes != 0)
       fake_lose_context();
-    memcpy((void *)(uintptr_t)to, (void *)(uintptr_t)from, walk->element_bytes);
+    memcpy((void *)(uintptr_t)to, (void *)(uintptr_t)from, copy->element_bytes);
   }
 }
 

@@ -222,7 +222,7 @@ class Relayout(unittest.TestCase):
             whole = torch.randint(200, (2, 3, 4, 5, 6, 7, 8, 9), device="cuda").to(dtype)
             source = whole.permute(3, 7, 0, 5, 1, 6, 2, 4)[:, ::2]
             target, size = torch.zeros(source.shape, dtype=dtype, device="cuda"), dtype.itemsize
-            walk = [
+            plan = [
                 target.data_ptr(),
                 source.data_ptr(),
                 source.numel(),
@@ -230,6 +230,6 @@ class Relayout(unittest.TestCase):
                 8,
             ]
             for dim in reversed(range(8)):
-                walk += [source.shape[dim], target.stride(dim) * size, source.stride(dim) * size]
-            kernel((7,), (256,), (numpy.array([(walk,)], [("words", "int64", 29)]),))
+                plan += [source.shape[dim], target.stride(dim) * size, source.stride(dim) * size]
+            kernel((7,), (256,), (numpy.array([(plan,)], [("words", "int64", 29)]),))
             self.assertTrue(target.equal(source), dtype)

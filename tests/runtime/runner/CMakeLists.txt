@@ -3,7 +3,7 @@ set(runner "${PROJECT_SOURCE_DIR}/runtime/runner")
 add_executable(test_runner_tensors test_tensors.c
   "${runner}/compare.c" "${runner}/host-tensor.c" "${runner}/tensor-file.c")
 target_compile_definitions(test_runner_tensors PRIVATE "AOTP_MODEL_HEADER=\"runtime/aotp.h\"")
-target_link_libraries(test_runner_tensors PRIVATE PkgConfig::CMOCKA m)
+target_link_libraries(test_runner_tensors PRIVATE runtime PkgConfig::CMOCKA m)
 add_test(NAME runner.tensors COMMAND test_runner_tensors)
 
 # The runner itself, on the toy model behind the real header and entry points.

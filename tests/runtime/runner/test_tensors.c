@@ -45,8 +45,8 @@ static void any_writers_header_is_read(void **state) {
   const aotp_tensor *input = tensor_file_find(&file, "input0", &why);
   assert_string_equal(tensor_text(input).text, "BF16[3]");
   assert_memory_equal(input->data, "123456", 6);
-  assert_int_equal(tensor_span(tensor_file_find(&file, "scalar", &why)), 1);
-  assert_int_equal(tensor_span(tensor_file_find(&file, "empty", &why)), 0);
+  assert_int_equal(aotp_layout_bytes(tensor_file_find(&file, "scalar", &why)), 1);
+  assert_int_equal(aotp_layout_bytes(tensor_file_find(&file, "empty", &why)), 0);
   tensor_file_close(&file);
 }
 

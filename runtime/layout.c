@@ -1,4 +1,4 @@
-#include "layout.h"
+#include "runtime/layout.h"
 
 #include "runtime/dtype.h"
 
@@ -6,11 +6,19 @@
 #include <string.h>
 
 void aotp_layout_set_row_major(aotp_tensor *tensor) {
+  tensor->strided = 1;
   uint64_t stride = 1; // Unsigned: the sizes of an empty tensor may have any product.
   for (int dim = tensor->rank - 1; dim >= 0; dim--) {
     tensor->strides[dim] = (int64_t)stride;
     stride *= tensor->shape[dim] ? (uint64_t)tensor->shape[dim] : 1;
   }
+}
+
+aotp_tensor aotp_layout_strided(const aotp_tensor *tensor) {
+  aotp_tensor copy = *tensor;
+  if (!copy.strided)
+    aotp_layout_set_row_major(&copy);
+  return copy;
 }
 
 size_t aotp_layout_count(const aotp_tensor *tensor) {
@@ -21,10 +29,17 @@ size_t aotp_layout_count(const aotp_tensor *tensor) {
 }
 
 size_t aotp_layout_bytes(const aotp_tensor *tensor) {
-  size_t last = 0;
-  for (int dim = 0; dim < tensor->rank; dim++)
-    last += (size_t)(tensor->shape[dim] - 1) * (size_t)llabs(tensor->strides[dim]);
-  return aotp_layout_count(tensor) ? (last + 1) * aotp_dtype_bytes(tensor->dtype) : 0;
+  size_t elements = 1, reach, bytes;
+  bool overflows = false;
+  for (int dim = 0; dim < tensor->rank; dim++) {
+    if (tensor->shape[dim] == 0)
+      return 0;
+    const size_t stride = tensor->strided ? (size_t)llabs(tensor->strides[dim]) : elements;
+    overflows |= __builtin_mul_overflow(tensor->shape[dim] - 1, stride, &reach);
+    overflows |= __builtin_add_overflow(elements, reach, &elements);
+  }
+  overflows |= __builtin_mul_overflow(elements, aotp_dtype_bytes(tensor->dtype), &bytes);
+  return overflows ? SIZE_MAX : bytes;
 }
 
 static uintptr_t lowest_address(const aotp_tensor *tensor) {
@@ -68,8 +83,9 @@ bool aotp_layout_may_repeat(const aotp_tensor *tensor) {
 }
 
 bool aotp_layout_same(const aotp_tensor *a, const aotp_tensor *b) {
+  const aotp_tensor first = aotp_layout_strided(a), second = aotp_layout_strided(b);
   for (int dim = 0; dim < a->rank; dim++)
-    if (a->shape[dim] > 1 && a->strides[dim] != b->strides[dim])
+    if (a->shape[dim] > 1 && first.strides[dim] != second.strides[dim])
       return aotp_layout_count(a) == 0;
   return true;
 }
@@ -84,59 +100,61 @@ bool aotp_layout_holds(const aotp_tensor *to, const aotp_tensor *from) {
   return !aotp_layout_may_repeat(&differing);
 }
 
-Walk aotp_layout_walk(const aotp_tensor *to, const aotp_tensor *from) {
+aotp_strided_copy aotp_layout_plan_copy(const aotp_tensor *to, const aotp_tensor *from) {
   int64_t bytes = (int64_t)aotp_dtype_bytes(to->dtype);
-  Walk walk = {.to = (uintptr_t)to->data,
-               .from = (uintptr_t)from->data,
-               .count = aotp_layout_count(to),
-               .element_bytes = (uint32_t)bytes,
-               .axis_count = 1,
-               .axes = {{1, bytes, bytes}}};
-  uint64_t low_bits = walk.to | walk.from | (uint64_t)bytes | sizeof(uint64_t);
-  walk.word_bytes = (uint32_t)(low_bits & -low_bits);
+  aotp_strided_copy copy = {.to = (uintptr_t)to->data,
+                            .from = (uintptr_t)from->data,
+                            .count = aotp_layout_count(to),
+                            .element_bytes = (uint32_t)bytes,
+                            .axis_count = 1,
+                            .axes = {{1, bytes, bytes}}};
+  uint64_t low_bits = copy.to | copy.from | (uint64_t)bytes | sizeof(uint64_t);
+  copy.word_bytes = (uint32_t)(low_bits & -low_bits);
 
   int order[AOTP_MAX_RANK], count = dimensions_by_stride(to, order);
   for (int i = 0; i < count; i++) {
-    walk.axes[i].size = to->shape[order[i]];
-    walk.axes[i].to_bytes = to->strides[order[i]] * bytes;
-    walk.axes[i].from_bytes = from->strides[order[i]] * bytes;
-    walk.axis_count = (uint64_t)i + 1;
+    copy.axes[i].size = to->shape[order[i]];
+    copy.axes[i].to_bytes = to->strides[order[i]] * bytes;
+    copy.axes[i].from_bytes = from->strides[order[i]] * bytes;
+    copy.axis_count = (uint64_t)i + 1;
   }
-  return walk;
+  return copy;
 }
 
-static inline void copy_elements(const Walk *walk, char *to, const char *from, size_t bytes) {
-  const int64_t size = walk->axes[0].size;
-  const int64_t to_bytes = walk->axes[0].to_bytes, from_bytes = walk->axes[0].from_bytes;
+static inline void copy_elements(const aotp_strided_copy *copy, char *to, const char *from,
+                                 size_t bytes) {
+  const int64_t size = copy->axes[0].size;
+  const int64_t to_bytes = copy->axes[0].to_bytes, from_bytes = copy->axes[0].from_bytes;
   for (int64_t i = 0; i < size; i++)
     memcpy(to + i * to_bytes, from + i * from_bytes, bytes);
 }
 
 // A constant size turns each memcpy into one move.
-static void copy_row(const Walk *walk, char *to, const char *from) {
-  const int64_t bytes = walk->element_bytes;
-  if (walk->axes[0].to_bytes == bytes && walk->axes[0].from_bytes == bytes)
-    memcpy(to, from, (size_t)(walk->axes[0].size * bytes));
+static void copy_row(const aotp_strided_copy *copy, char *to, const char *from) {
+  const int64_t bytes = copy->element_bytes;
+  if (copy->axes[0].to_bytes == bytes && copy->axes[0].from_bytes == bytes)
+    memcpy(to, from, (size_t)(copy->axes[0].size * bytes));
   else if (bytes == 1)
-    copy_elements(walk, to, from, 1);
+    copy_elements(copy, to, from, 1);
   else if (bytes == 2)
-    copy_elements(walk, to, from, 2);
+    copy_elements(copy, to, from, 2);
   else if (bytes == 4)
-    copy_elements(walk, to, from, 4);
+    copy_elements(copy, to, from, 4);
   else
-    copy_elements(walk, to, from, (size_t)bytes);
+    copy_elements(copy, to, from, (size_t)bytes);
 }
 
-static void copy_axis(const Walk *walk, uint64_t axis, char *to, const char *from) {
+static void copy_axis(const aotp_strided_copy *copy, uint64_t axis, char *to, const char *from) {
   if (axis == 0)
-    copy_row(walk, to, from);
-  for (int64_t i = 0; axis > 0 && i < walk->axes[axis].size; i++)
-    copy_axis(walk, axis - 1, to + i * walk->axes[axis].to_bytes,
-              from + i * walk->axes[axis].from_bytes);
+    copy_row(copy, to, from);
+  for (int64_t i = 0; axis > 0 && i < copy->axes[axis].size; i++)
+    copy_axis(copy, axis - 1, to + i * copy->axes[axis].to_bytes,
+              from + i * copy->axes[axis].from_bytes);
 }
 
-void aotp_layout_copy_on_host(const aotp_tensor *to, const aotp_tensor *from) {
-  Walk walk = aotp_layout_walk(to, from);
-  if (walk.count)
-    copy_axis(&walk, walk.axis_count - 1, to->data, from->data);
+void aotp_layout_copy(const aotp_tensor *to, const aotp_tensor *from) {
+  const aotp_tensor target = aotp_layout_strided(to), source = aotp_layout_strided(from);
+  const aotp_strided_copy copy = aotp_layout_plan_copy(&target, &source);
+  if (copy.count)
+    copy_axis(&copy, copy.axis_count - 1, to->data, from->data);
 }
