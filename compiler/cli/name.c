@@ -1,6 +1,6 @@
 #include "compiler/cli/name.h"
 
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/text.h"
 
 #include <stdlib.h>

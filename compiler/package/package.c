@@ -1,7 +1,7 @@
 #include "compiler/package/package.h"
 
 #include "compiler/package/member_reader.h"
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 

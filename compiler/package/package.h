@@ -9,8 +9,6 @@
 
 // The limits, which docs/command.md repeats.
 #define PACKAGE_MAX_MEMBERS 100000
-#define PACKAGE_MAX_NAME_BYTES 1024
-#define PACKAGE_MAX_DEPTH 32
 #define PACKAGE_MAX_CODE_BYTES (64 * MIB)  // One source, PTX file, cubin or fatbin.
 #define PACKAGE_MAX_HELD_BYTES (256 * MIB) // All of those together.
 

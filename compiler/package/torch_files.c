@@ -2,7 +2,7 @@
 
 #include "compiler/package/host_object.h"
 #include "compiler/package/member_reader.h"
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 

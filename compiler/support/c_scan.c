@@ -1,6 +1,6 @@
 #include "compiler/support/c_scan.h"
 
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/text.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 
 #include "compiler/backend/output/tree.h"
 #include "compiler/backend/output/update.h"
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/text.h"
 
 #include <dirent.h>

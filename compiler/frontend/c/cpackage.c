@@ -1,8 +1,8 @@
 #include "compiler/frontend/c/cpackage.h"
 
 #include "compiler/frontend/c/manifest.h"
-#include "compiler/package/path.h"
 #include "compiler/support/c_scan.h"
+#include "compiler/support/path.h"
 #include "compiler/support/text.h"
 #include "runtime/hash.h"
 

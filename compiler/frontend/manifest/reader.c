@@ -1,6 +1,6 @@
 #include "compiler/frontend/manifest/reader.h"
 
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/text.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "compiler/frontend/manifest/torch_manifest.h"
 
 #include "compiler/frontend/manifest/reader.h"
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 #include "compiler/support/text.h"
 
 typedef struct {

@@ -1,6 +1,5 @@
-#include "compiler/package/path.h"
+#include "compiler/support/path.h"
 
-#include "compiler/package/package.h"
 #include "compiler/support/text.h"
 
 #include <ctype.h>

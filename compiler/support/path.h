@@ -1,8 +1,11 @@
 // The names of members: what is safe, and their one spelling.
-#ifndef PACKAGE_PATH_H
-#define PACKAGE_PATH_H
+#ifndef SUPPORT_PATH_H
+#define SUPPORT_PATH_H
 
 #include "compiler/support/arena.h"
+
+#define PACKAGE_MAX_NAME_BYTES 1024
+#define PACKAGE_MAX_DEPTH 32
 
 // NULL for a name that stays inside its folder and within the limits; otherwise what is wrong with
 // it, as in "the name ...".
