@@ -33,6 +33,11 @@ static inline int64_t aotp_floor_div(int64_t a, int64_t b) {
   return aotp_div(a, b) - (aotp_mod(a, b) != 0 && (a < 0) != (b < 0));
 }
 
+// For `a` from 0 and `b` from 1, as in counting tiles.
+static inline int64_t aotp_ceil_div(int64_t a, int64_t b) {
+  return aotp_div(a, b) + (aotp_mod(a, b) != 0);
+}
+
 static inline int64_t aotp_floor_mod(int64_t a, int64_t b) {
   int64_t rest = aotp_mod(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;

@@ -5,7 +5,6 @@
 #include "compiler/cli/inspect.h"
 #include "compiler/cli/name.h"
 #include "compiler/cli/options.h"
-#include "compiler/cli/pipeline.h"
 #include "compiler/frontend/c/cpackage.h"
 #include "compiler/frontend/manifest/torch_manifest.h"
 #include "compiler/support/table.h"
@@ -84,7 +83,9 @@ static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag
     model->name =
         table_unique(&c->model_names,
                      name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
-  bool imported = torch_import(c->arena, files, c->options->disabled, model, diag);
+  PassOptions passes = c->options->passes;
+  passes.ir = c->out;
+  bool imported = torch_import(c->arena, files, passes, model, diag);
   if (model->drops_debugging)
     PUSH(c->arena, &c->notes,
          arena_format(c->arena,
@@ -104,6 +105,9 @@ static bool import_model(Command *c, size_t index, Model *model, Diag *diag) {
 
 // A refused model does not hide the others, or what is known of itself.
 static bool inspect(Command *c) {
+  if (c->options->passes.printed && c->torch.count == 0)
+    return diag_file_error(c->diag, c->package.path,
+                           "a C package is not compiled, so it has no IR; leave out --ir");
   size_t count = model_count(c);
   Finding *findings = NEW_ARRAY(c->arena, Finding, count);
   bool ok = true;
@@ -112,7 +116,8 @@ static bool inspect(Command *c) {
   if (c->diag->failed)
     return false;
   Inspection inspection = {c->arena, c->package.path, c->torch.count > 0, findings, count};
-  (c->options->json ? inspect_print_json : inspect_print_text)(&inspection, c->out);
+  if (!c->options->passes.printed)
+    (c->options->json ? inspect_print_json : inspect_print_text)(&inspection, c->out);
   fflush(c->out);
   for (size_t i = 0; i < count; i++)
     if (findings[i].diag.failed)

@@ -1,13 +1,12 @@
 #include "compiler/cli/options.h"
 
-#include "compiler/cli/pipeline.h"
 #include "compiler/support/text.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 
-enum { ARCH = 256, NAME, MODEL, WEIGHTS, EXECUTABLE, FORCE, DISABLE, JSON, VERSION };
+enum { ARCH = 256, NAME, MODEL, WEIGHTS, EXECUTABLE, FORCE, DISABLE, JSON, IR, VERSION };
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
@@ -19,32 +18,17 @@ static const struct option long_options[] = {
     {"force", no_argument, NULL, FORCE},
     {"disable", required_argument, NULL, DISABLE},
     {"json", no_argument, NULL, JSON},
+    {"ir", optional_argument, NULL, IR},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
     {0},
 };
 
-static const struct {
-  const char *name;
-  unsigned flag;
-} optimisations[] = {
-    {"overlap", DISABLE_SCHEDULE},
-    {"hoist", DISABLE_FOLD},
-    {"early-launch", DISABLE_PDL},
-};
-
-static const char *optimisation_names(Arena *arena) {
-  Text names = {.arena = arena};
-  for (size_t i = 0; i < COUNT(optimisations); i++)
-    text_format(&names, "%s%s", i ? ", " : "", optimisations[i].name);
-  return text_string(&names);
-}
-
 void options_print_help(FILE *stream) {
   Arena arena = {0};
   fprintf(stream,
           "Usage: aoti-package PACKAGE -o DIR [OPTION]...\n"
-          "       aoti-package inspect PACKAGE [--json] [--model NAME]\n"
+          "       aoti-package inspect PACKAGE [--json | --ir[=PASS]] [--model NAME]\n"
           "\n"
           "Turns a PyTorch AOTInductor package, or a package of C and PTX, into a CMake\n"
           "project that needs only libc and the GPU driver. PACKAGE is a .pt2 or other zip\n"
@@ -63,11 +47,13 @@ void options_print_help(FILE *stream) {
           "      --disable LIST    turn off optimisations, to find a fault:\n"
           "                        %s\n"
           "      --json            with inspect: print JSON\n"
+          "      --ir[=PASS]       with inspect: print the IR after the last pass, or after\n"
+          "                        %s\n"
           "  -h, --help            print this\n"
           "      --version         print the version\n"
           "\n"
           "Exit status: 0 done, 1 refused or failed, 2 wrong usage.\n",
-          PROJECT_EMBED_DEFAULT_BYTES / MIB, optimisation_names(&arena));
+          PROJECT_EMBED_DEFAULT_BYTES / MIB, pass_names(&arena, true), pass_names(&arena, false));
   arena_release(&arena);
 }
 
@@ -75,14 +61,10 @@ void options_print_help(FILE *stream) {
 static bool parse_disabled(Arena *arena, const char *list, Options *options, Diag *diag) {
   char *rest = arena_copy(arena, list, strlen(list));
   for (const char *name; (name = strsep(&rest, ",; "));) {
-    size_t i = 0;
-    while (i < COUNT(optimisations) && strcasecmp(name, optimisations[i].name) != 0)
-      i++;
-    if (i < COUNT(optimisations))
-      options->disabled |= optimisations[i].flag;
-    else if (*name)
+    options->passes.disabled |= pass_named(name, true);
+    if (*name && !pass_named(name, true))
       return diag_error(diag, NOWHERE, "--disable does not know '%s'; it takes %s", name,
-                        optimisation_names(arena));
+                        pass_names(arena, true));
   }
   return true;
 }
@@ -127,6 +109,11 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
   case FORCE:
     options->force = true;
     break;
+  case IR:
+    options->passes.printed |= pass_named(value, false);
+    return pass_named(value, false) ||
+           diag_error(diag, NOWHERE, "--ir does not know the pass '%s'; it takes %s", value,
+                      pass_names(arena, false));
   case JSON:
     options->json = true;
     break;
@@ -163,6 +150,9 @@ static bool take_operands(char **operands, int count, Options *options, Diag *di
 
 static bool check_options(Arena *arena, Options *options, Diag *diag) {
   const ProjectOptions *project = &options->project;
+  if (options->passes.printed && (options->action != ACTION_INSPECT || options->json))
+    return diag_error(diag, NOWHERE,
+                      "--ir goes with 'aoti-package inspect PACKAGE', and not with --json");
   if (options->action == ACTION_INSPECT)
     return !(options->output || options->force || options->architectures || project->executable ||
              project->weights != WEIGHTS_BY_SIZE) ||

@@ -3,6 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "compiler/backend/project/project.h"
+#include "compiler/cli/pipeline.h"
 
 typedef enum { ACTION_PACKAGE, ACTION_INSPECT, ACTION_HELP, ACTION_VERSION } Action;
 
@@ -12,7 +13,7 @@ typedef struct {
   const char *name, *model;  // NULL where not given.
   ProjectOptions project;    // All but its name.
   const char *architectures; // As given.
-  unsigned disabled;         // DISABLE_*.
+  PassOptions passes;        // All but its stream.
   bool force, json;
 } Options;
 

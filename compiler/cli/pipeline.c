@@ -2,54 +2,61 @@
 
 #include "compiler/backend/emit/emit.h"
 #include "compiler/frontend/wrapper/translate.h"
-#include "compiler/passes/fold.h"
-#include "compiler/passes/pdl.h"
-#include "compiler/passes/schedule.h"
-#include "compiler/passes/workspace.h"
+#include "compiler/ir/print.h"
+#include "compiler/ir/verify/verify.h"
+#include "compiler/passes/passes.h"
+#include "compiler/support/text.h"
 
-static void program_optimise(Program *program, unsigned disabled) {
-  Model *model = program->model;
-  if (!(disabled & DISABLE_FOLD))
-    program_fold(program);
-  program_mark_load_only(program);
-  ops_keep_order(&program->prepare);
-  ops_keep_order(&program->run);
-  model->live_bytes = workspace_live_bytes(program, &program->run);
-  if (!(disabled & DISABLE_SCHEDULE))
-    ops_schedule(program, &program->run);
-  if (!(disabled & DISABLE_PDL))
-    program_add_pdl(program);
+#include <strings.h>
+
+// The first row stands for the IR as the front end leaves it.
+static const struct {
+  const char *name;
+  Pass *run;
+  bool optional;     // --disable takes it,
+  const char *alias; // also by the name that it was released with.
+} passes[] = {
+    {"import", NULL, false, NULL},      {"select", pass_select, false, NULL},
+    {"fold", pass_fold, true, "hoist"}, {"schedule", pass_schedule, true, "overlap"},
+    {"plan", pass_plan, false, NULL},   {"pdl", pass_pdl, true, "early-launch"},
+};
+
+unsigned pass_named(const char *name, bool only_optional) {
+  name = name ? name : passes[COUNT(passes) - 1].name;
+  for (size_t i = 0; i < COUNT(passes); i++)
+    if (!strcasecmp(name, passes[i].name) ||
+        (passes[i].alias && !strcasecmp(name, passes[i].alias)))
+      return passes[i].optional || !only_optional ? 1U << i : 0;
+  return 0;
 }
 
-static bool is_bounded(const Program *program) {
-  for (size_t i = 0; i < program->input_sizes.count; i++)
-    if (program->input_sizes.items[i].variable->max == INT64_MAX)
-      return false;
-  return true;
+const char *pass_names(Arena *arena, bool only_optional) {
+  Text names = {.arena = arena};
+  for (size_t i = 0; i < COUNT(passes); i++) {
+    if (passes[i].optional || !only_optional)
+      text_format(&names, "%s%s", names.size ? ", " : "", passes[i].name);
+    if (passes[i].alias && only_optional)
+      text_format(&names, " (or %s)", passes[i].alias);
+  }
+  return text_string(&names);
 }
 
-static bool program_plan(Program *program, Diag *diag) {
-  Model *model = program->model;
-  Sym prepare_bytes;
-  if (!workspace_plan(program, &program->prepare, &prepare_bytes, diag) ||
-      !workspace_plan(program, &program->run, &program->workspace_bytes, diag))
-    return false;
-  bool known = is_bounded(program) || sym_is_constant(program->workspace_bytes);
-  model->prepare_workspace_bytes = prepare_bytes->value;
-  model->workspace_bytes = known ? sym_estimate(program->syms, program->workspace_bytes) : -1;
-  model->live_bytes = known ? model->live_bytes : -1;
-  return true;
-}
-
-bool torch_import(Arena *arena, TorchFiles *files, unsigned disabled, Model *model, Diag *diag) {
+bool torch_import(Arena *arena, TorchFiles *files, PassOptions options, Model *model, Diag *diag) {
   Syms syms = syms_new(arena);
-  Program program = {.arena = arena, .syms = &syms, .model = model};
+  Program program = {.arena = arena, .syms = &syms, .model = model, .wrapper = files->wrapper};
   model->workspace_bytes = model->live_bytes = -1;
-  if (!torch_translate(files, &program, diag))
-    return false;
-  program_optimise(&program, disabled);
-  if (!program_plan(&program, diag))
-    return false;
-  program_emit(&program, files->wrapper);
-  return true;
+  bool ok = torch_translate(files, &program, diag);
+  if (ok)
+    verify_allow_undefined(&program);
+  for (size_t i = 0; ok && i < COUNT(passes); i++) {
+    ok = !passes[i].run || options.disabled >> i & 1 || passes[i].run(&program, diag);
+    if (ok && options.printed >> i & 1)
+      program_print(&program, passes[i].name, options.ir);
+    arena_release(&program.scratch);
+    ok = ok && program_verify(&program, passes[i].name, diag);
+    arena_release(&program.scratch);
+  }
+  if (ok)
+    program_emit(&program);
+  return ok;
 }

@@ -1,18 +1,22 @@
-// The PyTorch front end: one model of a package becomes C, kernels and weights.
+// One model of a PyTorch package becomes C, kernels and weights: the front end, the passes, emit.
 #ifndef CLI_PIPELINE_H
 #define CLI_PIPELINE_H
 
 #include "compiler/ir/model.h"
 
-// Each turns one optimisation off.
-enum {
-  DISABLE_SCHEDULE = 1, // Keep the wrapper's order of ops, for the smallest workspace.
-  DISABLE_FOLD = 2,     // Run ops that depend only on weights on every call.
-  DISABLE_PDL = 4,      // Add no griddepcontrol to the kernels.
-};
+// Each is a set of passes, from pass_named.
+typedef struct {
+  unsigned disabled;
+  unsigned printed; // The IR goes to `ir` after these.
+  FILE *ir;
+} PassOptions;
+
+// The pass of that name, or the last for NULL; 0 if there is none.
+unsigned pass_named(const char *name, bool only_optional);
+const char *pass_names(Arena *arena, bool only_optional);
 
 // `model->name` is set by the caller. When calls that we cannot run are the cause of a failure,
 // `model->calls` lists every one of them, and the inputs and weights are filled in.
-bool torch_import(Arena *arena, TorchFiles *files, unsigned disabled, Model *model, Diag *diag);
+bool torch_import(Arena *arena, TorchFiles *files, PassOptions options, Model *model, Diag *diag);
 
 #endif

@@ -1,10 +1,5 @@
 #include "compiler/ir/builder.h"
 
-#include "compiler/support/embedded.h"
-#include "compiler/support/text.h"
-
-#include <assert.h>
-
 Builder builder_new(Program *program, Diag *diag) {
   Arena *arena = program->arena;
   return (Builder){.arena = arena,
@@ -12,8 +7,7 @@ Builder builder_new(Program *program, Diag *diag) {
                    .diag = diag,
                    .program = program,
                    .ops = &program->run,
-                   .guarded = {.arena = arena},
-                   .kernels = {.arena = arena}};
+                   .guarded = {.arena = arena}};
 }
 
 static const char *with_callee(Builder *b, const char *message) {
@@ -83,6 +77,7 @@ Tensor *build_strided(Builder *b, const Tensor *layout) {
                                       tensor_span_bytes(b->syms, tensor));
   tensor->buffer->made_as = tensor;
   tensor->buffer->block = b->block;
+  tensor->buffer->is_internal = b->callee != NULL;
   return tensor;
 }
 
@@ -94,98 +89,30 @@ Tensor *build_dense(Builder *b, aotp_dtype dtype, int rank, const Sym *shape, co
   return build_strided(b, &layout);
 }
 
-static size_t builtin_module(Builder *b, const char *module) {
-  Model *model = b->program->model;
-  const char *path = arena_format(b->arena, "kernels/%s.ptx", module);
-  size_t *index = table_get(&b->kernels, path);
-  if (index)
-    return *index;
-  Source *source = NEW(b->arena, Source);
-  *source = (Source){path, embedded_find(path)};
-  PtxModule *ptx = NEW(b->arena, PtxModule);
-  Diag diag = {0};
-  bool parsed = source->text.data && ptx_parse(b->arena, source, ptx, &diag);
-  assert(parsed);
-  (void)parsed;
-  table_put(&b->kernels, path, arena_copy(b->arena, &model->modules.count, sizeof(size_t)));
-  PUSH(b->arena, &model->modules,
-       (Module){.name = arena_format(b->arena, "builtin_%s", module), .ptx = ptx, .builtin = true});
-  return model->modules.count - 1;
-}
-
-Operand build_kernel(Builder *b, const char *module, const char *entry, uint32_t shared_bytes) {
-  Model *model = b->program->model;
-  const char *name = equal(module, entry) || starts_with(entry, module)
-                         ? arena_format(b->arena, "builtin_%s", entry)
-                         : arena_format(b->arena, "builtin_%s_%s", module, entry);
-  size_t *index = table_get(&b->kernels, name);
-  if (!index) {
-    index = arena_copy(b->arena, &model->kernels.count, sizeof *index);
-    Kernel kernel = {.name = name, .entry = entry, .module = builtin_module(b, module)};
-    PUSH(b->arena, &model->kernels, kernel);
-    table_put(&b->kernels, name, index);
-  }
-  Kernel *kernel = &model->kernels.items[*index];
-  kernel->shared_bytes = shared_bytes > kernel->shared_bytes ? shared_bytes : kernel->shared_bytes;
-  return (Operand){.kind = OPERAND_KERNEL, .count = *index};
-}
-
-void build_use(Builder *b, const char *operation) {
-  Strings *operations = &b->program->model->operations;
-  for (size_t i = 0; i < operations->count; i++)
-    if (equal(operations->items[i], operation))
-      return;
-  PUSH(b->arena, operations, operation);
-}
-
 // A buffer that the wrapper reuses in place is read by its first op. Any other reuse only saves
 // memory, which the planner does better, and would make unrelated ops wait for each other.
-static void reuse_settle(void *user, Buffer *buffer, Access access) {
-  (void)user;
-  if (buffer->reuses && !buffer->touched && access & ACCESS_READ)
-    buffer->merged = buffer->reuses;
-}
-
-static void buffer_touch(void *user, Buffer *buffer, Access access) {
-  (void)user;
-  (void)access;
-  buffer->touched = true;
+static void reuses_settle(const Op *op) {
+  for (TensorCursor at = {.op = op}; tensor_next(&at);) {
+    Buffer *buffer = buffer_resolve(at.tensor->buffer);
+    if (buffer->reuses && !buffer->touched && at.access & ACCESS_READ)
+      buffer->merged = buffer->reuses;
+  }
+  for (TensorCursor at = {.op = op}; tensor_next(&at);)
+    buffer_resolve(at.tensor->buffer)->touched = true;
 }
 
 void build_op(Builder *b, Op op) {
   op.loc = b->loc;
   op.label = b->label;
+  op.block = b->block;
   op.operands = arena_copy(b->arena, op.operands, op.operand_count * sizeof *op.operands);
-  op_visit(&op, reuse_settle, NULL);
-  op_visit(&op, buffer_touch, NULL);
+  reuses_settle(&op);
   PUSH(b->arena, b->ops, op);
 }
 
-void build_call(Builder *b, const char *operation, const char *function, const Operand *operands,
-                size_t count) {
-  build_use(b, operation);
-  build_op(b, (Op){.kind = OP_CALL,
-                   .operation = operation,
-                   .function = function,
-                   .operands = (Operand *)operands,
-                   .operand_count = count});
-}
-
-static Operand operand_tensor(const Tensor *tensor, Access access) {
-  return (Operand){
-      .kind = tensor ? OPERAND_TENSOR : OPERAND_NONE, .access = access, .tensor = tensor};
-}
-
 Operand operand_read(const Tensor *tensor) {
-  return operand_tensor(tensor, ACCESS_READ);
-}
-
-Operand operand_write(const Tensor *tensor) {
-  return operand_tensor(tensor, ACCESS_WRITE);
-}
-
-Operand operand_update(const Tensor *tensor) {
-  return operand_tensor(tensor, ACCESS_UPDATE);
+  return (Operand){
+      .kind = tensor ? OPERAND_TENSOR : OPERAND_NONE, .access = ACCESS_READ, .tensor = tensor};
 }
 
 Operand operand_scalar(Sym scalar) {

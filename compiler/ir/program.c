@@ -51,15 +51,25 @@ Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, 
   return buffer;
 }
 
-void op_visit(const Op *op, AccessVisitor *visit, void *user) {
-  for (size_t at = 0; at < op->operand_count; at++) {
-    const Operand *operand = &op->operands[at];
-    if (operand->kind == OPERAND_TENSOR)
-      visit(user, buffer_resolve(operand->tensor->buffer), operand->access);
-    for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
-      if (operand->tensors[i])
-        visit(user, buffer_resolve(operand->tensors[i]->buffer), operand->access);
+Sym buffer_planned_bytes(Syms *syms, const Buffer *buffer) {
+  return sym_binary(syms, SYM_MAX, buffer->size_bytes, sym_int(syms, 0));
+}
+
+bool tensor_next(TensorCursor *at) {
+  for (at->tensor = NULL; !at->tensor && at->operand < at->op->operand_count;) {
+    const Operand *operand = &at->op->operands[at->operand];
+    bool in_list = operand->kind == OPERAND_TENSORS && at->item < operand->count;
+    at->tensor = in_list ? operand->tensors[at->item] : operand->tensor;
+    at->access = operand->access;
+    at->item = in_list ? at->item + 1 : 0;
+    at->operand += !in_list;
   }
+  return at->tensor != NULL;
+}
+
+void op_visit(const Op *op, AccessVisitor *visit, void *user) {
+  for (TensorCursor at = {.op = op}; tensor_next(&at);)
+    visit(user, buffer_resolve(at.tensor->buffer), at.access);
 }
 
 static void tensor_visit_syms(const Tensor *tensor, bool with_layout, SymVisitor *visit,
@@ -79,7 +89,7 @@ void op_visit_syms(const Op *op, SymVisitor *visit, void *user) {
     if (operand->kind == OPERAND_SCALAR)
       visit(user, operand->scalar);
     if (operand->kind == OPERAND_TENSOR)
-      tensor_visit_syms(operand->tensor, op->kind == OP_CALL, visit, user);
+      tensor_visit_syms(operand->tensor, op_infos[op->kind].file != NULL, visit, user);
     for (size_t i = 0; operand->kind == OPERAND_LIST && i < operand->count; i++)
       visit(user, operand->list[i]);
     for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
@@ -89,9 +99,25 @@ void op_visit_syms(const Op *op, SymVisitor *visit, void *user) {
 }
 
 bool op_is_work(const Op *op) {
-  return op->kind == OP_LAUNCH || op->kind == OP_CALL;
+  return op->kind == OP_LAUNCH || op_infos[op->kind].file;
 }
 
 int op_nesting(const Op *op) {
   return (op->kind == OP_IF || op->kind == OP_LOOP) - (op->kind == OP_END);
+}
+
+size_t op_line(Program *program, const Op *op) {
+  Bytes text = program->wrapper->text;
+  for (const char *at = program->line_ends.count ? NULL : text.data;
+       at && (at = memchr(at, '\n', text.size - (size_t)(at - text.data))); at++)
+    PUSH(program->arena, &program->line_ends, (size_t)(at - text.data));
+  size_t low = 0, high = program->line_ends.count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (text.data + program->line_ends.items[middle] < op->loc.at)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low + 1;
 }

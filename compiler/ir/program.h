@@ -1,5 +1,5 @@
 // The IR: buffers, and a flat list of ops over views of them. Views, moves and frees of the
-// wrapper are gone by now; every size is a Sym.
+// wrapper are gone by now; every size is a Sym. Ops write to the buffers that they are given.
 #ifndef IR_PROGRAM_H
 #define IR_PROGRAM_H
 
@@ -18,9 +18,11 @@ typedef struct Buffer {
   // The wrapper gave it the memory of this buffer. It stays apart unless its first op reads it.
   struct Buffer *reuses;
   struct Buffer *merged; // It became this buffer: see buffer_resolve.
-  bool is_pool; // The wrapper places tensors in it by offset, so its reuses must stay in it.
-  bool touched; // By an op so far.
-  size_t block; // Which branch or loop body made it; 0 outside them.
+  bool is_pool;     // The wrapper places tensors in it by offset, so its reuses must stay in it.
+  bool touched;     // By an op so far.
+  bool is_internal; // An ATen fallback made it, and must write it before it is read.
+  bool starts_undefined;    // The model reads it unwritten, as it may the result of torch.empty.
+  size_t block;             // Which branch or loop body made it; 0 outside them.
   size_t first_op, last_op; // Set by the planner, as is the offset.
   Sym offset_bytes;
 } Buffer;
@@ -38,7 +40,7 @@ typedef enum { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_UPDATE = 3 } Access;
 
 typedef enum {
   OPERAND_NONE,    // NULL.
-  OPERAND_TENSOR,  // To an ATen fallback, a `const aotp_view *`; to a kernel, its pointer.
+  OPERAND_TENSOR,  // To a built-in op, a `const aotp_view *`; to a kernel, its pointer.
   OPERAND_SCALAR,  // An int64_t or a double.
   OPERAND_LIST,    // A `const int64_t *`.
   OPERAND_TENSORS, // A `const aotp_view *const *`, whose items may be NULL.
@@ -46,46 +48,70 @@ typedef enum {
   OPERAND_KERNEL,  // The index of a kernel, as a size_t.
 } OperandKind;
 
+// The `entry` of the embedded "kernels/`module`.ptx".
+typedef struct {
+  const char *module, *entry;
+  uint32_t shared_bytes; // Dynamic: the most that this op launches it with.
+} BuiltinKernel;
+
 typedef struct {
   OperandKind kind;
   Access access; // Of a tensor or tensors. Writing only a part of a view is an update.
   const Tensor *tensor;
   Sym scalar;
-  size_t count; // Of a list or of tensors; the index of a kernel.
-  const Sym *list;
-  const Tensor *const *tensors;
-  const char *string;
+  size_t count; // Of a list or of tensors; a kernel's index in the model.
+  union {
+    const Sym *list;
+    const Tensor *const *tensors;
+    const char *string;
+    const BuiltinKernel *kernel;
+  };
 } Operand;
 
 // What all launches of one kernel of the package have in common.
 typedef struct KernelSignature KernelSignature;
 
+// OP_LAUNCH  `signature` with `operands`       OP_READ    `variable` = the element of operands[0]
+// OP_ASSIGN  `variable` = `value`              OP_CHECK   fails with `message` unless `value`
+// OP_IF      on `value`; OP_ELSE, OP_END follow  OP_LOOP    to its OP_END; OP_BREAK, if `value`
+// The others have an operand for each field of their row in ops.def.
 typedef enum {
-  OP_LAUNCH, // `signature` with `operands`.
-  OP_CALL,   // `function(run, operands...)`, declared in runtime/ops/`operation`.h.
-  OP_READ,   // `variable` = the one element of operands[0].
-  OP_ASSIGN, // `variable` = `value`.
-  OP_CHECK,  // Fails the run with `message` unless `value`.
-  OP_IF,     // On `value`; then OP_ELSE and OP_END follow.
-  OP_ELSE,
-  OP_LOOP,
-  OP_BREAK, // If `value`.
-  OP_END,
+#define CORE(KIND, name) OP_##KIND,
+#define OP(KIND, ...) OP_##KIND,
+#include "compiler/ir/ops.def"
 } OpKind;
 
 typedef struct {
+  const char *name;
+  OperandKind kind;
+  Access access;
+  bool optional, is_integer;
+  bool selected;              // Absent until kernels are selected.
+  const char *module, *entry; // Of a kernel that needs no choosing.
+} Field;
+
+typedef struct {
+  const char *name;
+  const char *file; // In runtime/ops; NULL for a core op.
+  const Field *fields;
+  size_t field_count;
+} OpInfo;
+
+extern const OpInfo op_infos[]; // By kind.
+
+typedef struct {
   OpKind kind;
+  bool opaque;     // May touch more than its operands say.
+  bool concurrent; // In one level with the op before it, so they may run at once.
   Loc loc;
   const char *label; // The source operators, such as "aten.add, aten.relu".
   const KernelSignature *signature;
-  const char *operation, *function;
   Operand *operands;
   size_t operand_count;
   Sym variable, value;
   const char *message;
-  size_t loop_block; // Of a OP_LOOP and of its OP_END: the body, as Buffer.block counts.
-  bool opaque;       // May touch more than its operands say.
-  size_t level;      // Ops of one level may run at once; never decreases along the list.
+  size_t block;      // That it lies in, as Buffer.block counts.
+  size_t loop_block; // Of an OP_LOOP and of its OP_END: the body.
 } Op;
 
 typedef LIST(Op) Ops;
@@ -122,6 +148,7 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
+  Arena scratch; // For analyses; released after each pass.
   Syms *syms;
   Model *model; // Holds the kernels and the weights.
   LIST(Buffer *) buffers;
@@ -133,8 +160,11 @@ typedef struct {
   LIST(Sym) variables;   // Set by ops.
   Ops prepare;           // Once, at load.
   Ops run;
-  Sym workspace_bytes;
-  Table names; // Those that the emitted C declares.
+  bool selected;                      // Each op has its kernels.
+  Sym prepare_bytes, workspace_bytes; // Of the two lists, once they are planned.
+  Table names;                        // Those that the emitted C declares.
+  const Source *wrapper;              // What the ops came from; may be NULL.
+  LIST(size_t) line_ends;             // In it; see op_line.
 } Program;
 
 // A name from the package as one that the emitted C can declare: it is no keyword, macro or name
@@ -145,14 +175,26 @@ const char *program_name(Program *program, const char *wanted);
 Buffer *buffer_resolve(Buffer *buffer);
 Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes);
 
-// Calls `visit` for each tensor that an op touches, with its resolved buffer.
+// Its size as planned: never negative.
+Sym buffer_planned_bytes(Syms *syms, const Buffer *buffer);
+
+// for (TensorCursor at = {.op = op}; tensor_next(&at);) goes through an op's tensors.
+typedef struct {
+  const Op *op;
+  size_t operand, item;
+  const Tensor *tensor;
+  Access access;
+} TensorCursor;
+bool tensor_next(TensorCursor *at);
+// The same with resolved buffers, for front ends. Passes have uses.h.
 typedef void AccessVisitor(void *user, Buffer *buffer, Access access);
 void op_visit(const Op *op, AccessVisitor *visit, void *user);
 // Calls `visit` for each formula that the op's C mentions.
 void op_visit_syms(const Op *op, SymVisitor *visit, void *user);
-// A launch or an ATen fallback.
+// A launch or a built-in op.
 bool op_is_work(const Op *op);
 // 1 for an op that opens a block, -1 for one that closes it.
 int op_nesting(const Op *op);
+size_t op_line(Program *program, const Op *op); // In the wrapper, which must be known.
 
 #endif

@@ -1,53 +1,58 @@
-#include "compiler/passes/fold.h"
+// Constant folding: moves the ops that depend on nothing but weights from each run to the load.
+// What they leave for the runs becomes derived weights.
+//
+// An op moves only if it lies outside control flow, says all that it touches, mentions no dynamic
+// size, and touches no buffer that varies: an input, an output, state, or one that an op which
+// stays writes. So it computes the same in every run. Those that move keep their order, and none
+// moves if it writes what an earlier op that stays has seen, so every op reads what it read before.
+#include "compiler/passes/passes.h"
 
 #include <string.h>
 
-#define MAX_PASSES 64 // Real programs settle in two or three.
+#define MAX_ROUNDS 64 // Real programs settle in two or three.
 
 typedef struct {
   Program *program;
+  Uses uses;
   bool *stays;   // Per op: it is part of every run.
   bool *varies;  // Per buffer: it is not the same in every run, or at every op that sees it.
-  bool *watched; // Per buffer: an op that stays has read it, in this pass.
-  bool changed;
-  // Of the op being looked at.
-  bool op_stays, op_writes;
+  bool *watched; // Per buffer: an op that stays has used it, in this round.
 } Fold;
 
-static void sym_judge(void *user, Sym sym) {
-  ((Fold *)user)->op_stays |= !sym_is_constant(sym);
+static void dynamic_note(void *user, Sym sym) {
+  *(bool *)user |= !sym_is_constant(sym);
 }
 
-static void access_judge(void *user, Buffer *buffer, Access access) {
-  Fold *fold = user;
-  fold->op_writes |= access & ACCESS_WRITE;
-  fold->op_stays |=
-      fold->varies[buffer->id] || (access & ACCESS_WRITE && fold->watched[buffer->id]);
+static bool op_stays(const Fold *fold, size_t at) {
+  const Op *op = &fold->program->run.items[at];
+  bool stays = !op_is_work(op) || op->opaque, writes = false;
+  op_visit_syms(op, dynamic_note, &stays);
+  for (const Use *use = fold->uses.of_op[at]; use < fold->uses.of_op[at + 1]; use++) {
+    writes |= use->access & ACCESS_WRITE;
+    stays |= fold->varies[use->buffer->id] ||
+             (use->access & ACCESS_WRITE && fold->watched[use->buffer->id]);
+  }
+  return stays || !writes;
 }
 
-static void access_keep(void *user, Buffer *buffer, Access access) {
-  Fold *fold = user;
-  fold->watched[buffer->id] = true;
-  if (access & ACCESS_WRITE && !fold->varies[buffer->id])
-    fold->varies[buffer->id] = fold->changed = true;
-}
-
-static void fold_pass(Fold *fold) {
+// True once no more buffers are found to vary.
+static bool round_settles(const Fold *fold) {
   const Ops *run = &fold->program->run;
   memset(fold->watched, 0, fold->program->buffers.count);
-  fold->changed = false;
+  bool settled = true;
   int depth = 0;
   for (size_t i = 0; i < run->count; i++) {
-    const Op *op = &run->items[i];
-    depth += op_nesting(op);
-    fold->op_stays = depth > 0 || !op_is_work(op) || op->opaque;
-    fold->op_writes = false;
-    op_visit_syms(op, sym_judge, fold);
-    op_visit(op, access_judge, fold);
-    fold->stays[i] = fold->op_stays || !fold->op_writes;
-    if (fold->stays[i])
-      op_visit(op, access_keep, fold);
+    depth += op_nesting(&run->items[i]);
+    fold->stays[i] = depth > 0 || op_stays(fold, i);
+    for (const Use *use = fold->uses.of_op[i]; fold->stays[i] && use < fold->uses.of_op[i + 1];
+         use++) {
+      bool *varies = &fold->varies[use->buffer->id];
+      fold->watched[use->buffer->id] = true;
+      settled &= *varies || !(use->access & ACCESS_WRITE);
+      *varies |= use->access & ACCESS_WRITE;
+    }
   }
+  return settled;
 }
 
 static bool buffer_varies(const Program *program, const Buffer *buffer) {
@@ -56,11 +61,7 @@ static bool buffer_varies(const Program *program, const Buffer *buffer) {
   return buffer->kind != BUFFER_WORKSPACE || !sym_is_constant(buffer->size_bytes);
 }
 
-static void buffer_derive(void *user, Buffer *buffer, Access access) {
-  Fold *fold = user;
-  Model *model = fold->program->model;
-  if (!(access & ACCESS_WRITE) || buffer->kind != BUFFER_WORKSPACE || !fold->watched[buffer->id])
-    return;
+static void buffer_derive(Program *program, Buffer *buffer) {
   const Tensor *tensor = buffer->made_as;
   Weight weight = {.name = buffer->name,
                    .dtype = tensor->dtype,
@@ -70,48 +71,33 @@ static void buffer_derive(void *user, Buffer *buffer, Access access) {
   for (int dim = 0; dim < tensor->rank; dim++)
     weight.shape[dim] = tensor->shape[dim]->value;
   buffer->kind = BUFFER_WEIGHT;
-  buffer->index = model->weights.count;
-  PUSH(fold->program->arena, &model->weights, weight);
+  buffer->index = program->model->weights.count;
+  PUSH(program->arena, &program->model->weights, weight);
 }
 
-void program_fold(Program *program) {
-  Arena *arena = program->arena;
-  Fold fold = {.program = program,
-               .stays = NEW_ARRAY(arena, bool, program->run.count),
-               .varies = NEW_ARRAY(arena, bool, program->buffers.count),
-               .watched = NEW_ARRAY(arena, bool, program->buffers.count),
-               .changed = true};
+bool pass_fold(Program *program, Diag *diag) {
+  (void)diag;
+  Arena *arena = &program->scratch;
+  Ops *run = &program->run;
+  Fold fold = {program, uses_find(program, run), NEW_ARRAY(arena, bool, run->count),
+               NEW_ARRAY(arena, bool, program->buffers.count),
+               NEW_ARRAY(arena, bool, program->buffers.count)};
   for (size_t i = 0; i < program->buffers.count; i++)
     fold.varies[i] = buffer_varies(program, program->buffers.items[i]);
-  for (int pass = 0; fold.changed && pass < MAX_PASSES; pass++)
-    fold_pass(&fold);
-  if (fold.changed)
-    return;
+  for (int round = 1; !round_settles(&fold); round++)
+    if (round == MAX_ROUNDS)
+      return true;
   size_t kept = 0;
-  for (size_t i = 0; i < program->run.count; i++) {
-    Op op = program->run.items[i];
+  for (size_t i = 0; i < run->count; i++) {
     if (fold.stays[i]) {
-      program->run.items[kept++] = op;
-    } else {
-      op_visit(&op, buffer_derive, &fold);
-      PUSH(arena, &program->prepare, op);
+      run->items[kept++] = run->items[i];
+      continue;
     }
+    for (const Use *use = fold.uses.of_op[i]; use < fold.uses.of_op[i + 1]; use++)
+      if (use->buffer->kind == BUFFER_WORKSPACE && fold.watched[use->buffer->id])
+        buffer_derive(program, use->buffer);
+    PUSH(program->arena, &program->prepare, run->items[i]);
   }
-  program->run.count = kept;
-}
-
-static void weight_note(void *user, Buffer *buffer, Access access) {
-  (void)access;
-  if (buffer->kind == BUFFER_WEIGHT)
-    ((bool *)user)[buffer->index] = true;
-}
-
-void program_mark_load_only(Program *program) {
-  Model *model = program->model;
-  bool *used = NEW_ARRAY(program->arena, bool, model->weights.count);
-  for (size_t i = 0; i < program->run.count; i++)
-    op_visit(&program->run.items[i], weight_note, used);
-  for (size_t i = 0; i < model->weights.count; i++)
-    if (!used[i] && model->weights.items[i].kind == AOTP_WEIGHT_SHARED)
-      model->weights.items[i].kind = AOTP_WEIGHT_LOAD_ONLY;
+  run->count = kept;
+  return true;
 }

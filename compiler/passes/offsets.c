@@ -126,15 +126,3 @@ int64_t plan_live_bytes(Arena *arena, const PlanItem *items, size_t count) {
   }
   return most;
 }
-
-bool plan_is_sound(const PlanItem *items, size_t count) {
-  for (const PlanItem *a = items; a < items + count; a++) {
-    if (a->offset_bytes < 0 || a->offset_bytes % PLAN_ALIGNMENT != 0)
-      return false;
-    for (const PlanItem *b = a + 1; b < items + count && b->first <= a->last; b++)
-      if (a->offset_bytes < b->offset_bytes + b->size_bytes &&
-          b->offset_bytes < a->offset_bytes + a->size_bytes)
-        return false;
-  }
-  return true;
-}

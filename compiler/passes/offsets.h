@@ -18,7 +18,5 @@ typedef struct {
 int64_t plan_offsets(Arena *arena, PlanItem *items, size_t count);
 // The largest sum of sizes alive at once, which no plan can beat.
 int64_t plan_live_bytes(Arena *arena, const PlanItem *items, size_t count);
-// No two items alive together overlap. Shares no code with plan_offsets.
-bool plan_is_sound(const PlanItem *items, size_t count);
 
 #endif

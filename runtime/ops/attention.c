@@ -1,5 +1,6 @@
 #include "runtime/ops/attention.h"
 
+#include "runtime/arithmetic.h"
 #include "runtime/dtype.h"
 
 enum { BATCH, HEADS, LENGTH, SIZE };
@@ -9,10 +10,6 @@ typedef struct {
   int64_t query_warps, key_warps;
   int64_t shared_bytes;
 } Block;
-
-static int64_t ceil_div(int64_t a, int64_t b) {
-  return (a + b - 1) / b;
-}
 
 static Block block_of(int64_t query_warps, int64_t key_warps, int64_t head_size, int64_t row_bytes,
                       int64_t keys) {
@@ -30,13 +27,13 @@ static Block block_of(int64_t query_warps, int64_t key_warps, int64_t head_size,
 static Block block_choose(const aotp_run *run, const aotp_view *query, int64_t keys,
                           int64_t head_size) {
   int64_t row_bytes = head_size * (int64_t)aotp_dtype_bytes(query->dtype);
-  int64_t warps_per_head = ceil_div(query->shape[LENGTH], AOTP_ATTENTION_WARP_QUERIES);
+  int64_t warps_per_head = aotp_ceil_div(query->shape[LENGTH], AOTP_ATTENTION_WARP_QUERIES);
   int64_t heads = query->shape[BATCH] * query->shape[HEADS];
   int64_t query_warps = AOTP_ATTENTION_WARPS;
   for (; query_warps > 1; query_warps /= 2) {
     int64_t half = query_warps / 2;
     if (half < warps_per_head &&
-        heads * ceil_div(warps_per_head, half) > aotp_run_device(run)->multiprocessors)
+        heads * aotp_ceil_div(warps_per_head, half) > aotp_run_device(run)->multiprocessors)
       break;
   }
   Block block =
@@ -81,7 +78,8 @@ void aotp_attention(aotp_run *run, size_t kernel, int64_t head_size, const aotp_
       .key_size = (int32_t)key->shape[SIZE],
       .value_size = (int32_t)value->shape[SIZE],
       .diagonal = (int32_t)diagonals[causal],
-      .query_tiles = (int32_t)ceil_div(queries, block.query_warps * AOTP_ATTENTION_WARP_QUERIES),
+      .query_tiles =
+          (int32_t)aotp_ceil_div(queries, block.query_warps * AOTP_ATTENTION_WARP_QUERIES),
       .scale = (float)scale,
   };
   if (mask) {

@@ -1,4 +1,4 @@
-// Fused attention over [batch, heads, length, size] views. The kernel and the lowering include this
+// Fused attention over [batch, heads, length, size] views. The kernel and the compiler include this
 // file too.
 #ifndef AOTP_OPS_ATTENTION_H
 #define AOTP_OPS_ATTENTION_H
@@ -6,6 +6,7 @@
 #include "runtime/program.h"
 
 #define AOTP_ATTENTION_SHARED_BYTES (99 * 1024)
+#define AOTP_ATTENTION_LARGEST_HEAD 256
 #define AOTP_ATTENTION_WARPS 4         // The most in a block.
 #define AOTP_ATTENTION_WARP_QUERIES 16 // The rows of one tensor-core product.
 // A module is built for rows of `row_bytes`, and pads shorter ones with zeros.

@@ -5,8 +5,10 @@
 
 #include "runtime/ops/iterator.h"
 
-// The kernel decides what becomes of `a` and `b`.
-void aotp_complex_math(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *a,
-                       const aotp_view *b);
+// One of `a` and `b` may be real.
+void aotp_complex_multiply(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *a,
+                           const aotp_view *b);
+void aotp_polar(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *abs,
+                const aotp_view *angle);
 
 #endif

@@ -155,27 +155,6 @@ static int64_t begin(aotp_run *run, const Convolution *c) {
   return phases;
 }
 
-void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
-                      const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
-                      const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                      size_t kernel, size_t other_kernel) {
-  aotp_convolution_split(run, out, input, weight, bias, stride, padding, dilation, transposed,
-                         kernel, other_kernel, 0, NULL);
-}
-
-void aotp_convolution_split(aotp_run *run, const aotp_view *out, const aotp_view *input,
-                            const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
-                            const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                            size_t kernel, size_t other_kernel, size_t sum,
-                            const aotp_view *partials) {
-  const Convolution c = {out, input, weight, bias, stride, padding, dilation, transposed != 0};
-  const aotp_gemm_kernels kernels = {{kernel, other_kernel}, sum, partials};
-  const int64_t phases = begin(run, &c);
-  aotp_gemm_job job;
-  for (int64_t phase = 0; phase < phases && job_of_phase(run, &job, &c, phase); phase++)
-    aotp_gemm_launch(run, &job, &kernels);
-}
-
 static void launch_depthwise(aotp_run *run, aotp_gemm_job *job, size_t kernel, int64_t width) {
   aotp_gemm_params *p = &job->params;
   const int64_t channels = (int64_t)p->batches.value * p->columns / width;
@@ -191,13 +170,18 @@ static void launch_depthwise(aotp_run *run, aotp_gemm_job *job, size_t kernel, i
   aotp_gemm_launch_plain(run, job, kernel, channels * p->rows);
 }
 
-void aotp_depthwise(aotp_run *run, const aotp_view *out, const aotp_view *input,
-                    const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
-                    const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                    size_t kernel, int64_t width) {
+void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
+                      const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
+                      const int64_t *padding, const int64_t *dilation, int64_t transposed,
+                      size_t kernel, size_t other_kernel, size_t sum, const aotp_view *partials,
+                      int64_t depthwise_width) {
   const Convolution c = {out, input, weight, bias, stride, padding, dilation, transposed != 0};
+  const aotp_gemm_kernels kernels = {{kernel, other_kernel}, sum, partials};
   const int64_t phases = begin(run, &c);
   aotp_gemm_job job;
   for (int64_t phase = 0; phase < phases && job_of_phase(run, &job, &c, phase); phase++)
-    launch_depthwise(run, &job, kernel, width);
+    if (depthwise_width)
+      launch_depthwise(run, &job, kernel, depthwise_width);
+    else
+      aotp_gemm_launch(run, &job, &kernels);
 }

@@ -9,25 +9,15 @@
 
 #include "runtime/ops/gemm.h"
 
-// The channels of `input` and `weight` are dense and start aligned. The faster kernel runs.
+// With a `depthwise_width`, a group has one channel, and a thread of `kernel` computes that many
+// neighbouring channels. Otherwise the kernels are an aotp_gemm_kernels, and the channels of
+// `input` and `weight` are dense and start aligned.
 void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                      size_t kernel, size_t other_kernel);
-// The same, where `kernel` splits the depth among blocks: see aotp_gemm_kernels.
-void aotp_convolution_split(aotp_run *run, const aotp_view *out, const aotp_view *input,
-                            const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
-                            const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                            size_t kernel, size_t other_kernel, size_t sum,
-                            const aotp_view *partials);
+                      size_t kernel, size_t other_kernel, size_t sum, const aotp_view *partials,
+                      int64_t depthwise_width);
 
-// For one channel to a group. A thread of `kernel` computes `width` neighbouring channels.
-void aotp_depthwise(aotp_run *run, const aotp_view *out, const aotp_view *input,
-                    const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
-                    const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                    size_t kernel, int64_t width);
-
-// The arguments that both take.
 typedef struct {
   const aotp_view *out, *input, *weight, *bias;
   const int64_t *stride, *padding, *dilation;

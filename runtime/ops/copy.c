@@ -1,5 +1,6 @@
 #include "runtime/ops/copy.h"
 
+#include "runtime/arithmetic.h"
 #include "runtime/dtype.h"
 
 enum { TO, FROM };
@@ -39,10 +40,6 @@ static int64_t transposed_dim(const aotp_iterator *iterator, int64_t element_byt
   return 0;
 }
 
-static int64_t tile_count(int64_t size) {
-  return (size + AOTP_TRANSPOSE_TILE - 1) / AOTP_TRANSPOSE_TILE;
-}
-
 static void copy_transposed(aotp_run *run, size_t kernel, const aotp_view *to,
                             const aotp_view *from, aotp_iterator iterator, int64_t dim) {
   aotp_iterator_dim written = iterator.dims[0];
@@ -50,10 +47,11 @@ static void copy_transposed(aotp_run *run, size_t kernel, const aotp_view *to,
   aotp_iterator_remove(&iterator, dim);
   aotp_iterator_remove(&iterator, 0);
   iterator.count /= written.size * read.size;
-  aotp_launch_shape shape = {
-      {iterator.count * tile_count(written.size) * tile_count(read.size), 1, 1},
-      {AOTP_TRANSPOSE_TILE, AOTP_ITERATOR_THREADS / AOTP_TRANSPOSE_TILE, 1},
-      0};
+  aotp_launch_shape shape = {{iterator.count * aotp_ceil_div(written.size, AOTP_TRANSPOSE_TILE) *
+                                  aotp_ceil_div(read.size, AOTP_TRANSPOSE_TILE),
+                              1, 1},
+                             {AOTP_TRANSPOSE_TILE, AOTP_ITERATOR_THREADS / AOTP_TRANSPOSE_TILE, 1},
+                             0};
   aotp_arg args[] = {AOTP_WRITES(to->data), AOTP_READS(from->data),
                      AOTP_STRUCT(iterator), AOTP_STRUCT(written),
                      AOTP_STRUCT(read),     AOTP_VALUE(int32_t, aotp_dtype_bytes(to->dtype))};

@@ -88,14 +88,14 @@ static void launch(aotp_run *run, const aotp_gemm_job *job, size_t kernel,
 }
 
 void aotp_gemm_launch_plain(aotp_run *run, const aotp_gemm_job *job, size_t kernel, int64_t items) {
-  const int64_t blocks = aotp_tile_parts(items, AOTP_PLAIN_THREADS);
+  const int64_t blocks = aotp_ceil_div(items, AOTP_PLAIN_THREADS);
   launch(run, job, kernel, (aotp_launch_shape){{blocks, 1, 1}, {AOTP_PLAIN_THREADS, 1, 1}, 0});
 }
 
 static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gemm_kernels *kernels,
                          aotp_launch_shape shape) {
   const aotp_gemm_params *p = &job->params;
-  const int64_t row_vec4s = aotp_tile_parts(p->columns, 4), vec4s = p->rows * row_vec4s;
+  const int64_t row_vec4s = aotp_ceil_div(p->columns, 4), vec4s = p->rows * row_vec4s;
   aotp_gemm_job first = *job;
   first.out = kernels->partials->data;
   first.bias = 0;
@@ -108,7 +108,7 @@ static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gem
   first.params.flags |= AOTP_GEMM_OUT_FLOAT | AOTP_GEMM_OUT_VECTORS | AOTP_GEMM_OUT_EVEN;
   launch(run, &first, kernels->kernels[0], shape);
 
-  const aotp_launch_shape sum = {{aotp_tile_parts(vec4s, AOTP_PLAIN_THREADS), p->batches.value, 1},
+  const aotp_launch_shape sum = {{aotp_ceil_div(vec4s, AOTP_PLAIN_THREADS), p->batches.value, 1},
                                  {AOTP_PLAIN_THREADS, 1, 1},
                                  0};
   const aotp_arg args[] = {AOTP_WRITES(job->out), AOTP_READS(first.out), AOTP_READS(job->bias),
@@ -118,14 +118,14 @@ static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gem
 
 static aotp_launch_shape plan_grid(aotp_gemm_params *p, aotp_gemm_work work, aotp_tile tile,
                                    int64_t splits) {
-  const int64_t stages = aotp_tile_parts(work.depth_bytes, tile.stage_bytes);
-  p->split_stages = (int32_t)aotp_tile_parts(stages, splits);
-  p->splits = stages ? (int32_t)aotp_tile_parts(stages, p->split_stages) : 1;
+  const int64_t stages = aotp_ceil_div(work.depth_bytes, tile.stage_bytes);
+  p->split_stages = (int32_t)aotp_ceil_div(stages, splits);
+  p->splits = stages ? (int32_t)aotp_ceil_div(stages, p->split_stages) : 1;
 
   // The blocks that run together share the larger operand, which is then read from memory once.
   const bool columns_first = work.rows > work.columns;
-  const int64_t down = aotp_tile_parts(work.rows, tile.rows);
-  const int64_t across = aotp_tile_parts(work.columns, tile.columns);
+  const int64_t down = aotp_ceil_div(work.rows, tile.rows);
+  const int64_t across = aotp_ceil_div(work.columns, tile.columns);
   p->flags |= columns_first ? AOTP_GEMM_COLUMNS_FIRST : 0;
   p->inner_tiles = aotp_divisor_of(columns_first ? across : down);
   p->outer_tiles = aotp_divisor_of(columns_first ? down : across);

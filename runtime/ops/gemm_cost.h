@@ -3,6 +3,7 @@
 #ifndef AOTP_GEMM_COST_H
 #define AOTP_GEMM_COST_H
 
+#include "runtime/arithmetic.h"
 #include "runtime/ops/gemm_params.h"
 
 #include <stdbool.h>
@@ -17,10 +18,6 @@ static inline aotp_tile aotp_tile_at(int id) {
   return tiles[id];
 }
 
-static inline int64_t aotp_tile_parts(int64_t size, int64_t part) {
-  return size / part + (size % part != 0);
-}
-
 // For a block that covers `stages` stages of depth. The sums reuse the stages' memory.
 static inline uint32_t aotp_tile_shared_bytes(aotp_tile tile, int64_t stages) {
   const int64_t slots = stages < tile.stages ? stages : tile.stages;
@@ -31,8 +28,8 @@ static inline uint32_t aotp_tile_shared_bytes(aotp_tile tile, int64_t stages) {
 }
 
 static inline double aotp_tile_blocks(aotp_gemm_work work, aotp_tile tile) {
-  return (double)work.batches * (double)aotp_tile_parts(work.rows, tile.rows) *
-         (double)aotp_tile_parts(work.columns, tile.columns);
+  return (double)work.batches * (double)aotp_ceil_div(work.rows, tile.rows) *
+         (double)aotp_ceil_div(work.columns, tile.columns);
 }
 
 // How many blocks a multiprocessor runs. A last round that few of them take part in goes faster.
@@ -40,7 +37,7 @@ static inline double aotp_tile_turns(double blocks, int multiprocessors) {
   const double mean = blocks / multiprocessors;
   if (mean <= 1 || mean > INT32_MAX)
     return mean <= 1 ? 1 : mean;
-  return (mean + (double)aotp_tile_parts((int64_t)blocks, multiprocessors)) / 2;
+  return (mean + (double)aotp_ceil_div((int64_t)blocks, multiprocessors)) / 2;
 }
 
 // In nanoseconds, with constants fitted to an H100.
@@ -49,7 +46,7 @@ static inline double aotp_gemm_cost(aotp_gemm_work work, aotp_tile tile, int64_t
   const double turns =
       aotp_tile_turns(aotp_tile_blocks(work, tile) * (double)splits, multiprocessors);
   const double stages =
-      (double)aotp_tile_parts(aotp_tile_parts(work.depth_bytes, tile.stage_bytes), splits);
+      (double)aotp_ceil_div(aotp_ceil_div(work.depth_bytes, tile.stage_bytes), splits);
   const double area = (double)tile.rows * tile.columns;
   const double fetching = 0.0095 * (tile.rows + tile.columns);
   const double multiplying = (work.tensor_cores ? 0.0001 : 0.0012) * area;

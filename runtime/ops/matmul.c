@@ -9,13 +9,7 @@ static aotp_strides strides_of(const aotp_view *view) {
 
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
                  const aotp_view *bias, double alpha, double beta, size_t kernel,
-                 size_t other_kernel) {
-  aotp_matmul_split(run, out, a, b, bias, alpha, beta, kernel, other_kernel, 0, NULL);
-}
-
-void aotp_matmul_split(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
-                       const aotp_view *bias, double alpha, double beta, size_t kernel,
-                       size_t other_kernel, size_t sum, const aotp_view *partials) {
+                 size_t other_kernel, size_t sum, const aotp_view *partials) {
   const int64_t batches = out->rank == 3 ? out->shape[0] : 1;
   const int64_t rows = out->shape[out->rank - 2], columns = out->shape[out->rank - 1];
   // A term whose factor is 0 is not read, so that a NaN in it stays out of the result.

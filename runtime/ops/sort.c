@@ -1,17 +1,15 @@
 #include "runtime/ops/sort.h"
 
-enum { FEWEST_BLOCK_ITEMS = 128 };
+#include "runtime/arithmetic.h"
 
-static int64_t ceil_div(int64_t a, int64_t b) {
-  return (a + b - 1) / b;
-}
+enum { FEWEST_BLOCK_ITEMS = 128 };
 
 // A thread for each pair of items; short rows share a block.
 static aotp_launch_shape tiles_shape(const aotp_sort_plan *plan) {
   int64_t block_items = plan->width > FEWEST_BLOCK_ITEMS ? plan->width : FEWEST_BLOCK_ITEMS;
-  int64_t items = plan->rows.count * ceil_div(plan->row.size, plan->width) * plan->width;
+  int64_t items = plan->rows.count * aotp_ceil_div(plan->row.size, plan->width) * plan->width;
   return (aotp_launch_shape){
-      {ceil_div(items, block_items), 1, 1}, {(uint32_t)block_items / 2, 1, 1}, 0};
+      {aotp_ceil_div(items, block_items), 1, 1}, {(uint32_t)block_items / 2, 1, 1}, 0};
 }
 
 // What is left of a row in runs of `width`.

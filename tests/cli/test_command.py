@@ -12,7 +12,7 @@ class Usage(CommandCase):
     def test_help_and_version(self):
         text = self.command("--help").stdout
         self.assertIn("Usage: aoti-package PACKAGE -o DIR", text)
-        self.assertIn("overlap, hoist, early-launch", text)
+        self.assertIn("fold (or hoist), schedule (or overlap), pdl (or early-launch)", text)
         self.assertEqual(self.command("inspect", "-h").stdout, text)
         self.assertRegex(self.command("--version").stdout, r"^aoti-package \d+\.\d+\.\d+\n$")
 
@@ -31,6 +31,10 @@ class Usage(CommandCase):
             "net -o out --weights both": "'embed' or 'file'",
             "net -o out --arch orin": "orin",
             "net -o out --disable hoist,speed": "does not know 'speed'",
+            "net -o out --disable plan": "does not know 'plan'",
+            "inspect net --ir=fuse": "it takes import, select, fold, schedule, plan, pdl",
+            "inspect net --ir --json": "--ir goes with",
+            "net -o out --ir": "--ir goes with",
             "net -o out --json": "--json goes with",
             "inspect net -o out": "inspect writes no project",
         }.items():

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   TorchModels models;
   Model model = {.name = "net", .source_name = "model"};
   if (succeeded(torch_files_find(&arena, &package, &models, &diag), &diag) && models.count > 0 &&
-      succeeded(torch_import(&arena, models.items, 0, &model, &diag), &diag))
+      succeeded(torch_import(&arena, models.items, (PassOptions){0}, &model, &diag), &diag))
     make_project(&arena, &model);
   arena_release(&arena);
   return 0;

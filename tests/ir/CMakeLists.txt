@@ -1,1 +1,1 @@
-add_unit_tests(ir)
+add_unit_tests(ir aten_fixture)

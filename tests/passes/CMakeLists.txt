@@ -1,1 +1,2 @@
-add_unit_tests(passes)
+add_unit_tests(passes aten_fixture)
+add_command_tests(passes)

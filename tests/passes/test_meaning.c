@@ -1,11 +1,9 @@
-// Hoisting, overlapping and planning must not change what a program computes. Random programs, with
+// Folding, scheduling and planning must not change what a program computes. Random programs, with
 // loops and dynamic sizes, are played on tags in place of data: once as written, with a buffer
 // apiece, and once as optimised, in the planned memory.
-#include "compiler/ir/tensor.h"
-#include "compiler/passes/fold.h"
+#include "compiler/ir/verify/verify.h"
 #include "compiler/passes/offsets.h"
-#include "compiler/passes/schedule.h"
-#include "compiler/passes/workspace.h"
+#include "compiler/passes/passes.h"
 #include "tests/lib/support.h"
 
 #include <string.h>
@@ -53,21 +51,28 @@ static const Tensor *visible_pick(World *w) {
 }
 
 static void work_add(World *w, const Tensor *result) {
-  Operand *operands = NEW_ARRAY(&w->arena, Operand, 3);
-  for (int i = 0; i < 2; i++)
-    operands[i] =
-        (Operand){.kind = OPERAND_TENSOR, .access = ACCESS_READ, .tensor = visible_pick(w)};
-  operands[2] = (Operand){.kind = OPERAND_TENSOR, .access = ACCESS_WRITE, .tensor = result};
-  if (!result && operands[0].tensor->buffer->kind == BUFFER_WORKSPACE &&
+  enum { LEFT = GRID_AXES, RIGHT, RESULT, OPERANDS };
+  Operand *operands = NEW_ARRAY(&w->arena, Operand, OPERANDS);
+  for (int i = 0; i < RESULT; i++)
+    operands[i] = i < LEFT ? operand_scalar(sym_int(&w->syms, 1)) : operand_read(visible_pick(w));
+  operands[RESULT] = (Operand){.kind = OPERAND_TENSOR, .access = ACCESS_WRITE, .tensor = result};
+  if (!result && operands[LEFT].tensor->buffer->kind == BUFFER_WORKSPACE &&
       !random_below(&w->seed, 3)) {
-    operands[2] = operands[0];
-    operands[2].access = ACCESS_UPDATE;
+    operands[RESULT] = operands[LEFT];
+    operands[RESULT].access = ACCESS_UPDATE;
   } else if (!result) {
     Tensor *fresh = tensor_add(w, BUFFER_WORKSPACE, size_pick(w));
-    operands[2].tensor = fresh;
+    operands[RESULT].tensor = fresh;
     PUSH(&w->arena, &w->visible, fresh);
   }
-  PUSH(&w->arena, &w->program.run, (Op){.kind = OP_CALL, .operands = operands, .operand_count = 3});
+  KernelSignature *signature = NEW(&w->arena, KernelSignature);
+  for (int i = LEFT; i < OPERANDS; i++)
+    PUSH(&w->arena, &signature->args, (KernelArg){.access = operands[i].access});
+  PUSH(&w->arena, &w->program.run,
+       (Op){.kind = OP_LAUNCH,
+            .signature = signature,
+            .operands = operands,
+            .operand_count = OPERANDS});
 }
 
 static void program_make(World *w) {
@@ -153,8 +158,8 @@ static size_t ops_play(World *w, const Ops *ops, size_t at) {
       at = ops_play(w, ops, at + 1) + 1;
       continue;
     }
-    size_t end = at;
-    while (end < ops->count && ops->items[end].level == ops->items[at].level)
+    size_t end = at + 1;
+    while (end < ops->count && ops->items[end].concurrent)
       end++;
     for (size_t i = end; i-- > at;) {
       w->tag = 0;
@@ -191,23 +196,23 @@ TEST(optimised_programs_compute_the_same) {
     w = (World){.seed = seed};
     Program *program = &w.program;
     program_make(&w);
-    ops_keep_order(&program->run);
     uint64_t expected = outputs_of(&w, NULL, NULL);
 
-    program_fold(program);
-    ops_keep_order(&program->prepare);
-    ops_schedule(program, &program->run);
-    Sym prepare_bytes, run_bytes;
+    Pass *const passes[] = {pass_fold, pass_schedule, pass_plan};
     Diag diag = {0};
-    assert_true(workspace_plan(program, &program->prepare, &prepare_bytes, &diag));
-    assert_true(workspace_plan(program, &program->run, &run_bytes, &diag));
+    for (size_t i = 0; i < COUNT(passes); i++)
+      if (!passes[i](program, &diag) || !program_verify(program, "a pass", &diag))
+        fail_msg("%s", diag.message);
+    Sym prepare_bytes = program->prepare_bytes, run_bytes = program->workspace_bytes;
     folded += program->prepare.count;
-    overlapped += program->run.count - 1 - program->run.items[program->run.count - 1].level;
+    for (size_t i = 0; i < program->run.count; i++)
+      overlapped += program->run.items[i].concurrent;
     w.planned = true;
     for (int i = 0; i < 3; i++) {
       sizes_choose(&w);
       assert_int_equal(outputs_of(&w, prepare_bytes, run_bytes), expected);
     }
+    arena_release(&program->scratch);
     arena_release(&w.arena);
   }
   assert_true(folded > 100 && overlapped > 1000);

@@ -3,6 +3,19 @@
 
 #define UNIT ((int64_t)PLAN_ALIGNMENT)
 
+// No two items alive together overlap. Shares no code with plan_offsets.
+static bool plan_is_sound(const PlanItem *items, size_t count) {
+  for (const PlanItem *a = items; a < items + count; a++) {
+    if (a->offset_bytes < 0 || a->offset_bytes % PLAN_ALIGNMENT != 0)
+      return false;
+    for (const PlanItem *b = a + 1; b < items + count && b->first <= a->last; b++)
+      if (a->offset_bytes < b->offset_bytes + b->size_bytes &&
+          b->offset_bytes < a->offset_bytes + a->size_bytes)
+        return false;
+  }
+  return true;
+}
+
 TEST(a_chain_needs_two_buffers) {
   Arena arena = {0};
   PlanItem items[6];

@@ -2,8 +2,6 @@
 
 #include "compiler/backend/emit/writer.h"
 
-#include <string.h>
-
 static void sizes_number(Writer *w) {
   const Program *program = w->program;
   size_t count = 0;
@@ -16,20 +14,25 @@ static void sizes_number(Writer *w) {
   program->model->size_count = count;
 }
 
-static void lines_index(Writer *w, Bytes text) {
-  w->wrapper = text.data;
-  for (const char *at = text.data; (at = memchr(at, '\n', text.size - (size_t)(at - text.data)));
-       at++)
-    PUSH(w->arena, &w->line_ends, (size_t)(at - text.data));
+static void operations_list(Writer *w, const Ops *ops, Table *listed) {
+  for (size_t i = 0; i < ops->count; i++) {
+    const char *file = op_infos[ops->items[i].kind].file;
+    if (!file || table_get(listed, file))
+      continue;
+    table_put(listed, file, file);
+    PUSH(w->arena, &w->program->model->operations, file);
+    write_line(w, "#include \"runtime/ops/%s.h\"", file);
+  }
 }
 
 static void emit_heading(Writer *w) {
   const Model *model = w->program->model;
+  Table listed = {.arena = w->arena};
   write_line(w, "// The steps of %s, compiled from PyTorch's wrapper by aoti-package.",
              model->name);
   write_line(w, "#include \"runtime/arithmetic.h\"");
-  for (size_t i = 0; i < model->operations.count; i++)
-    write_line(w, "#include \"runtime/ops/%s.h\"", model->operations.items[i]);
+  operations_list(w, &w->program->prepare, &listed);
+  operations_list(w, &w->program->run, &listed);
   write_line(w, "#include \"runtime/program.h\"");
   write_blank(w);
   write_line(w, "#include <math.h>");
@@ -54,7 +57,7 @@ static void emit_kernel_names(Writer *w) {
   write_line(w, "};");
 }
 
-void program_emit(Program *program, const Source *wrapper) {
+void program_emit(Program *program) {
   Arena *arena = program->arena;
   Model *model = program->model;
   Writer w = {.arena = arena,
@@ -62,7 +65,6 @@ void program_emit(Program *program, const Source *wrapper) {
               .text = {.arena = arena},
               .buffer_names = NEW_ARRAY(arena, const char *, program->buffers.count)};
   sizes_number(&w);
-  lines_index(&w, wrapper->text);
   emit_heading(&w);
   emit_kernel_names(&w);
   emit_launch_functions(&w);

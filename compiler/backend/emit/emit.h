@@ -4,6 +4,6 @@
 
 #include "compiler/ir/program.h"
 
-void program_emit(Program *program, const Source *wrapper);
+void program_emit(Program *program);
 
 #endif

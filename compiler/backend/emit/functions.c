@@ -1,9 +1,8 @@
 // The functions that list the ops. A long list is cut into parts, as a C compiler's time grows
 // faster than the length of a function; each part declares what its own ops use.
-#include "compiler/backend/emit/ops.h"
+#include "compiler/backend/emit/writer.h"
 
 #include "compiler/ir/tensor.h"
-#include "compiler/passes/workspace.h"
 #include "runtime/dtype.h"
 
 #define PART_OPS 100
@@ -42,7 +41,7 @@ static void buffer_note(void *user, Buffer *buffer, Access access) {
     w->buffer_names[buffer->id] = program_name(w->program, buffer->name);
   if (buffer->kind == BUFFER_WORKSPACE) {
     formula_note(part, buffer->offset_bytes);
-    formula_note(part, workspace_buffer_bytes(w->program->syms, buffer));
+    formula_note(part, buffer_planned_bytes(w->program->syms, buffer));
   }
 }
 
@@ -59,7 +58,7 @@ static void buffer_declare(Writer *w, const Buffer *buffer) {
   else
     write_line(w, "const aotp_ptr %s = aotp_buffer(run, %s, %s); // %s%s, steps %zu-%zu", name,
                sym_text(arena, buffer->offset_bytes),
-               sym_text(arena, workspace_buffer_bytes(w->program->syms, buffer)), dtype, shape,
+               sym_text(arena, buffer_planned_bytes(w->program->syms, buffer)), dtype, shape,
                buffer->first_op + 1, buffer->last_op + 1);
 }
 

@@ -1,5 +1,5 @@
 // The statement for each op.
-#include "compiler/backend/emit/ops.h"
+#include "compiler/backend/emit/writer.h"
 
 #include "runtime/dtype.h"
 
@@ -48,7 +48,7 @@ static const char *views_text(Writer *w, const Operand *operand) {
   return text.data;
 }
 
-static const char *operand_text(Writer *w, const Operand *operand) {
+static const char *operand_text(Writer *w, const Operand *operand, const Field *field) {
   switch (operand->kind) {
   case OPERAND_TENSOR:
     return view_text(w, operand->tensor);
@@ -64,7 +64,7 @@ static const char *operand_text(Writer *w, const Operand *operand) {
   case OPERAND_KERNEL:
     return w->kernel_names[operand->count];
   default:
-    return "NULL";
+    return field->kind == OPERAND_SCALAR || field->kind == OPERAND_KERNEL ? "0" : "NULL";
   }
 }
 
@@ -72,8 +72,8 @@ static void emit_call(Writer *w, const Op *op) {
   Strings args = {0};
   PUSH(w->arena, &args, "run");
   for (size_t i = 0; i < op->operand_count; i++)
-    PUSH(w->arena, &args, operand_text(w, &op->operands[i]));
-  write_list(w, arena_format(w->arena, "%s(", op->function), &args, ");");
+    PUSH(w->arena, &args, operand_text(w, &op->operands[i], &op_infos[op->kind].fields[i]));
+  write_list(w, arena_format(w->arena, "aotp_%s(", op_infos[op->kind].name), &args, ");");
 }
 
 static void emit_launch(Writer *w, const Op *op) {
@@ -91,25 +91,13 @@ static void emit_launch(Writer *w, const Op *op) {
   write_list(w, arena_format(w->arena, "%s(", launch_function_name(w, signature)), &args, ");");
 }
 
-static size_t line_of(const Writer *w, Loc loc) {
-  size_t low = 0, high = w->line_ends.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (w->wrapper + w->line_ends.items[middle] < loc.at)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low + 1;
-}
-
 static void emit_work(Writer *w, const Op *op, size_t index) {
   const Model *model = w->program->model;
   const char *label = op->label && *op->label ? op->label
                       : op->signature         ? model->kernels.items[op->signature->kernel].name
-                                              : op->operation;
+                                              : op_infos[op->kind].name;
   write_blank(w);
-  write_line(w, "// Step %zu (wrapper.cpp:%zu)", index + 1, line_of(w, op->loc));
+  write_line(w, "// Step %zu (wrapper.cpp:%zu)", index + 1, op_line(w->program, op));
   write_line(w, "aotp_step(run, %s);", c_string(w->arena, label));
   (op->signature ? emit_launch : emit_call)(w, op);
 }
@@ -136,10 +124,6 @@ static void emit_check(Writer *w, const Op *op) {
 void emit_op(Writer *w, const Op *op, size_t index) {
   const char *value = op->value ? sym_text(w->arena, op->value) : NULL;
   switch (op->kind) {
-  case OP_LAUNCH:
-  case OP_CALL:
-    emit_work(w, op, index);
-    break;
   case OP_READ:
     emit_read(w, op);
     break;
@@ -166,5 +150,8 @@ void emit_op(Writer *w, const Op *op, size_t index) {
     break;
   case OP_END:
     write_close(w);
+    break;
+  default:
+    emit_work(w, op, index);
   }
 }

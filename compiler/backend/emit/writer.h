@@ -14,8 +14,6 @@ typedef struct {
   const char **buffer_names; // By id; set on first use.
   size_t *size_slots;        // By the id of a variable: its index in `sizes`, plus 1.
   size_t size_slot_count;
-  const char *wrapper;    // Its text,
-  LIST(size_t) line_ends; // and where its lines end.
 } Writer;
 
 // A line at the current indent.
@@ -29,6 +27,7 @@ void write_list(Writer *w, const char *head, const Strings *items, const char *t
 // A variable's index in `sizes`, or SIZE_MAX for one that ops set.
 size_t size_slot(const Writer *w, Sym variable);
 
+void emit_op(Writer *w, const Op *op, size_t index); // Its buffers and variables are declared.
 void emit_shapes(Writer *w);
 void emit_launch_functions(Writer *w);
 const char *launch_function_name(const Writer *w, const KernelSignature *signature);

@@ -24,13 +24,21 @@ bool argument_index(Builder *b, const Tensor *tensor) {
          build_refuse(b, "an index must be int32 or int64, not %s", aotp_dtype_name(tensor->dtype));
 }
 
-const char *module_for_real(Builder *b, const char *family, const Tensor *tensor) {
-  if (tensor->dtype >= AOTP_FLOAT16 && tensor->dtype <= AOTP_FLOAT64)
-    return arena_format(b->arena, "%s_%s", family,
-                        tensor->dtype == AOTP_FLOAT64 ? "double" : "float");
-  build_refuse(b, "%s is not supported here; convert it with .float() first",
-               aotp_dtype_name(tensor->dtype));
-  return NULL;
+bool argument_real(Builder *b, const Tensor *tensor) {
+  return (tensor->dtype >= AOTP_FLOAT16 && tensor->dtype <= AOTP_FLOAT64) ||
+         build_refuse(b, "%s is not supported here; convert it with .float() first",
+                      aotp_dtype_name(tensor->dtype));
+}
+
+bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor) {
+  aotp_dtype dtype = first->dtype;
+  if (dtype != AOTP_FLOAT32 && dtype != AOTP_FLOAT16 && dtype != AOTP_BFLOAT16)
+    return build_refuse(b, "%s is not supported; use float32, float16 or bfloat16",
+                        aotp_dtype_name(dtype));
+  if (tensor && tensor->dtype != dtype)
+    return build_refuse(b, "it mixes %s with %s; convert one with .to()", aotp_dtype_name(dtype),
+                        aotp_dtype_name(tensor->dtype));
+  return true;
 }
 
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor) {

@@ -11,8 +11,10 @@ bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim);
 bool argument_ordinary(Builder *b, const Tensor *tensor);
 // Its type is int32 or int64.
 bool argument_index(Builder *b, const Tensor *tensor);
-// Of the modules `family`_float and `family`_double, the one for a tensor of floats; else NULL.
-const char *module_for_real(Builder *b, const char *family, const Tensor *tensor);
+// Its type is a float of 16 bits or more.
+bool argument_real(Builder *b, const Tensor *tensor);
+// `first` is float32, float16 or bfloat16, and `tensor`, unless NULL, is the same.
+bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor);
 // A scalar as one row of one element; any other tensor as it is.
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor);
 

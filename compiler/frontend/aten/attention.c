@@ -1,11 +1,11 @@
-#include "compiler/frontend/aten/attention.h"
-
-#include "compiler/frontend/aten/copy.h"
-#include "runtime/dtype.h"
+// PyTorch's three fused attention calls. They share one kernel, and differ in where a causal
+// diagonal lies and in the strides of their result.
 #include "runtime/ops/attention.h"
+#include "compiler/frontend/aten/copy.h"
+#include "compiler/frontend/aten/lower.h"
+#include "runtime/dtype.h"
 
 enum { BATCH, HEADS, LENGTH, SIZE, RANK };
-enum { SMALLEST_HEAD = 32, LARGEST_HEAD = 256, ROW_ALIGNMENT = 16 };
 // The kernel adds two lengths in 32 bits.
 enum { LONGEST = 1000000000 };
 
@@ -56,11 +56,12 @@ static bool check_shapes(Builder *b, const Attention *a) {
          build_require_equal(b, query[SIZE], key[SIZE], "the head sizes of query and key") &&
          build_require_equal(b, key[LENGTH], value[LENGTH], "the lengths of key and value") &&
          check_groups(b, query[HEADS], key[HEADS]) && check_groups(b, query[HEADS], value[HEADS]) &&
-         build_require(
-             b, at_most(b, sym_binary(b->syms, SYM_MAX, key[SIZE], value[SIZE]), LARGEST_HEAD),
-             "attention heads larger than %d are not supported; export under "
-             "torch.nn.attention.sdpa_kernel(SDPBackend.MATH)",
-             LARGEST_HEAD) &&
+         build_require(b,
+                       at_most(b, sym_binary(b->syms, SYM_MAX, key[SIZE], value[SIZE]),
+                               AOTP_ATTENTION_LARGEST_HEAD),
+                       "attention heads larger than %d are not supported; export under "
+                       "torch.nn.attention.sdpa_kernel(SDPBackend.MATH)",
+                       AOTP_ATTENTION_LARGEST_HEAD) &&
          build_require(
              b, at_most(b, sym_binary(b->syms, SYM_MAX, query[LENGTH], key[LENGTH]), LONGEST),
              "attention takes at most %d queries and keys", LONGEST);
@@ -72,46 +73,6 @@ static bool check(Builder *b, const Attention *a) {
     return build_refuse(b, "attention with dropout is not supported; call model.eval() and pass "
                            "dropout_p=0 before exporting");
   return check_types(b, a) && check_shapes(b, a);
-}
-
-static bool rows_are_aligned(const Tensor *tensor) {
-  int64_t multiple = ROW_ALIGNMENT / (int64_t)aotp_dtype_bytes(tensor->dtype);
-  for (int d = 0; d < SIZE; d++)
-    if (!sym_is(tensor->shape[d], 1) && !sym_divisible(tensor->strides[d], multiple))
-      return false;
-  return sym_is(tensor->strides[SIZE], 1) && sym_divisible(tensor->shape[SIZE], multiple) &&
-         sym_divisible(tensor->offset_bytes, ROW_ALIGNMENT);
-}
-
-// Scratch of the same shape, with its rows padded.
-static Tensor *build_aligned(Builder *b, const Tensor *tensor) {
-  Tensor padded = *tensor;
-  padded.shape[SIZE] = sym_round_up(b->syms, tensor->shape[SIZE],
-                                    ROW_ALIGNMENT / (int64_t)aotp_dtype_bytes(tensor->dtype));
-  Tensor *aligned = tensor_clone(b->arena, build_dense(b, tensor->dtype, RANK, padded.shape, NULL));
-  aligned->shape[SIZE] = tensor->shape[SIZE];
-  return aligned;
-}
-
-// PyTorch's own kernels want aligned rows too, so exports seldom pay for this copy.
-static bool align_rows(Builder *b, const Tensor **tensor) {
-  const Tensor *given = *tensor;
-  if (rows_are_aligned(given))
-    return true;
-  *tensor = build_aligned(b, given);
-  Tensor *padded = tensor_clone(b->arena, *tensor);
-  padded->shape[SIZE] = padded->strides[LENGTH];
-  return (padded->shape[SIZE] == given->shape[SIZE] ||
-          build_fill(b, padded, sym_int(b->syms, 0))) &&
-         build_copy(b, *tensor, given);
-}
-
-static int64_t kernel_head_size(const Attention *a) {
-  int64_t size = SMALLEST_HEAD;
-  while (size < LARGEST_HEAD &&
-         (size < a->key->shape[SIZE]->max || size < a->value->shape[SIZE]->max))
-    size *= 2;
-  return size;
 }
 
 static Sym scale_of(Syms *syms, const Attention *a) {
@@ -130,27 +91,16 @@ static bool build_attention(Builder *b, Attention *a, const Tensor *out) {
     if (!a->mask)
       return false;
   }
-  if (!align_rows(b, &a->query) || !align_rows(b, &a->key) || !align_rows(b, &a->value))
-    return false;
-  bool is_direct = rows_are_aligned(out);
-  const Tensor *written = is_direct ? out : build_aligned(b, out);
-  int64_t head_size = kernel_head_size(a);
-  const char *module =
-      arena_format(b->arena, "attention_%s_%d", aotp_dtype_name(out->dtype), (int)head_size);
-  Operand operands[] = {
-      build_kernel(b, module, "attention", AOTP_ATTENTION_SHARED_BYTES),
-      operand_scalar(sym_int(syms, head_size)),
-      operand_write(written),
-      operand_read(a->query),
-      operand_read(a->key),
-      operand_read(a->value),
-      operand_read(a->mask),
-      operand_scalar(
-          sym_select(syms, a->is_causal, sym_int(syms, a->causal), sym_int(syms, AOTP_NOT_CAUSAL))),
-      operand_scalar(scale_of(syms, a)),
-  };
-  build_call(b, "attention", "aotp_attention", operands, COUNT(operands));
-  return is_direct || build_copy(b, out, written);
+  Sym causal =
+      sym_select(syms, a->is_causal, sym_int(syms, a->causal), sym_int(syms, AOTP_NOT_CAUSAL));
+  add_attention(b, (AttentionOp){.out = out,
+                                 .query = a->query,
+                                 .key = a->key,
+                                 .value = a->value,
+                                 .mask = a->mask,
+                                 .causal = causal,
+                                 .scale = scale_of(syms, a)});
+  return true;
 }
 
 static Attention attention_of(const Call *call) {

@@ -1,6 +1,6 @@
-#include "compiler/frontend/aten/complex_math.h"
-
+// Inductor leaves every operator on complex tensors to ATen. These are the ones that compute.
 #include "compiler/frontend/aten/copy.h"
+#include "compiler/frontend/aten/lower.h"
 #include "runtime/dtype.h"
 
 // The complex type that is `dtype` or is made of it; 0 where there is none.
@@ -10,7 +10,7 @@ static aotp_dtype complex_type(aotp_dtype dtype) {
   return dtype == AOTP_FLOAT64 || dtype == AOTP_COMPLEX128 ? AOTP_COMPLEX128 : 0;
 }
 
-static bool build_complex(Builder *b, Call *call, const char *entry, bool takes_complex) {
+static bool build_complex(Builder *b, Call *call, bool takes_complex) {
   const Tensor *x = call->args[0].tensor;
   const Tensor *y = call->args[1].tensor;
   aotp_dtype dtype = complex_type(x->dtype);
@@ -25,20 +25,19 @@ static bool build_complex(Builder *b, Call *call, const char *entry, bool takes_
   if (!y)
     return false;
   call->results[0] = build_elementwise(b, x, y, dtype);
-  Operand operands[] = {
-      build_kernel(b, dtype == AOTP_COMPLEX64 ? "complex_float" : "complex_double", entry, 0),
-      operand_write(call->results[0]), operand_read(x), operand_read(y)};
-  build_use(b, "iterator");
-  build_call(b, "complex_math", "aotp_complex_math", operands, COUNT(operands));
+  if (takes_complex)
+    add_complex_multiply(b, (ComplexMultiplyOp){.out = call->results[0], .a = x, .b = y});
+  else
+    add_polar(b, (PolarOp){.out = call->results[0], .abs = x, .angle = y});
   return true;
 }
 
 // (self, other)
 bool lower_complex_multiply(Builder *b, Call *call) {
-  return build_complex(b, call, "multiply", true);
+  return build_complex(b, call, true);
 }
 
 // (abs, angle)
 bool lower_polar(Builder *b, Call *call) {
-  return build_complex(b, call, "polar", false);
+  return build_complex(b, call, false);
 }

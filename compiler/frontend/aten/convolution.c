@@ -1,20 +1,16 @@
-// Turns aten.convolution into aotp_convolution or aotp_depthwise, after copies of the operands that
-// the kernels cannot fetch as they lie. runtime/ops/convolution.h describes the views they take.
-#include "compiler/frontend/aten/convolution.h"
-
-#include "compiler/frontend/aten/gemm.h"
+// aten.convolution. runtime/ops/convolution.h describes the op's views, which have the groups as a
+// dimension of their own.
+#include "compiler/frontend/aten/arguments.h"
+#include "compiler/frontend/aten/lower.h"
 #include "compiler/frontend/aten/memory_format.h"
-#include "runtime/dtype.h"
 #include "runtime/ops/gemm_params.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 // Of a stride, a padding, a dilation and each size of the weight.
 #define MAX_PARAMETER (1 << 24)
 // A transposed convolution takes a launch for each phase.
 #define MAX_PHASES 4096
-#define SHARED_OPERANDS 8
 
 typedef struct {
   int64_t stride[AOTP_SPATIAL_AXES], padding[AOTP_SPATIAL_AXES], dilation[AOTP_SPATIAL_AXES];
@@ -23,7 +19,6 @@ typedef struct {
   int axes;
   bool transposed;
   int64_t groups, filters, channels; // The last two of one group.
-  int64_t phases;
 } Convolution;
 
 static bool check_parameter(Builder *b, Sym value, int64_t least, const char *what) {
@@ -76,11 +71,11 @@ static bool read_channels(Builder *b, Convolution *c, Sym groups) {
                              "the input's channels");
 }
 
-static bool count_phases(Builder *b, Convolution *c) {
-  c->phases = 1;
+static bool check_phases(Builder *b, const Convolution *c) {
+  int64_t phases = 1;
   for (int axis = 0; c->transposed && axis < c->axes; axis++) {
-    c->phases *= c->stride[axis];
-    if (c->phases > MAX_PHASES)
+    phases *= c->stride[axis];
+    if (phases > MAX_PHASES)
       return build_refuse(b, "the strides %s of a transposed convolution multiply to more than %d",
                           sizes_text(b->arena, list_of(b, c->stride, c->axes).list, c->axes),
                           MAX_PHASES);
@@ -99,13 +94,13 @@ static bool read_arguments(Builder *b, Convolution *c, const Operand *args) {
     return build_refuse(b, "the input %s and the weight %s must both have 3, 4 or 5 dimensions",
                         sizes_text(b->arena, c->input->shape, c->input->rank),
                         sizes_text(b->arena, c->weight->shape, c->weight->rank));
-  return gemm_check_dtype(b, c->input, c->weight) && gemm_check_dtype(b, c->input, c->bias) &&
+  return argument_factors(b, c->input, c->weight) && argument_factors(b, c->input, c->bias) &&
          check_parameter(b, args[6].scalar, 0, "transposed") &&
          read_list(b, c->stride, c->axes, &args[3], 1, "the stride") &&
          read_list(b, c->padding, c->axes, &args[4], 0, "the padding") &&
          read_list(b, c->dilation, c->axes, &args[5], 1, "the dilation") &&
          read_list(b, c->output_padding, c->axes, &args[7], 0, "the output padding") &&
-         read_channels(b, c, args[8].scalar) && count_phases(b, c);
+         read_channels(b, c, args[8].scalar) && check_phases(b, c);
 }
 
 static Sym output_size(Syms *syms, const Convolution *c, int axis) {
@@ -175,82 +170,19 @@ static void group_operands(Builder *b, Convolution *c) {
   c->weight = weight;
 }
 
-// Packs a grouped view with its first three dimensions in the order of `dims`, and the axes in
-// front of dims[before].
-static const Tensor *pack_around_axes(Builder *b, const Tensor *tensor, const int dims[3],
-                                      int before) {
-  int order[AOTP_MAX_RANK], count = 0;
-  for (int i = 0; i < 3; i++) {
-    for (int axis = 3; i == before && axis < tensor->rank; axis++)
-      order[count++] = axis;
-    order[count++] = dims[i];
-  }
-  return gemm_pack(b, tensor, order);
-}
-
-static void set_shared_operands(Builder *b, const Convolution *c, Operand *operands) {
-  const Operand shared[SHARED_OPERANDS] = {operand_write(c->out),
-                                           operand_read(c->input),
-                                           operand_read(c->weight),
-                                           operand_read(c->bias),
-                                           list_of(b, c->stride, c->axes),
-                                           list_of(b, c->padding, c->axes),
-                                           list_of(b, c->dilation, c->axes),
-                                           operand_scalar(sym_int(b->syms, c->transposed))};
-  memcpy(operands, shared, sizeof shared);
-}
-
-static void build_depthwise(Builder *b, Convolution *c) {
-  aotp_dtype dtype = c->out->dtype;
-  int64_t width = gemm_chunk_elements(dtype);
-  if (c->filters == 1 && c->groups % width == 0 && gemm_can_fetch(c->input, 1) &&
-      gemm_can_fetch(c->out, 1))
-    c->weight = pack_around_axes(b, c->weight, (const int[]){1, 2, 0}, 2);
-  else
-    width = 1;
-  const char *name =
-      arena_format(b->arena, "depthwise_%s%s", aotp_dtype_name(dtype), width > 1 ? "_chunked" : "");
-  Operand operands[SHARED_OPERANDS + 2] = {[SHARED_OPERANDS] = build_kernel(b, name, name, 0),
-                                           operand_scalar(sym_int(b->syms, width))};
-  set_shared_operands(b, c, operands);
-  build_use(b, "gemm");
-  build_call(b, "convolution", "aotp_depthwise", operands, COUNT(operands));
-}
-
-static void build_tiled(Builder *b, Convolution *c) {
-  Syms *syms = b->syms;
-  static const int in_order[] = {0, 1, 2};
-  c->input = pack_around_axes(b, c->input, in_order, 1);
-  c->weight = pack_around_axes(b, c->weight, in_order, 2);
-  GemmWork work = {
-      .form = "convolution",
-      .dtype = c->out->dtype,
-      .tensor_cores = true,
-      .may_split = !c->transposed,
-      .batches = sym_int(syms, c->groups),
-      .rows = c->out->shape[0],
-      .columns = sym_int(syms, c->filters),
-      .depth = sym_round_up(syms, sym_int(syms, c->channels), gemm_chunk_elements(c->out->dtype)),
-      .phases = c->phases};
-  for (int axis = 0; axis < c->axes; axis++) {
-    work.rows = sym_mul(syms, work.rows, c->out->shape[2 + axis]);
-    work.depth = sym_mul(syms, work.depth, c->weight->shape[3 + axis]);
-  }
-  Operand operands[SHARED_OPERANDS + GEMM_KERNEL_OPERANDS];
-  set_shared_operands(b, c, operands);
-  gemm_build_call(b, "convolution", &work, operands, SHARED_OPERANDS);
-}
-
 bool lower_convolution(Builder *b, Call *call) {
   Convolution c;
   if (!read_arguments(b, &c, call->args) || !build_output(b, &c))
     return false;
   call->results[0] = c.out;
   group_operands(b, &c);
-  build_use(b, "vendor_convolution");
-  if (c.channels == 1 && c.groups > 1)
-    build_depthwise(b, &c);
-  else
-    build_tiled(b, &c);
+  add_convolution(b, (ConvolutionOp){.out = c.out,
+                                     .input = c.input,
+                                     .weight = c.weight,
+                                     .bias = c.bias,
+                                     .stride = list_of(b, c.stride, c.axes),
+                                     .padding = list_of(b, c.padding, c.axes),
+                                     .dilation = list_of(b, c.dilation, c.axes),
+                                     .transposed = sym_int(b->syms, c.transposed)});
   return true;
 }

@@ -85,28 +85,17 @@ Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype) {
   return build_elementwise(b, tensor, tensor, dtype);
 }
 
-static void call_copy(Builder *b, const char *function, const Operand *operands, size_t count) {
-  build_use(b, "iterator");
-  build_call(b, "copy", function, operands, count);
-}
-
 bool build_copy(Builder *b, const Tensor *to, const Tensor *from) {
   from = build_broadcast(b, from, to->rank, to->shape);
   if (!from)
     return false;
-  if (to->dtype == from->dtype) {
-    Operand operands[] = {build_kernel(b, "copy", "copy_strided", 0),
-                          build_kernel(b, "copy", "copy_transposed", 0), operand_write(to),
-                          operand_read(from)};
-    call_copy(b, "aotp_copy", operands, COUNT(operands));
-    return true;
-  }
-  if (!dtype_is_ordinary(to->dtype) || !dtype_is_ordinary(from->dtype))
+  if (to->dtype == from->dtype)
+    add_copy(b, (CopyOp){.to = to, .from = from});
+  else if (dtype_is_ordinary(to->dtype) && dtype_is_ordinary(from->dtype))
+    add_convert(b, (ConvertOp){.to = to, .from = from});
+  else
     return build_refuse(b, "a copy cannot convert %s to %s; convert with .to() before it",
                         aotp_dtype_name(from->dtype), aotp_dtype_name(to->dtype));
-  Operand operands[] = {build_kernel(b, "convert", "convert", 0), operand_write(to),
-                        operand_read(from)};
-  call_copy(b, "aotp_convert", operands, COUNT(operands));
   return true;
 }
 
@@ -114,10 +103,10 @@ bool build_fill(Builder *b, const Tensor *to, Sym value) {
   bool is_zero = value->is_float ? sym_is_constant(value) && value->real == 0 : sym_is(value, 0);
   if (!dtype_is_ordinary(to->dtype) && !is_zero)
     return build_refuse(b, "a %s tensor can be filled with zero only", aotp_dtype_name(to->dtype));
-  Operand operands[] = {build_kernel(b, "fill", "fill", 0), operand_write(to),
-                        operand_scalar(value)};
-  call_copy(b, value->is_float ? "aotp_fill_float" : "aotp_fill_integer", operands,
-            COUNT(operands));
+  if (value->is_float)
+    add_fill_float(b, (FillFloatOp){.to = to, .value = value});
+  else
+    add_fill_integer(b, (FillIntegerOp){.to = to, .value = value});
   return true;
 }
 

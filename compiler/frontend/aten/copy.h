@@ -2,7 +2,7 @@
 #ifndef ATEN_COPY_H
 #define ATEN_COPY_H
 
-#include "compiler/ir/builder.h"
+#include "compiler/frontend/aten/lower.h"
 
 // `from` is broadcast to the shape of `to`, and converted to its type.
 bool build_copy(Builder *b, const Tensor *to, const Tensor *from);
@@ -17,11 +17,5 @@ Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype);
 Tensor *build_elementwise(Builder *b, const Tensor *x, const Tensor *y, aotp_dtype dtype);
 // Bool, an integer, or a float of 16 bits or more: the types that built-in kernels compute with.
 bool dtype_is_ordinary(aotp_dtype dtype);
-
-bool lower_copy(Builder *b, Call *call);
-bool lower_clone(Builder *b, Call *call);
-bool lower_clone_preserve_strides(Builder *b, Call *call);
-bool lower_fill(Builder *b, Call *call);
-bool lower_zero(Builder *b, Call *call);
 
 #endif

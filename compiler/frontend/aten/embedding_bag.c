@@ -1,7 +1,7 @@
-#include "compiler/frontend/aten/embedding_bag.h"
-
-#include "compiler/frontend/aten/arguments.h"
+// nn.EmbeddingBag. The results that only training needs are not computed.
 #include "runtime/ops/embedding_bag.h"
+#include "compiler/frontend/aten/arguments.h"
+#include "compiler/frontend/aten/lower.h"
 
 static bool check_factors(Builder *b, const Tensor *factors, const Tensor *table,
                           const Tensor *indices) {
@@ -26,22 +26,18 @@ bool lower_embedding_bag(Builder *b, Call *call) {
     return build_refuse(b, "embedding_bag has no mode %s", sym_text(b->arena, mode));
   Sym last = sym_select(syms, call->args[7].scalar, sym_int(syms, 1), sym_int(syms, 0));
   Sym shape[] = {sym_sub(syms, offsets->shape[0], last), table->shape[1]};
-  const char *module = module_for_real(b, "embedding_bag", table);
-  if (!module || !argument_index(b, indices) || !argument_index(b, offsets) ||
+  if (!argument_real(b, table) || !argument_index(b, indices) || !argument_index(b, offsets) ||
       (factors && !check_factors(b, factors, table, indices)) ||
       !build_require(b, sym_binary(syms, SYM_LESS_EQUAL, last, offsets->shape[0]),
                      "include_last_offset needs at least one offset"))
     return false;
   call->results[0] = build_dense(b, table->dtype, 2, shape, NULL);
-  Operand operands[] = {build_kernel(b, module, "embedding_bag", 0),
-                        operand_write(call->results[0]),
-                        operand_read(table),
-                        operand_read(indices),
-                        operand_read(offsets),
-                        operand_read(factors),
-                        operand_scalar(mode),
-                        operand_scalar(call->args[8].scalar)};
-  build_use(b, "iterator");
-  build_call(b, "embedding_bag", "aotp_embedding_bag", operands, COUNT(operands));
+  add_embedding_bag(b, (EmbeddingBagOp){.out = call->results[0],
+                                        .table = table,
+                                        .indices = indices,
+                                        .offsets = offsets,
+                                        .factors = factors,
+                                        .mode = mode,
+                                        .padding_row = call->args[8].scalar});
   return true;
 }

@@ -1,23 +1,31 @@
-// The table of ATen fallbacks that we can run.
+// Turns ATen fallbacks into ops. A lowering checks ATen's arguments, makes the results with the
+// strides that ATen gives them, and adds ops; it knows nothing of kernels.
 #ifndef ATEN_LOWER_H
 #define ATEN_LOWER_H
 
-#include "compiler/ir/builder.h"
+#include "compiler/ir/ops.h"
 
-// A signature has a letter for each parameter of PyTorch's C shim:
-//   t  a tensor                  T  an optional tensor, by pointer
-//   i  an integer or a bool      I  an optional one, by pointer
-//   f  a float                   F  an optional one, by pointer
-//   l  an integer list: two parameters, pointer and length
-//   L  a list of optional tensors: two parameters
-//   d  a dtype, as the integer of its aotp_dtype       D  an optional one, by pointer
-//   s  a string                  r  a tensor result    n  an integer result that the wrapper sets
-// An absent optional is OPERAND_NONE.
+#define CALL_MAX_ARGS 24
+
+// `args` has one operand per letter of the row's signature in fallbacks.def, other than the
+// results.
+typedef struct {
+  const char *name; // Without "aoti_torch_" and "cuda_".
+  Operand args[CALL_MAX_ARGS];
+  size_t arg_count;
+  // One per 'r' of the signature, for the lowering to set. One left NULL is refused by name if the
+  // model goes on to use it.
+  const Tensor *results[CALL_MAX_ARGS];
+} Call;
+
 typedef struct {
   const char *name; // Without "aoti_torch_" and "cuda_".
   const char *signature;
   bool (*lower)(Builder *b, Call *call);
 } Lowering;
+
+#define FALLBACK(name, signature, lower) bool lower(Builder *b, Call *call);
+#include "compiler/frontend/aten/fallbacks.def"
 
 // NULL where there is none.
 const Lowering *lowering_find(const char *name);

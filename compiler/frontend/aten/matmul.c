@@ -1,9 +1,7 @@
-// Turns each of PyTorch's matmul calls into one aotp_matmul, after copies of the operands that the
-// kernels cannot fetch as they lie.
-#include "compiler/frontend/aten/matmul.h"
-
+// Turns each of ATen's matrix multiplications into one matmul.
+#include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/copy.h"
-#include "compiler/frontend/aten/gemm.h"
+#include "compiler/frontend/aten/lower.h"
 #include "runtime/dtype.h"
 
 // out = alpha * left @ right + beta * bias. Without a bias, the scalars are NULL too.
@@ -20,7 +18,7 @@ static bool check_rank(Builder *b, const Tensor *tensor, int rank) {
 }
 
 static bool check_factors(Builder *b, const Tensor *left, const Tensor *right, int rank) {
-  return gemm_check_dtype(b, left, right) && check_rank(b, left, rank) &&
+  return argument_factors(b, left, right) && check_rank(b, left, rank) &&
          check_rank(b, right, rank) &&
          build_require_equal(b, left->shape[rank - 1], right->shape[rank - 2], "the inner sizes") &&
          (rank == 2 || build_require_equal(b, left->shape[0], right->shape[0], "the batch sizes"));
@@ -28,8 +26,8 @@ static bool check_factors(Builder *b, const Tensor *left, const Tensor *right, i
 
 static bool check_matmul(Builder *b, const Matmul *p, int rank) {
   if (!check_factors(b, p->left, p->right, rank) || !check_rank(b, p->out, rank) ||
-      !gemm_check_dtype(b, p->left, p->bias) ||
-      !gemm_check_dtype(b, p->left, p->widens ? NULL : p->out))
+      !argument_factors(b, p->left, p->bias) ||
+      !argument_factors(b, p->left, p->widens ? NULL : p->out))
     return false;
   for (int d = 0; d < rank; d++) {
     const Tensor *source = d == rank - 1 ? p->right : p->left;
@@ -39,19 +37,8 @@ static bool check_matmul(Builder *b, const Matmul *p, int rank) {
   return true;
 }
 
-// Whether the right operand is fetched along its rows, not along the depth.
-static bool lies_by_rows(const Tensor *right) {
-  int depth = right->rank - 2, columns = right->rank - 1;
-  if (gemm_can_fetch(right, depth))
-    return false;
-  return gemm_can_fetch(right, columns) ||
-         (sym_is(right->strides[columns], 1) && !sym_is(right->shape[columns], 1));
-}
-
-static Operand factor(Builder *b, Sym given) {
-  if (!given)
-    return operand_scalar(sym_float(b->syms, 1));
-  return operand_scalar(given->is_float ? given : sym_unary(b->syms, SYM_TO_FLOAT, given));
+static Sym factor(Builder *b, Sym given) {
+  return given ? sym_unary(b->syms, SYM_TO_FLOAT, given) : sym_float(b->syms, 1);
 }
 
 static bool build_matmul(Builder *b, Matmul p, int rank) {
@@ -59,26 +46,12 @@ static bool build_matmul(Builder *b, Matmul p, int rank) {
     return false;
   if (p.bias && !(p.bias = build_broadcast(b, p.bias, rank, p.out->shape)))
     return false;
-
-  static const int row_major[] = {0, 1, 2}, column_major[][3] = {{1, 0}, {0, 2, 1}};
-  bool by_rows = lies_by_rows(p.right);
-  const Tensor *left = gemm_pack(b, p.left, row_major);
-  const Tensor *right = gemm_pack(b, p.right, by_rows ? row_major : column_major[rank - 2]);
-  enum { OWN_OPERANDS = 6 };
-  Operand operands[OWN_OPERANDS + GEMM_KERNEL_OPERANDS] = {
-      operand_write(p.out), operand_read(left), operand_read(right),
-      operand_read(p.bias), factor(b, p.alpha), factor(b, p.beta)};
-  GemmWork work = {.form = by_rows ? "product_by_rows" : "product",
-                   .dtype = left->dtype,
-                   .tensor_cores = left->dtype != AOTP_FLOAT32,
-                   .may_split = true,
-                   .batches = rank == 3 ? left->shape[0] : sym_int(b->syms, 1),
-                   .rows = left->shape[rank - 2],
-                   .columns = right->shape[rank - 1],
-                   .depth = left->shape[rank - 1],
-                   .phases = 1};
-  build_use(b, "vendor_matmul");
-  gemm_build_call(b, "matmul", &work, operands, OWN_OPERANDS);
+  add_matmul(b, (MatmulOp){.out = p.out,
+                           .a = p.left,
+                           .b = p.right,
+                           .bias = p.bias,
+                           .alpha = factor(b, p.alpha),
+                           .beta = factor(b, p.beta)});
   return true;
 }
 
@@ -159,7 +132,7 @@ static const Tensor *batches_joined(Builder *b, const Tensor *batched, int outer
   const Tensor *dense = batched;
   if (!tensor_is_dense_in(b->syms, batched, order)) {
     dense = build_dense(b, batched->dtype, 3, batched->shape, order);
-    build_copy(b, dense, batched); // Of one shape and type, which is never refused.
+    add_copy(b, (CopyOp){.to = dense, .from = batched});
   }
   Sym depth = sym_mul(b->syms, batched->shape[0], batched->shape[3 - outer]);
   Sym one = sym_int(b->syms, 1);

@@ -1,30 +1,26 @@
-#include "compiler/frontend/aten/pool.h"
-
-#include "compiler/frontend/aten/arguments.h"
-#include "compiler/frontend/aten/memory_format.h"
+// The poolings whose windows are too large for Inductor to write a kernel.
 #include "runtime/ops/pool.h"
+#include "compiler/frontend/aten/arguments.h"
+#include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/aten/memory_format.h"
 
 static Sym at_most(Syms *syms, Sym a, Sym b) {
   return sym_binary(syms, SYM_LESS_EQUAL, a, b);
 }
 
-// The module for `input`, or NULL if it is refused. The kernel counts a plane in 32 bits.
-static const char *pool_module(Builder *b, const Tensor *input, int axis_count) {
+// The kernel counts a plane in 32 bits.
+static bool check_input(Builder *b, const Tensor *input, int axis_count) {
   Syms *syms = b->syms;
-  if (input->rank != axis_count + 1 && input->rank != axis_count + 2) {
-    build_refuse(b, "this pooling takes a tensor of %d or %d dimensions", axis_count + 1,
-                 axis_count + 2);
-    return NULL;
-  }
+  if (input->rank != axis_count + 1 && input->rank != axis_count + 2)
+    return build_refuse(b, "this pooling takes a tensor of %d or %d dimensions", axis_count + 1,
+                        axis_count + 2);
   Sym plane = sym_int(syms, 1);
   for (int d = input->rank - axis_count; d < input->rank; d++)
     plane = sym_mul(syms, plane, input->shape[d]);
   Sym holds = sym_binary(syms, SYM_AND, at_most(syms, sym_int(syms, 1), plane),
                          at_most(syms, plane, sym_int(syms, INT32_MAX)));
-  if (!build_require(b, holds, "a channel must have 1 to %d elements to be pooled", INT32_MAX))
-    return NULL;
-  build_use(b, "iterator");
-  return module_for_real(b, "pool", input);
+  return build_require(b, holds, "a channel must have 1 to %d elements to be pooled", INT32_MAX) &&
+         argument_real(b, input);
 }
 
 // Only a batch of images keeps channels last.
@@ -41,8 +37,7 @@ static const Tensor *build_pooled(Builder *b, const Tensor *input, aotp_dtype dt
 static bool adaptive_pool(Builder *b, Call *call, int axis_count, bool is_max) {
   const Tensor *input = call->args[0].tensor;
   const Operand *sizes = &call->args[1];
-  const char *module = pool_module(b, input, axis_count);
-  if (!module)
+  if (!check_input(b, input, axis_count))
     return false;
   if (sizes->count != (size_t)axis_count)
     return build_refuse(b, "output_size must hold %d sizes", axis_count);
@@ -53,10 +48,10 @@ static bool adaptive_pool(Builder *b, Call *call, int axis_count, bool is_max) {
   call->results[0] = build_pooled(b, input, input->dtype, axis_count, sizes->list);
   if (is_max)
     call->results[1] = build_pooled(b, input, AOTP_INT64, axis_count, sizes->list);
-  Operand operands[] = {build_kernel(b, module, "pool", 0), operand_write(call->results[0]),
-                        is_max ? operand_write(call->results[1]) : operand_read(NULL),
-                        operand_read(input), operand_scalar(sym_int(b->syms, axis_count))};
-  build_call(b, "pool", "aotp_adaptive_pool", operands, COUNT(operands));
+  add_adaptive_pool(b, (AdaptivePoolOp){.out = call->results[0],
+                                        .indices = call->results[1],
+                                        .input = input,
+                                        .axes = sym_int(b->syms, axis_count)});
   return true;
 }
 
@@ -97,8 +92,7 @@ static bool average_pool(Builder *b, Call *call, int axis_count) {
   Syms *syms = b->syms;
   const Operand *args = call->args;
   const Tensor *input = args[0].tensor;
-  const char *module = pool_module(b, input, axis_count);
-  if (!module)
+  if (!check_input(b, input, axis_count))
     return false;
   Sym windows[AOTP_POOL_AXES * WINDOW_ITEMS] = {0};
   Sym sizes[AOTP_POOL_AXES] = {0};
@@ -118,13 +112,12 @@ static bool average_pool(Builder *b, Call *call, int axis_count) {
                           "divisor_override must be positive"))
     return false;
   call->results[0] = build_pooled(b, input, input->dtype, axis_count, sizes);
-  Operand operands[] = {build_kernel(b, module, "pool", 0),
-                        operand_write(call->results[0]),
-                        operand_read(input),
-                        operand_scalar(sym_int(syms, axis_count)),
-                        operand_list(b, windows, (size_t)(window - windows)),
-                        operand_scalar(divisor)};
-  build_call(b, "pool", "aotp_average_pool", operands, COUNT(operands));
+  add_average_pool(b,
+                   (AveragePoolOp){.out = call->results[0],
+                                   .input = input,
+                                   .axes = sym_int(syms, axis_count),
+                                   .windows = operand_list(b, windows, (size_t)(window - windows)),
+                                   .divisor = divisor});
   return true;
 }
 

@@ -1,11 +1,11 @@
-#include "compiler/frontend/aten/scatter.h"
-
+// The calls that write through index tensors: scatter, index_reduce and index_put.
+#include "runtime/ops/scatter.h"
 #include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/copy.h"
+#include "compiler/frontend/aten/lower.h"
 #include "compiler/frontend/aten/sort.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
-#include "runtime/ops/scatter.h"
 
 // Every view but `out` has the shape of the elements being scattered.
 typedef struct {
@@ -15,28 +15,19 @@ typedef struct {
   Sym include_self;
 } Scatter;
 
-static void call_scatter(Builder *b, const char *function, const Operand *operands, size_t count) {
-  build_use(b, "iterator");
-  build_call(b, "scatter", function, operands, count);
-}
-
 static void targets_start(Builder *b, Scatter *s, const Tensor *unindexed) {
   s->targets = build_dense(b, AOTP_INT64, unindexed->rank, unindexed->shape, NULL);
-  Operand operands[] = {build_kernel(b, "scatter", "scatter_start", 0), operand_write(s->targets),
-                        operand_read(unindexed)};
-  call_scatter(b, "aotp_scatter_start", operands, COUNT(operands));
+  add_scatter_start(b, (ScatterStartOp){.targets = s->targets, .unindexed = unindexed});
 }
 
 static void targets_index(Builder *b, const Scatter *s, const Tensor *index, int dim, Sym least,
                           Sym divisor) {
-  Operand operands[] = {build_kernel(b, "scatter", "scatter_index", 0),
-                        operand_update(s->targets),
-                        operand_read(index),
-                        operand_read(s->out),
-                        operand_scalar(sym_int(b->syms, dim)),
-                        operand_scalar(least),
-                        operand_scalar(divisor)};
-  call_scatter(b, "aotp_scatter_index", operands, COUNT(operands));
+  add_scatter_index(b, (ScatterIndexOp){.targets = s->targets,
+                                        .index = index,
+                                        .out = s->out,
+                                        .dim = sym_int(b->syms, dim),
+                                        .least = least,
+                                        .divisor = divisor});
 }
 
 static Tensor *row_of(Builder *b, const Tensor *row_major) {
@@ -56,15 +47,13 @@ static bool scatter_finish(Builder *b, const Scatter *s) {
     if (!build_sort(b, row_of(b, targets), order, row_of(b, s->targets), 0, sym_int(b->syms, 0)))
       return false;
   }
-  Operand operands[] = {build_kernel(b, "scatter", "scatter", 0),
-                        operand_update(s->out),
-                        operand_read(targets),
-                        operand_read(order),
-                        operand_read(s->source),
-                        operand_read(s->flags),
-                        operand_scalar(sym_int(b->syms, s->reduction)),
-                        operand_scalar(s->include_self)};
-  call_scatter(b, "aotp_scatter", operands, COUNT(operands));
+  add_scatter(b, (ScatterOp){.out = s->out,
+                             .targets = targets,
+                             .order = order,
+                             .source = s->source,
+                             .flags = s->flags,
+                             .reduction = sym_int(b->syms, s->reduction),
+                             .include_self = s->include_self});
   return true;
 }
 
@@ -256,11 +245,8 @@ static bool mask_places(Builder *b, const Tensor *mask, Sym count, bool exact, T
       !build_copy(b, dense, mask) ||
       !build_sort(b, all_flags, all_places, row_of(b, dense), 0, sym_int(syms, 1)))
     return false;
-  if (exact) {
-    Operand operands[] = {build_kernel(b, "scatter", "scatter_expect", 0),
-                          operand_update(all_flags), operand_scalar(count)};
-    call_scatter(b, "aotp_scatter_expect", operands, COUNT(operands));
-  }
+  if (exact)
+    add_scatter_expect(b, (ScatterExpectOp){.flags = all_flags, .count = count});
   *flags = tensor_clone(b->arena, all_flags);
   *places = tensor_clone(b->arena, all_places);
   (*flags)->shape[0] = (*places)->shape[0] = count;

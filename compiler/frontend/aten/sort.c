@@ -2,25 +2,6 @@
 
 #include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/copy.h"
-#include "runtime/dtype.h"
-#include "runtime/ops/sort.h"
-
-// NULL where no row can be longer than a tile.
-static const Tensor *build_scratch(Builder *b, const Tensor *input, int dim, Sym kept) {
-  Syms *syms = b->syms;
-  Sym length = input->shape[dim];
-  if (length->max <= AOTP_SORT_TILE)
-    return NULL;
-  Sym rows = sym_int(syms, 1);
-  for (int d = 0; d < input->rank; d++)
-    rows = d == dim ? rows : sym_mul(syms, rows, input->shape[d]);
-  Sym tiles = sym_ceil_div(syms, length, AOTP_SORT_TILE);
-  Sym items =
-      kept == length ? length : sym_binary(syms, SYM_MIN, length, sym_mul(syms, tiles, kept));
-  Sym shape[] = {sym_int(syms, 2), rows, items,
-                 sym_int(syms, AOTP_SORT_ITEM_BYTES(aotp_dtype_bytes(input->dtype)))};
-  return build_dense(b, AOTP_UINT8, COUNT(shape), shape, NULL);
-}
 
 bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
                 int dim, Sym descending) {
@@ -30,20 +11,11 @@ bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const T
   if (!argument_ordinary(b, input) ||
       !build_require(b, fits, "at most %d elements can be sorted", INT32_MAX))
     return false;
-  const Tensor *scratch = build_scratch(b, input, dim, values->shape[dim]);
-  const char *module = aotp_dtype_bytes(input->dtype) > 4 ? "sort_64" : "sort_32";
-  Operand operands[] = {
-      build_kernel(b, module, "sort_tiles", 0),
-      build_kernel(b, module, "sort_merge", 0),
-      operand_write(values),
-      operand_write(tensor_with_a_dim(b, indices)),
-      operand_read(input),
-      scratch ? operand_write(scratch) : operand_read(NULL),
-      operand_scalar(sym_int(b->syms, dim)),
-      operand_scalar(descending),
-  };
-  build_use(b, "iterator");
-  build_call(b, "sort", "aotp_sort", operands, COUNT(operands));
+  add_sort(b, (SortOp){.values = values,
+                       .indices = tensor_with_a_dim(b, indices),
+                       .input = input,
+                       .dim = sym_int(b->syms, dim),
+                       .descending = descending});
   return true;
 }
 

@@ -2,14 +2,10 @@
 #ifndef ATEN_SORT_H
 #define ATEN_SORT_H
 
-#include "compiler/ir/builder.h"
+#include "compiler/frontend/aten/lower.h"
 
 // Keeps as many elements of each sorted row as `values` has room for.
 bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
                 int dim, Sym descending);
-
-bool lower_sort(Builder *b, Call *call);
-bool lower_sort_stable(Builder *b, Call *call);
-bool lower_topk(Builder *b, Call *call);
 
 #endif

@@ -1,5 +1,8 @@
 #include "tests/frontend/aten/fixture.h"
 
+#include "compiler/ir/print.h"
+#include "compiler/ir/verify/verify.h"
+#include "compiler/passes/passes.h"
 #include "compiler/support/text.h"
 
 #include <stdlib.h>
@@ -18,6 +21,7 @@ int fixture_new(void **state) {
 
 int fixture_free(void **state) {
   Fixture *f = *state;
+  arena_release(&f->program.scratch);
   arena_release(&f->arena);
   test_free(f);
   return 0;
@@ -51,7 +55,9 @@ static Tensor layout_parse(Fixture *f, const char *shape, const char *strides) {
 Operand tensor(Fixture *f, aotp_dtype dtype, const char *shape, const char *strides) {
   Tensor layout = layout_parse(f, shape, strides);
   layout.dtype = dtype;
-  return operand_read(build_strided(&f->builder, &layout));
+  Tensor *made = build_strided(&f->builder, &layout);
+  made->buffer->name = "given";
+  return operand_read(made);
 }
 
 Operand list(Fixture *f, const char *sizes) {
@@ -68,6 +74,20 @@ Operand real(Fixture *f, double value) {
   return operand_scalar(sym_float(&f->syms, value));
 }
 
+static void assert_verified(Fixture *f, const char *after_pass) {
+  if (!program_verify(&f->program, after_pass, &f->diag))
+    fail_msg("%s", f->diag.message);
+}
+
+static void ops_select(Fixture *f) {
+  verify_allow_undefined(&f->program);
+  assert_verified(f, "import");
+  assert_true(pass_select(&f->program, &f->diag));
+  assert_verified(f, "select");
+  for (size_t i = 0; i < f->program.run.count; i++)
+    PUSH(&f->arena, &f->selected, f->program.run.items[i]);
+}
+
 bool lower_operands(Fixture *f, const char *name, const Operand *args, size_t count) {
   static const char *const letters[] = {
       [OPERAND_NONE] = "TIFD", [OPERAND_TENSOR] = "tT", [OPERAND_SCALAR] = "iIfFdD",
@@ -80,7 +100,16 @@ bool lower_operands(Fixture *f, const char *name, const Operand *args, size_t co
     assert_non_null(strchr(letters[args[i].kind], row->signature[i]));
     f->call.args[i] = args[i];
   }
-  return row->lower(&f->builder, &f->call);
+  for (size_t i = 0; i < f->program.buffers.count; i++)
+    f->program.buffers.items[i]->is_internal = false; // Earlier results count as given.
+  f->program.run = (Ops){0};
+  f->program.selected = false;
+  f->builder.callee = name;
+  bool lowered = row->lower(&f->builder, &f->call);
+  f->builder.callee = NULL;
+  if (lowered)
+    ops_select(f);
+  return lowered;
 }
 
 void assert_layout(Fixture *f, const Tensor *tensor, const char *shape, const char *strides) {
@@ -92,11 +121,22 @@ void assert_layout(Fixture *f, const Tensor *tensor, const char *shape, const ch
                       sizes_text(&f->arena, want.strides, want.rank));
 }
 
-void assert_ops(Fixture *f, const char *functions) {
+void assert_ops(Fixture *f, const char *names) {
   Text text = {.arena = &f->arena};
-  for (size_t i = 0; i < f->program.run.count; i++)
-    text_format(&text, "%s%s", i ? " " : "", f->program.run.items[i].function);
-  assert_string_equal(text_string(&text), functions);
+  for (size_t i = 0; i < f->selected.count; i++)
+    text_format(&text, "%s%s", i ? " " : "", op_infos[f->selected.items[i].kind].name);
+  assert_string_equal(text_string(&text), names);
+}
+
+void assert_ir(Fixture *f, const char *text) {
+  char *printed = NULL;
+  size_t size = 0;
+  FILE *stream = open_memstream(&printed, &size);
+  program_print(&f->program, NULL, stream);
+  assert_int_equal(fclose(stream), 0);
+  const char *copy = arena_copy(&f->arena, printed, size);
+  free(printed);
+  assert_string_equal(strchr(strstr(copy, "method "), '\n') + 1, text);
 }
 
 void assert_refused(Fixture *f, bool lowered, const char *part_of_message) {

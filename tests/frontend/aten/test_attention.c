@@ -31,7 +31,7 @@ static void flash_follows_the_query(void **state) {
   assert_true(flash(f, half(f, "m 4 n 64", "768*n 64 768 1"), key, key, 0));
   assert_layout(f, f->call.results[0], "m 4 n 64", "256*n 64 256 1");
   assert_null(f->call.results[1]);
-  assert_ops(f, "aotp_attention");
+  assert_ops(f, "attention");
   assert_int_equal(f->program.guards.count, 0);
   assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_TO_LAST));
   assert_true(fabs(last_operands(f)[SCALE].scalar->real - 0.125) < 1e-12);
@@ -62,7 +62,7 @@ static void unaligned_rows_go_through_scratch(void **state) {
   Operand odd = half(f, "1 2 5 6", NULL);
   assert_true(cudnn(f, half(f, "1 2 5 8", NULL), half(f, "1 2 5 8", "80 40 1 5"), odd, ABSENT));
   assert_layout(f, f->call.results[0], "1 2 5 6", NULL);
-  assert_ops(f, "aotp_copy aotp_fill_integer aotp_copy aotp_attention aotp_copy");
+  assert_ops(f, "copy fill_integer copy attention copy");
 }
 
 static void refusals_name_their_cause(void **state) {

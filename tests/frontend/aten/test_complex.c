@@ -18,7 +18,7 @@ static void a_rotary_embedding_takes_one_op(void **state) {
   assert_true(LOWER(f, "mul_Tensor", result(f), turns));
   assert_true(LOWER(f, "view_as_real", result(f)));
   assert_layout(f, f->call.results[0], "m 4 n 8 2", "64*n 16 64 2 1");
-  assert_ops(f, "aotp_complex_math");
+  assert_ops(f, "complex_multiply");
   assert_int_equal(f->program.guards.count, 0);
 }
 
@@ -40,7 +40,7 @@ static void reshape_copies_only_when_it_must(void **state) {
   assert_ops(f, "");
   assert_true(LOWER(f, "reshape", turned, list(f, "-1")));
   assert_layout(f, f->call.results[0], "6*n", NULL);
-  assert_ops(f, "aotp_copy");
+  assert_ops(f, "copy");
 }
 
 static void refusals_name_their_cause(void **state) {

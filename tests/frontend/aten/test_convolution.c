@@ -75,9 +75,9 @@ static void some_results_are_row_major_whatever_the_input(void **state) {
 static void operands_get_dense_padded_channels(void **state) {
   Fixture *f = *state;
   assert_true(CONVOLVE(f, "2 8 6 6", "288 1 48 8", "16 8 3 3", "72 1 24 8"));
-  assert_ops(f, "aotp_convolution");
+  assert_ops(f, "convolution");
   assert_true(CONVOLVE(f, "n 6 5 5", NULL, "6 4 2 2", .transposed = true, .groups = 2));
-  assert_ops(f, "aotp_convolution aotp_copy aotp_copy aotp_convolution");
+  assert_ops(f, "convolution copy copy convolution");
   assert_layout(f, last_operands(f)[INPUT].tensor, "n 2 3 5 5", "400 8 1 80 16");
   assert_layout(f, last_operands(f)[WEIGHT].tensor, "2 4 3 2 2", "128 32 1 16 8");
 }
@@ -85,7 +85,7 @@ static void operands_get_dense_padded_channels(void **state) {
 static void depthwise_takes_chunks_of_channels_where_it_can(void **state) {
   Fixture *f = *state;
   assert_true(CONVOLVE(f, "2 16 6 6", NULL, "16 1 3 3", .groups = 16));
-  assert_ops(f, "aotp_depthwise");
+  assert_ops(f, "convolution");
   assert_string_equal(f->model.kernels.items[last_operands(f)[KERNEL].count].entry,
                       "depthwise_float16");
   assert_true(CONVOLVE(f, "2 16 6 6", "576 1 96 16", "16 1 3 3", .groups = 16));

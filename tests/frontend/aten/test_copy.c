@@ -29,7 +29,7 @@ static void copy_broadcasts_and_converts(void **state) {
   assert_true(LOWER(f, "copy_", to, tensor(f, AOTP_FLOAT16, "1 1 3 1", NULL), integer(f, 0)));
   assert_layout(f, last_operands(f)[3].tensor, "n 3 4", "0 1 0");
   assert_true(LOWER(f, "copy_", to, tensor(f, AOTP_INT64, "", NULL), integer(f, 0)));
-  assert_ops(f, "aotp_copy aotp_convert");
+  assert_ops(f, "copy convert");
   assert_int_equal(f->program.guards.count, 0);
   assert_true(LOWER(f, "copy_", to, tensor(f, AOTP_FLOAT16, "m 3 4", NULL), integer(f, 0)));
   assert_int_equal(f->program.guards.count, 1);
@@ -51,7 +51,7 @@ static void any_type_can_be_zeroed(void **state) {
   Operand eighths = tensor(f, AOTP_FLOAT8_E5M2, "4", NULL);
   assert_true(LOWER(f, "zero_", eighths));
   assert_true(LOWER(f, "fill__Scalar", tensor(f, AOTP_INT8, "4", NULL), real(f, 2.5)));
-  assert_ops(f, "aotp_fill_integer aotp_fill_float");
+  assert_ops(f, "fill_integer fill_float");
   assert_refused(f, LOWER(f, "fill__Scalar", eighths, real(f, 1)), "zero only");
 }
 

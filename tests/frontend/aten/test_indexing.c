@@ -29,7 +29,7 @@ static bool put(Fixture *f, Operand out, Operand first, Operand second, Operand 
 static void scatter_sorts_its_targets(void **state) {
   Fixture *f = *state;
   assert_true(reduce(f, floats(f, "5 8"), longs(f, "n 6"), floats(f, "n 7"), "amax"));
-  assert_ops(f, "aotp_scatter_start aotp_scatter_index aotp_sort aotp_scatter");
+  assert_ops(f, "scatter_start scatter_index sort scatter");
   assert_layout(f, last_operands(f)[SOURCE].tensor, "n 6", "7 1");
 }
 
@@ -37,7 +37,7 @@ static void a_separate_output_starts_as_self(void **state) {
   Fixture *f = *state;
   assert_true(LOWER(f, "scatter_value_out", floats(f, "5"), floats(f, "5"), integer(f, 0),
                     longs(f, "0"), real(f, 1)));
-  assert_ops(f, "aotp_fill_float aotp_copy");
+  assert_ops(f, "fill_float copy");
   assert_true(LOWER(f, "index_reduce", tensor(f, AOTP_FLOAT32, "5 8", "1 5"), integer(f, 0),
                     longs(f, "9"), floats(f, "9 8"), string("prod"), integer(f, 1)));
   assert_layout(f, f->call.results[0], "5 8", NULL);
@@ -57,8 +57,8 @@ static void a_mask_needs_no_size_from_the_gpu(void **state) {
   Operand out = floats(f, "4 5 6 7");
   Operand mask = tensor(f, AOTP_BOOL, "5 6", NULL);
   assert_true(put(f, out, ABSENT, mask, ABSENT, floats(f, "9 7")));
-  assert_ops(f, "aotp_copy aotp_sort aotp_scatter_expect aotp_scatter_start aotp_scatter_index "
-                "aotp_scatter_index aotp_scatter");
+  assert_ops(f, "copy sort scatter_expect scatter_start scatter_index "
+                "scatter_index scatter");
   assert_layout(f, last_operands(f)[FLAGS].tensor, "4 9 7", "0 1 0");
   assert_true(put(f, out, ABSENT, mask, ABSENT, floats(f, "7")));
   assert_layout(f, last_operands(f)[FLAGS].tensor, "4 30 7", "0 1 0");

@@ -26,7 +26,7 @@ static void aligned_operands_are_not_copied(void **state) {
   assert_false(starts_with(entry_of(f, KERNEL), "product_by_rows"));
   assert_true(LOWER(f, "mm_out", out, left, half(f, "64 72", NULL)));
   assert_true(starts_with(entry_of(f, KERNEL), "product_by_rows_float16"));
-  assert_ops(f, "aotp_matmul aotp_matmul");
+  assert_ops(f, "matmul matmul");
   assert_int_equal(f->program.guards.count, 0);
 }
 
@@ -34,7 +34,7 @@ static void odd_lines_are_padded(void **state) {
   Fixture *f = *state;
   assert_true(
       LOWER(f, "mm_out", half(f, "5 10", NULL), half(f, "5 13", NULL), half(f, "13 10", NULL)));
-  assert_ops(f, "aotp_copy aotp_copy aotp_matmul");
+  assert_ops(f, "copy copy matmul");
   assert_layout(f, last_operands(f)[LEFT].tensor, "5 13", "16 1");
   assert_layout(f, last_operands(f)[RIGHT].tensor, "13 10", "16 1");
 }
@@ -43,9 +43,10 @@ static void an_unaligned_start_or_a_transposed_left_is_copied(void **state) {
   Fixture *f = *state;
   Tensor *right = tensor_clone(&f->arena, half(f, "16 8", "1 16").tensor);
   right->offset_bytes = sym_int(&f->syms, 8);
+  right->buffer->size_bytes = sym_plus(&f->syms, right->buffer->size_bytes, 8);
   assert_true(
       LOWER(f, "mm_out", half(f, "8 8", NULL), half(f, "8 16", "1 8"), operand_read(right)));
-  assert_ops(f, "aotp_copy aotp_copy aotp_matmul");
+  assert_ops(f, "copy copy matmul");
   assert_layout(f, last_operands(f)[LEFT].tensor, "8 16", NULL);
   assert_true(sym_is(last_operands(f)[RIGHT].tensor->offset_bytes, 0));
 }
@@ -91,7 +92,7 @@ static void only_a_deep_matmul_of_fixed_size_is_split(void **state) {
   assert_true(partials->shape[0]->value > 1);
   assert_string_equal(sizes_text(&f->arena, partials->shape + 1, 3), "[1, 7, 12]");
   assert_true(LOWER(f, "mm_out", half(f, "n 10", NULL), half(f, "n 65536", NULL), right));
-  assert_ops(f, "aotp_matmul_split aotp_matmul");
+  assert_int_equal(last_operands(f)[PARTIALS].kind, OPERAND_NONE);
 }
 
 static void a_dynamic_size_gets_a_small_tile_and_a_large_one(void **state) {

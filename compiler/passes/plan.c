@@ -1,74 +1,38 @@
-// Buffers are placed at the estimates of their sizes. That settles which of two neighbours lies
-// above the other, and from this alone follow formulas that hold at any size.
-#include "compiler/passes/workspace.h"
+// Memory planning: gives every intermediate buffer its place in the workspace, and marks the stored
+// weights that no run touches, so that they are freed after the load.
+//
+// Buffers are placed at the estimates of their sizes. That settles which of two that are alive in
+// one level lies above the other, and each offset is then a formula that is no less than the end of
+// every such neighbour below it. So the plan is sound at any size; only its thrift depends on the
+// estimates.
+#include "compiler/passes/passes.h"
 
 #include "compiler/passes/offsets.h"
 #include "runtime/arithmetic.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 #define MAX_INLINE_WEIGHT 12 // A longer formula gets a name.
 
-typedef struct {
-  Program *program;
-  size_t op;
-  size_t block;           // Only buffers of earlier blocks count.
-  bool *seen;             // Per buffer of the program.
-  LIST(Buffer *) buffers; // In order of first use.
-} Lifetimes;
-
-static void use_note(void *user, Buffer *buffer, Access access) {
-  (void)access;
-  Lifetimes *lives = user;
-  if (buffer->kind != BUFFER_WORKSPACE || buffer->block >= lives->block)
-    return;
-  if (!lives->seen[buffer->id]) {
-    lives->seen[buffer->id] = true;
-    buffer->first_op = lives->op;
-    PUSH(lives->program->arena, &lives->buffers, buffer);
-  }
-  buffer->last_op = lives->op;
-}
-
-// A buffer that was made outside a loop keeps its contents from turn to turn, so the loop's first
-// and last ops both count as uses of it.
-static Lifetimes lifetimes_find(Program *program, const Ops *ops) {
-  Lifetimes lives = {.program = program,
-                     .seen = NEW_ARRAY(program->arena, bool, program->buffers.count)};
-  for (; lives.op < ops->count; lives.op++) {
-    const Op *op = &ops->items[lives.op];
-    lives.block = op->loop_block ? op->loop_block : SIZE_MAX;
-    op_visit(op, use_note, &lives);
-    for (int depth = op->loop_block ? op_nesting(op) : 0; depth; depth += op_nesting(op)) {
-      op += depth > 0 ? 1 : -1;
-      op_visit(op, use_note, &lives);
-    }
-  }
-  return lives;
-}
-
-Sym workspace_buffer_bytes(Syms *syms, const Buffer *buffer) {
-  return sym_binary(syms, SYM_MAX, buffer->size_bytes, sym_int(syms, 0));
-}
-
-static PlanItem *items_of(const Lifetimes *lives, const Ops *ops) {
-  PlanItem *items = NEW_ARRAY(lives->program->arena, PlanItem, lives->buffers.count);
-  for (size_t i = 0; i < lives->buffers.count; i++) {
-    const Buffer *buffer = lives->buffers.items[i];
-    int64_t bytes = sym_estimate(lives->program->syms, buffer->size_bytes);
+static PlanItem *items_of(Program *program, const Ops *ops, Lifetimes *lives) {
+  Uses uses = uses_find(program, ops);
+  *lives = lifetimes_find(program, ops, &uses);
+  PlanItem *items = NEW_ARRAY(&program->scratch, PlanItem, lives->count);
+  for (size_t i = 0; i < lives->count; i++) {
+    const Lifetime *life = &lives->items[i];
+    int64_t bytes = sym_estimate(program->syms, life->buffer->size_bytes);
     bytes = aotp_min(aotp_max(bytes, 1), (int64_t)1 << 40);
-    items[i] =
-        (PlanItem){.size_bytes = (bytes + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT * PLAN_ALIGNMENT,
-                   .first = ops->items[buffer->first_op].level,
-                   .last = ops->items[buffer->last_op].level};
+    items[i] = (PlanItem){.size_bytes = aotp_ceil_div(bytes, PLAN_ALIGNMENT) * PLAN_ALIGNMENT,
+                          .first = uses.levels[life->first_op],
+                          .last = uses.levels[life->last_op]};
   }
   return items;
 }
 
-int64_t workspace_live_bytes(Program *program, const Ops *ops) {
-  Lifetimes lives = lifetimes_find(program, ops);
-  return plan_live_bytes(program->arena, items_of(&lives, ops), lives.buffers.count);
+int64_t workspace_live_bytes(Program *program) {
+  Lifetimes lives;
+  const PlanItem *items = items_of(program, &program->run, &lives);
+  return plan_live_bytes(&program->scratch, items, lives.count);
 }
 
 typedef struct {
@@ -131,9 +95,9 @@ static int lowest_first(const void *a, const void *b) {
 }
 
 static Sym formulas_derive(Program *program, const Lifetimes *lives, const PlanItem *items) {
-  Arena *arena = program->arena;
+  Arena *arena = &program->scratch;
   Syms *syms = program->syms;
-  size_t count = lives->buffers.count;
+  size_t count = lives->count;
   Formulas formulas = {program,
                        items,
                        NEW_ARRAY(arena, Sym, count),
@@ -144,8 +108,11 @@ static Sym formulas_derive(Program *program, const Lifetimes *lives, const PlanI
     order[i] = &items[i];
   qsort(order, count, sizeof(const PlanItem *), lowest_first);
   for (size_t i = 0; i < count; i++) {
-    Buffer *buffer = lives->buffers.items[order[i] - items];
-    Sym room = sym_round_up(syms, workspace_buffer_bytes(syms, buffer), PLAN_ALIGNMENT);
+    const Lifetime *life = &lives->items[order[i] - items];
+    Buffer *buffer = life->buffer;
+    buffer->first_op = life->first_op;
+    buffer->last_op = life->last_op;
+    Sym room = sym_round_up(syms, buffer_planned_bytes(syms, buffer), PLAN_ALIGNMENT);
     buffer->offset_bytes = offset_formula(&formulas, order[i]);
     formulas.ends[order[i] - items] =
         sym_add(syms, buffer->offset_bytes, formula_name(&formulas, room, "room"));
@@ -163,15 +130,43 @@ static Sym formulas_derive(Program *program, const Lifetimes *lives, const PlanI
   return total;
 }
 
-bool workspace_plan(Program *program, const Ops *ops, Sym *total_bytes, Diag *diag) {
-  Lifetimes lives = lifetimes_find(program, ops);
-  PlanItem *items = items_of(&lives, ops);
-  Loc loc = {ops->count ? ops->items[0].loc.source : NULL, NULL};
-  if (plan_offsets(program->arena, items, lives.buffers.count) < 0)
+static bool ops_plan(Program *program, const Ops *ops, Sym *total_bytes, Diag *diag) {
+  Lifetimes lives;
+  PlanItem *items = items_of(program, ops, &lives);
+  Loc loc = {program->wrapper, NULL};
+  if (plan_offsets(&program->scratch, items, lives.count) < 0)
     return diag_error(diag, loc, "too many tensors are alive at once: the limit is %zu pairs",
                       PLAN_MAX_PAIRS);
-  assert(plan_is_sound(items, lives.buffers.count));
   *total_bytes = formulas_derive(program, &lives, items);
   return !program->syms->fault ||
          diag_error(diag, loc, "cannot plan the workspace: %s", program->syms->fault);
+}
+
+static void load_only_mark(Program *program) {
+  Model *model = program->model;
+  Uses uses = uses_find(program, &program->run);
+  bool *used = NEW_ARRAY(&program->scratch, bool, model->weights.count);
+  for (const Use *use = uses.of_op[0]; use < uses.of_op[program->run.count]; use++)
+    if (use->buffer->kind == BUFFER_WEIGHT)
+      used[use->buffer->index] = true;
+  for (size_t i = 0; i < model->weights.count; i++)
+    if (!used[i] && model->weights.items[i].kind == AOTP_WEIGHT_SHARED)
+      model->weights.items[i].kind = AOTP_WEIGHT_LOAD_ONLY;
+}
+
+bool pass_plan(Program *program, Diag *diag) {
+  Model *model = program->model;
+  load_only_mark(program);
+  if (!ops_plan(program, &program->prepare, &program->prepare_bytes, diag) ||
+      !ops_plan(program, &program->run, &program->workspace_bytes, diag))
+    return false;
+  bool known = true;
+  for (size_t i = 0; i < program->input_sizes.count; i++)
+    known &= program->input_sizes.items[i].variable->max != INT64_MAX;
+  known |= sym_is_constant(program->workspace_bytes);
+  model->prepare_workspace_bytes = program->prepare_bytes->value;
+  model->workspace_bytes = known ? sym_estimate(program->syms, program->workspace_bytes) : -1;
+  if (!known || model->live_bytes < 0)
+    model->live_bytes = known ? workspace_live_bytes(program) : -1;
+  return true;
 }

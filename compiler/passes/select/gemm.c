@@ -1,12 +1,11 @@
-#include "compiler/frontend/aten/gemm.h"
+#include "compiler/passes/select/gemm.h"
 
-#include "compiler/frontend/aten/copy.h"
 #include "runtime/dtype.h"
 #include "runtime/ops/gemm_cost.h"
 
 #include <math.h>
 
-// Neither the GPU nor dynamic sizes are known yet, so a call gets the two kernels that do best over
+// Neither the GPU nor dynamic sizes are known yet, so an op gets the two kernels that do best over
 // a few guesses, and each run takes the better one.
 #define LARGE_GPU_MULTIPROCESSORS 132
 #define SMALL_GPU_MULTIPROCESSORS 16
@@ -22,17 +21,6 @@ typedef struct {
   int tiles[2];
   int64_t splits; // Of the first.
 } Choice;
-
-bool gemm_check_dtype(Builder *b, const Tensor *first, const Tensor *tensor) {
-  aotp_dtype dtype = first->dtype;
-  if (dtype != AOTP_FLOAT32 && dtype != AOTP_FLOAT16 && dtype != AOTP_BFLOAT16)
-    return build_refuse(b, "%s is not supported; use float32, float16 or bfloat16",
-                        aotp_dtype_name(dtype));
-  if (tensor && tensor->dtype != dtype)
-    return build_refuse(b, "it mixes %s with %s; convert one with .to()", aotp_dtype_name(dtype),
-                        aotp_dtype_name(tensor->dtype));
-  return true;
-}
 
 int64_t gemm_chunk_elements(aotp_dtype dtype) {
   return AOTP_CHUNK_BYTES / (int64_t)aotp_dtype_bytes(dtype);
@@ -65,7 +53,7 @@ const Tensor *gemm_pack(Builder *b, const Tensor *tensor, const int *order) {
   padded.shape[line] = sym_round_up(b->syms, from->shape[line], gemm_chunk_elements(from->dtype));
   Tensor *to = tensor_clone(b->arena, build_dense(b, from->dtype, from->rank, padded.shape, order));
   to->shape[line] = from->shape[line];
-  build_copy(b, to, from); // Of one shape and type, which is never refused.
+  add_copy(b, (CopyOp){.to = to, .from = from});
 
   Tensor *packed = tensor_clone(b->arena, to);
   for (int d = 0; d < tensor->rank; d++) {
@@ -84,9 +72,9 @@ static int64_t guess_size(Syms *syms, Sym size, double scale) {
 }
 
 static Guess guess_at(Syms *syms, const GemmWork *work, double scale, int multiprocessors) {
-  int64_t depth = aotp_tile_parts(guess_size(syms, work->depth, scale), work->phases);
+  int64_t depth = aotp_ceil_div(guess_size(syms, work->depth, scale), work->phases);
   return (Guess){{.batches = guess_size(syms, work->batches, scale),
-                  .rows = aotp_tile_parts(guess_size(syms, work->rows, scale), work->phases),
+                  .rows = aotp_ceil_div(guess_size(syms, work->rows, scale), work->phases),
                   .columns = guess_size(syms, work->columns, scale),
                   .depth_bytes = depth * (int64_t)aotp_dtype_bytes(work->dtype),
                   .tensor_cores = work->tensor_cores},
@@ -144,28 +132,24 @@ static Choice choose_for_fixed_sizes(Syms *syms, const GemmWork *work) {
   return best;
 }
 
-static Operand tile_kernel(Builder *b, const GemmWork *work, int id) {
+static const BuiltinKernel *tile_kernel(Builder *b, const GemmWork *work, int id) {
   aotp_tile tile = aotp_tile_at(id);
   const char *name = arena_format(b->arena, "%s_%s_%dx%d", work->form, aotp_dtype_name(work->dtype),
                                   tile.rows, tile.columns);
-  return build_kernel(b, name, name, aotp_tile_shared_bytes(tile, tile.stages));
+  return kernel_named(b, name, name, aotp_tile_shared_bytes(tile, tile.stages));
 }
 
-void gemm_build_call(Builder *b, const char *operation, const GemmWork *work, Operand *operands,
-                     size_t count) {
+GemmKernels gemm_choose(Builder *b, const GemmWork *work) {
   Syms *syms = b->syms;
   Choice choice =
       is_fixed(work) ? choose_for_fixed_sizes(syms, work) : choose_for_dynamic_sizes(syms, work);
-  for (size_t i = 0; i < COUNT(choice.tiles); i++)
-    operands[count++] = tile_kernel(b, work, choice.tiles[i]);
+  GemmKernels chosen = {.kernel = tile_kernel(b, work, choice.tiles[0]),
+                        .other_kernel = tile_kernel(b, work, choice.tiles[1])};
   if (choice.splits > 1) {
     Sym shape[] = {sym_int(syms, choice.splits), work->batches, work->rows,
                    sym_round_up(syms, work->columns, 4)};
-    operands[count++] = build_kernel(b, "tile_sum", "tile_sum", 0);
-    operands[count++] = operand_write(build_dense(b, AOTP_FLOAT32, COUNT(shape), shape, NULL));
+    chosen.sum = kernel_named(b, "tile_sum", "tile_sum", 0);
+    chosen.partials = build_dense(b, AOTP_FLOAT32, COUNT(shape), shape, NULL);
   }
-  const char *function =
-      arena_format(b->arena, "aotp_%s%s", operation, choice.splits > 1 ? "_split" : "");
-  build_use(b, "gemm");
-  build_call(b, operation, function, operands, count);
+  return chosen;
 }
