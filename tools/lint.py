@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Runs clang-format and clang-tidy on the C, ruff and mypy on the Python, shellcheck on scripts."""
+"""Runs clang-format and clang-tidy on the C, ruff and mypy on the Python, shellcheck on scripts.
+
+It also holds the direction of includes.
+"""
 
 import argparse
 import json
@@ -16,6 +19,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("compiler", "examples", "runtime", "templates", "tests", "tools")
 MODELS = ("network", "first", "second")  # Examples and tests include these generated headers.
+# A stage includes itself and those of earlier tiers, never another of its own tier.
+TIERS = (
+    ("runtime",),
+    ("compiler/support",),
+    ("compiler/package", "compiler/ptx"),
+    ("compiler/ir",),
+    ("compiler/frontend", "compiler/passes", "compiler/backend"),
+    ("compiler/cli",),
+    ("compiler/main.c",),
+    ("tests", "tools", "examples", "templates"),
+)
+TIER_OF = {stage: tier for tier, stages in enumerate(TIERS) for stage in stages}
 
 
 def sources(*suffixes: str) -> list[Path]:
@@ -26,6 +41,33 @@ def sources(*suffixes: str) -> list[Path]:
         for path in found
         if path.suffix in suffixes and path.parent.name != "cases" and "expected" not in path.name
     )
+
+
+def stage_of(path: str) -> str | None:
+    return next((stage for stage in TIER_OF if f"{path}/".startswith(f"{stage}/")), None)
+
+
+def include_faults(root: Path) -> Iterator[str]:
+    """What is wrong with the includes of the compiler and the runtime under `root`."""
+    for path in sorted([*root.glob("compiler/**/*"), *root.glob("runtime/**/*")]):
+        if path.suffix not in (".c", ".h", ".def", ".cu", ".cuh"):
+            continue
+        name = path.relative_to(root).as_posix()
+        own = stage_of(name)
+        if own is None:
+            yield f"{name}: it is in no stage of TIERS"
+            continue
+        for included in re.findall(r'(?m)^\s*#\s*include\s*["<](.*?)[">]', path.read_text()):
+            beside = os.path.relpath(path.parent / included, root)
+            other = stage_of(beside if (root / beside).exists() else os.path.normpath(included))
+            if other is not None and other != own and TIER_OF[other] >= TIER_OF[own]:
+                yield f"{name}: {own} must not include {included}"
+
+
+def includes_pass() -> bool:
+    faults = list(include_faults(ROOT))
+    print(*faults, sep="\n", end="\n" if faults else "")
+    return not faults
 
 
 def passes(command: Sequence[str | Path]) -> bool:
@@ -81,7 +123,7 @@ def main() -> int:
         write_headers(Path(scratch))
         write_database(build, Path(scratch))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            results = list(pool.map(passes, commands(Path(scratch))))
+            results = [includes_pass(), *pool.map(passes, commands(Path(scratch)))]
     print(f"{sum(results)} of {len(results)} checks passed")
     return 0 if all(results) else 1
 
