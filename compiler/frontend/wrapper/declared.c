@@ -18,7 +18,7 @@ bool declared_dtype(const Wrapper *wrapper, const Expr *expr, aotp_dtype *dtype)
 
 static bool count_read(Wrapper *wrapper, const Expr *expr, int64_t limit, int64_t *count) {
   *count = expr->integer;
-  return (expr->kind == EXPR_INTEGER && expr->integer <= limit) ||
+  return (expr->kind == EXPR_INTEGER && expr->integer >= 0 && expr->integer <= limit) ||
          wrapper_error(wrapper, expr->at, "expected a number from 0 to %lld", (long long)limit);
 }
 

@@ -35,7 +35,7 @@ static bool declaration_read(Check *check, const Stmt *stmt) {
 static bool constant_of(const Expr *expr, int64_t *value) {
   bool negative = expr_is(expr, EXPR_UNARY, "-");
   expr = negative ? expr->operands[0] : expr;
-  *value = negative ? 0 : expr->integer; // No size is below 0.
+  *value = negative || expr->integer < 0 ? 0 : expr->integer; // No size is below 0.
   return expr->kind == EXPR_INTEGER;
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/frontend/wrapper/dialect.h"
 
+#include "compiler/frontend/wrapper/proxy.h"
 #include "compiler/support/text.h"
 
 #include <string.h>
@@ -167,6 +168,8 @@ static bool arguments_check(Interpreter *in, const Row *row, const Expr *call, c
 
 bool dialect_call(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   const Row *row = row_find(call->name);
+  if (equal(call->name, PROXY_FUNCTION))
+    return fallback_call_proxied(in, call, args, result);
   if (!row)
     return (starts_with(call->name, "call_") ? launcher_call : fallback_call)(in, call, args,
                                                                               result);
@@ -192,7 +195,7 @@ bool dialect_has_type(const char *type) {
 // With no step on the CPU, a tensor there may as well be on the GPU.
 bool dialect_is_runtime_name(const char *name) {
   return is_one_of(name, "cached_torch_device_type_cuda", "cached_torch_device_type_cpu",
-                   "_aoti_aux_stream_cache", "_aoti_event_cache");
+                   "cached_torch_layout_strided", "_aoti_aux_stream_cache", "_aoti_event_cache");
 }
 
 bool dialect_is_runtime_method(const char *name) {

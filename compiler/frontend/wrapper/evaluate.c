@@ -4,6 +4,9 @@
 #include "compiler/support/text.h"
 
 #include <math.h>
+#include <string.h>
+
+#define MEMORY_FORMAT "cached_torch_memory_format_"
 
 static const Value opaque = {.kind = VALUE_OPAQUE};
 
@@ -24,6 +27,8 @@ static bool evaluate_name(Interpreter *in, const Expr *expr, Value *value) {
     return dtype != 0;
   } else if (dialect_is_runtime_name(name)) {
     *value = opaque;
+  } else if (starts_with(name, MEMORY_FORMAT)) {
+    *value = (Value){.kind = VALUE_STRING, .text = name + strlen(MEMORY_FORMAT)};
   } else if (starts_with(name, "__") && ends_with(name, "_start")) {
     *value = (Value){.kind = VALUE_STRING, .text = name};
   } else {

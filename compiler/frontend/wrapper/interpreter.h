@@ -91,8 +91,9 @@ typedef struct {
   Variable *outputs;
   size_t output_count;
 
-  Table kernels; // Variables, for the members of the kernels' object.
-  Table modules; // Names taken.
+  Table kernels;          // Variables, for the members of the kernels' object.
+  Table modules;          // Names taken.
+  struct json_t *proxied; // See proxy.h.
   Siblings siblings;
   Table launchings;          // By the name of a launcher.
   const Launching *launcher; // The call_KERNEL function being run, or NULL.
@@ -164,12 +165,14 @@ Builtin tensor_empty, tensor_reinterpret, tensor_as_strided, tensor_from_pool, t
 // buffer of the block `first_block` or a later one, they become one and nothing is copied.
 bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block);
 
-Builtin kernel_load, kernel_launch, launcher_call, fallback_call;
+Builtin kernel_load, kernel_launch, launcher_call, fallback_call, fallback_call_proxied;
 // A kernel's LazyKernelCompileResult, and `member` of it.
 bool is_lazy_kernel(const Interpreter *in, const Expr *expr);
 bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value);
 // "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen on the GPU.
 const char *fallback_name(const char *callee);
+// "sort_stable" for "aten::sort.stable". Other namespaces stay.
+const char *fallback_name_of_target(Arena *arena, const char *target);
 
 // ---- support_check.c, inputs.c, input_sizes.c, constants.c, outputs.c, writes.c ----
 

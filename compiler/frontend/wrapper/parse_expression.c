@@ -234,6 +234,12 @@ static Expr *parse_unary(Parser *parser) {
     return NULL;
   }
   const Token *token = parser->token;
+  if (token_is(token, "-") &&
+      token_in(token + 1, "9223372036854775808L", "9223372036854775808LL")) {
+    parser->token += 2; // The least integer, whose size alone is none.
+    parser->nesting--;
+    return expr_new(parser, (Expr){EXPR_INTEGER, .at = token->at, .integer = INT64_MIN}, NULL, 0);
+  }
   Expr expr = {.kind = EXPR_CAST, .at = token->at, .type = cast_read(parser)};
   if (token_in(token, "-", "+", "!", "~", "&", "*")) {
     expr = (Expr){.kind = EXPR_UNARY, .at = token->at, .name = parser_intern(parser, token->at, 1)};

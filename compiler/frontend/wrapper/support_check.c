@@ -3,9 +3,9 @@
 #include "compiler/frontend/wrapper/dialect.h"
 
 #include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/wrapper/proxy.h"
 #include "compiler/support/text.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #define MAX_REPORTED 30
@@ -13,41 +13,36 @@
 typedef struct {
   Interpreter *in;
   Table indices;
-  json_t *proxied; // The wrapper's JSON, which names the operators left to PyTorch.
   Text report;
   const char *first_at;
   size_t unsupported;
 } SupportCheck;
 
-static json_t *proxied_read(const Interpreter *in) {
-  const char *wrapper = in->wrapper->source->name;
-  const char *path = arena_format(in->arena, "%.*sjson", (int)(strlen(wrapper) - 3), wrapper);
-  const Package *package = in->files->package;
-  for (size_t i = 0; package && i < package->members.count; i++) {
-    const Source *source = &package->members.items[i].source;
-    if (source->text.data && equal(package->members.items[i].path, path))
-      return json_loadb(source->text.data, source->text.size, 0, NULL);
-  }
-  return NULL;
-}
+#define NO_KERNEL                                                                                  \
+  "a library call with no built-in kernel; write it in other operators, or decompose it before "   \
+  "the export"
 
-// aoti_torch_proxy_executor_call_function(executor, index, ...)
-static const char *proxied_name(const SupportCheck *check, const Expr *call) {
-  size_t index = call->count > 1 ? (size_t)call->operands[1]->integer : 0;
-  const char *target = NULL;
-  json_unpack(json_array_get(json_object_get(check->proxied, "nodes"), index), "{s{ss}}", "node",
-              "target", &target);
-  return arena_format(check->in->arena, "%s", target ? target : call->name);
+static Fallback proxied_describe(const Interpreter *in, const Expr *call) {
+  const char *target = proxy_target(in, call);
+  if (!target)
+    return (Fallback){.name = call->name,
+                      .why = "a custom operator, or another that the package fails to name; keep "
+                             "all of its files"};
+  if (lowering_find(fallback_name_of_target(in->arena, target)))
+    return (Fallback){.name = target, .supported = true};
+  return (Fallback){.name = target,
+                    .why = starts_with(target, "aten::")
+                               ? NO_KERNEL
+                               : "a custom operator; write it in ordinary operators or as a "
+                                 "torch.library.triton_op"};
 }
 
 static Fallback call_describe(const SupportCheck *check, const Expr *call) {
   const char *name = fallback_name(call->name);
   if (name && lowering_find(name))
     return (Fallback){.name = name, .supported = true};
-  if (equal(call->name, "aoti_torch_proxy_executor_call_function"))
-    return (Fallback){.name = proxied_name(check, call),
-                      .why = "a custom operator, or another that only PyTorch itself can run; "
-                             "write it in ordinary operators or as a torch.library.triton_op"};
+  if (equal(call->name, PROXY_FUNCTION))
+    return proxied_describe(check->in, call);
   if (starts_with(call->name, "cpp_fused") || starts_with(call->name, "aoti_torch_cpu_"))
     return (Fallback){.name = call->name,
                       .why = "a step that runs on the CPU; keep the model, its inputs and all "
@@ -58,8 +53,7 @@ static Fallback call_describe(const SupportCheck *check, const Expr *call) {
                       .why = "its shape depends on data; use a fixed shape and a mask"};
   return (Fallback){.name = call->name,
                     .why =
-                        name ? "a library call with no built-in kernel; write it in other "
-                               "operators, or decompose it before the export"
+                        name ? NO_KERNEL
                              : arena_format(check->in->arena, "a function that we do not know. %s",
                                             dialect_versions_text(check->in->arena,
                                                                   check->in->wrapper->version))};
@@ -100,7 +94,7 @@ static bool realigns_input(const Stmt *stmt) {
 bool support_check(Interpreter *in, const Function *const *functions, size_t count) {
   SupportCheck check = {.in = in,
                         .indices = {.arena = in->arena},
-                        .proxied = proxied_read(in),
+
                         .report = {.arena = in->arena}};
   for (size_t i = 0; i < count; i++) {
     for (const Stmt *stmt = functions[i]->body; stmt; stmt = stmt->next) {
@@ -109,7 +103,6 @@ bool support_check(Interpreter *in, const Function *const *functions, size_t cou
       stmts_visit(realigns_input(stmt) ? NULL : &alone, call_note, &check);
     }
   }
-  json_decref(check.proxied);
   if (check.unsupported > MAX_REPORTED)
     text_format(&check.report, "\n  and %zu more, which `aoti-package inspect` lists",
                 check.unsupported - MAX_REPORTED);

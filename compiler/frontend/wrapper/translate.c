@@ -1,6 +1,6 @@
 #include "compiler/frontend/wrapper/translate.h"
 
-#include "compiler/frontend/wrapper/interpreter.h"
+#include "compiler/frontend/wrapper/proxy.h"
 
 // Real wrappers need under 3.
 #define FUEL_PER_TOKEN 32
@@ -78,7 +78,9 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
                     .launchings = {.arena = arena},
                     .modules = {.arena = arena}};
   in.b.loc.source = files->wrapper;
+  proxy_open(&in);
   bool ok = graphs_translate(&in);
+  proxy_close(&in);
   program->model->identity = aotp_hash_value(&in.identity);
   return ok;
 }
