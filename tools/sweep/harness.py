@@ -106,8 +106,12 @@ class Sweep:
         want: Sequence[torch.Tensor],
         layouts: Sequence[torch.Tensor] | None = None,
         tolerance: float | None = None,
+        keywords: dict[str, Any] | None = None,
     ) -> None:
-        """Adds a call of aoti_torch_`function`.
+        """Adds a call of aoti_torch_`function`, or of an operator such as "aten::linalg_inv_ex".
+
+        An operator goes through the proxy executor, with `keywords` in the order of its schema.
+        Only the count of `r` in its signature matters.
 
         The signature is as in compiler/frontend/aten/lower.h, with two more letters: `o` is a tensor that
         the call writes, and `=` repeats the parameter before it. `arguments` has nothing for `r`,
@@ -115,10 +119,14 @@ class Sweep:
         an `o` must stay as it was. The results must have the types and strides of `layouts`, or
         else of `want`. The default tolerance follows the type; integers must be equal.
         """
-        label = function + describe(arguments)
-        letters = [letter for letter in signature if letter not in "rn="]
-        written = [value for letter, value in zip(letters, arguments, strict=True) if letter == "o"]
-        results = self.wrapper.call("aoti_torch_" + function, signature, arguments)
+        label = function + describe([*arguments, *(keywords or {}).items()])
+        if "::" in function:
+            count, written = signature.count("r"), []
+            results = self.wrapper.proxy_call(function, arguments, keywords or {}, count)
+        else:
+            pairs = zip((x for x in signature if x not in "rn="), arguments, strict=True)
+            written = [value for letter, value in pairs if letter == "o"]
+            results = self.wrapper.call("aoti_torch_" + function, signature, arguments)
 
         def expect(values: torch.Tensor, dtype: torch.dtype, strides: Any) -> None:
             limit = TOLERANCES.get(dtype.to_real(), 0) if tolerance is None else tolerance
@@ -171,6 +179,7 @@ def build(sweep: Sweep, options: argparse.Namespace, folder: Path) -> list[str |
     package = folder / "package"
     package.mkdir(parents=True, exist_ok=True)
     (package / "sweep.wrapper.cpp").write_text(sweep.wrapper.text())
+    (package / "sweep.wrapper.json").write_text(json.dumps({"nodes": sweep.wrapper.nodes}))
     save_file(sweep.wrapper.inputs(), folder / "in.safetensors")
     project = folder / "project"
     run(options.tool, package, "-o", project, "--name", "sweep", "--arch", options.arch, "--force")
@@ -202,12 +211,13 @@ def read_options(description: str | None) -> argparse.Namespace:
     add("-D", dest="define", action="append", default=[], help="an option for CMake")
     add("--sanitize", action="append", default=[], choices=["memcheck", "racecheck", "synccheck"])
     add("--build-only", action="store_true", help="needs no GPU, and checks no values")
+    add("--reference", default="cuda", choices=["cuda", "cpu"], help="where PyTorch computes")
     add("--keep", type=Path, help="work in this folder")
     options = parser.parse_args()
-    if not options.build_only and not torch.cuda.is_available():
+    if not options.build_only and options.reference == "cuda" and not torch.cuda.is_available():
         parser.error("PyTorch finds no GPU; use --build-only")
     if not options.arch:
-        major, minor = (8, 0) if options.build_only else torch.cuda.get_device_capability()
+        major, minor = torch.cuda.get_device_capability() if torch.cuda.is_available() else (8, 0)
         options.arch = f"{major}{minor}"
     return options
 
@@ -215,7 +225,7 @@ def read_options(description: str | None) -> argparse.Namespace:
 def main(description: str | None, add_call: Callable[[Sweep], None]) -> None:
     options = read_options(description)
     torch.set_num_threads(options.jobs)
-    sweep = Sweep(options.seed, "cpu" if options.build_only else "cuda")
+    sweep = Sweep(options.seed, "cpu" if options.build_only else options.reference)
     for _ in range(options.calls):
         add_call(sweep)
     with tempfile.TemporaryDirectory() as temporary:

@@ -3,7 +3,8 @@
 All tensors of one type are views of one flat input, so they can have any strides and offset.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -43,6 +44,10 @@ void AOTInductorModel::run_impl(AtenTensorHandle* input_handles, AtenTensorHandl
 
 # Each storage starts on a multiple of this many elements.
 ALIGNMENT = 256
+# PyTorch's numbers for types in a wrapper's JSON, from 1 on.
+SERIALIZED_TYPES = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.float16]
+SERIALIZED_TYPES += [torch.float32, torch.float64, torch.complex32, torch.complex64]
+SERIALIZED_TYPES += [torch.complex128, torch.bool, torch.bfloat16]
 
 
 def dtype_name(dtype: torch.dtype) -> str:
@@ -59,6 +64,7 @@ class Wrapper:
         self.pools: dict[torch.dtype, list[torch.Tensor]] = {}
         self.lines: list[str] = []
         self.outputs: list[str] = []
+        self.nodes: list[dict[str, Any]] = []
         self.name_count = 0
 
     def fresh(self, stem: str) -> str:
@@ -104,7 +110,7 @@ class Wrapper:
 
     def argument(self, letter: str, value: Any) -> str:
         if value is None:
-            return "nullptr"
+            return "nullptr, 0" if letter in "lwX" else "nullptr"
         if letter == "t":
             return self.tensor(value)
         if letter == "T":
@@ -141,6 +147,45 @@ class Wrapper:
                 texts.append(self.argument(letter, next(given)))
         self.lines.append(f"AOTI_TORCH_ERROR_CODE_CHECK({function}({', '.join(texts)}));")
         self.lines += [f"RAIIAtenTensorHandle {name}({name}_handle);" for name in results]
+        return results
+
+    def serialized(self, value: Any, handles: list[str]) -> dict[str, Any]:
+        """An argument as the proxy executor's JSON has it. Its tensors go to `handles`."""
+        if isinstance(value, torch.Tensor):
+            handles.append(self.tensor(value))
+            return {"as_tensor": {"name": handles[-1]}}
+        if isinstance(value, list | tuple):
+            items = [self.serialized(item, handles) for item in value]
+            kinds = {kind for item in items for kind in item} or {"as_int"}
+            if "as_none" in kinds:
+                return {"as_optional_tensors": items}
+            (kind,) = kinds
+            return {f"{kind}s": [item[kind] for item in items]}
+        if isinstance(value, torch.dtype):
+            return {"as_scalar_type": SERIALIZED_TYPES.index(value) + 1}
+        if isinstance(value, complex):
+            return {"as_complex": {"real": value.real, "imag": value.imag}}
+        if isinstance(value, float):
+            return {"as_float": json.loads(json.dumps(value), parse_constant=str)}
+        kind = {bool: "as_bool", int: "as_int", str: "as_string"}.get(type(value), "as_none")
+        return {kind: True if value is None else value}
+
+    def proxy_call(
+        self, target: str, arguments: Sequence[Any], keywords: Mapping[str, Any], count: int
+    ) -> list[str]:
+        """Returns the names of the `count` results."""
+        handles: list[str] = []
+        named = [*((f"arg{i}", value) for i, value in enumerate(arguments)), *keywords.items()]
+        inputs = [{"name": name, "arg": self.serialized(value, handles)} for name, value in named]
+        results = [self.variable("AtenTensorHandle", "nullptr") for _ in range(count)]
+        outputs = [{"as_tensor": {"name": name}} for name in results]
+        handles += results
+        self.lines.append(
+            f"aoti_torch_proxy_executor_call_function(proxy_executor, {len(self.nodes)}, 0, "
+            f"std::array<int64_t, 0>{{}}.data(), {len(handles)}, "
+            f"std::array<AtenTensorHandle, {len(handles)}>{{{', '.join(handles)}}}.data());"
+        )
+        self.nodes.append({"node": {"target": target, "inputs": inputs, "outputs": outputs}})
         return results
 
     def inputs(self) -> dict[str, torch.Tensor]:
