@@ -8,13 +8,13 @@
 #define CALL_MAX_ARGS 24
 
 // `args` has one operand per letter of the row's signature in fallbacks.def, other than the
-// results.
+// results and the letters x and X.
 typedef struct {
   const char *name; // Without "aoti_torch_" and "cuda_".
   Operand args[CALL_MAX_ARGS];
-  size_t arg_count;
-  // One per 'r' of the signature, for the lowering to set. One left NULL is refused by name if the
-  // model goes on to use it.
+  size_t arg_count, result_count;
+  // One per 'r' of the signature, or per item of a list of results, for the lowering to set. One
+  // left NULL is refused by name if the model goes on to use it.
   const Tensor *results[CALL_MAX_ARGS];
 } Call;
 
