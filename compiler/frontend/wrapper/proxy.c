@@ -32,7 +32,7 @@ void proxy_close(Interpreter *in) {
 }
 
 static json_t *node_of(const Interpreter *in, const Expr *call) {
-  if (call->count != ARGUMENT_COUNT || call->operands[NODE]->kind != EXPR_INTEGER)
+  if (call->count <= NODE || call->operands[NODE]->kind != EXPR_INTEGER)
     return NULL;
   json_t *nodes = json_object_get(in->proxied, "nodes");
   return json_object_get(json_array_get(nodes, (size_t)call->operands[NODE]->integer), "node");
@@ -187,6 +187,9 @@ bool proxy_decode(Interpreter *in, const Expr *call, const Value *args, ProxyCal
   if (!decoded->target)
     return fail(in, call->at,
                 "the wrapper's JSON, which names this operator, is missing or damaged");
+  if (call->count != ARGUMENT_COUNT)
+    return wrapper_unknown(in->wrapper, call->at, "unsupported call of '%s' with %zu arguments",
+                           call->name, call->count);
   if (!as_kind(in, args[INTEGERS], call->at, VALUE_ARRAY) ||
       !as_kind(in, args[TENSORS], call->at, VALUE_ARRAY))
     return false;

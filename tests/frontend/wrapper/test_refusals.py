@@ -136,15 +136,15 @@ class Refusals(WrapperCase):
                 self.assertFalse((self.root / "refused").exists())
 
     def test_all_unsupported_calls_are_listed_at_once(self):
-        calls = """aoti_torch_cuda_histc(x); cpp_fused_cos_0(x); aoti_torch_cuda_nonzero(x);
-        aoti_torch_proxy_executor_call_function(proxy_executor, 1); aoti_torch_cuda_histc(x);"""
+        calls = """aoti_torch_cuda_to_sparse(x); cpp_fused_cos_0(x); aoti_torch_cuda_nonzero(x);
+        aoti_torch_proxy_executor_call_function(proxy_executor, 1); aoti_torch_cuda_to_sparse(x);"""
         nodes = [{"node": {"target": name}} for name in ["mine::first", "mine::second"]]
         text = self.changed(wrapper("reuse"), ADD, calls)
         self.write(text, files={"w.wrapper.json": json.dumps({"nodes": nodes})})
         refusal = self.refusal()
         self.assertIn("4 unsupported calls", refusal)
         for cause in [
-            "'aoti_torch_cuda_histc'.*no built-in kernel",
+            "'aoti_torch_cuda_to_sparse'.*no built-in kernel",
             "'cpp_fused_cos_0'.*runs on the CPU",
             "'aoti_torch_cuda_nonzero'.*depends on data",
             "'mine::second'.*custom operator",
