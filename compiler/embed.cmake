@@ -2,7 +2,7 @@
 function(embed_files output)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
     "${PROJECT_SOURCE_DIR}/templates/*" "${PROJECT_SOURCE_DIR}/runtime/*.[ch]"
-    "${PROJECT_SOURCE_DIR}/runtime/python/*")
+    "${PROJECT_SOURCE_DIR}/runtime/python/*" "${PROJECT_SOURCE_DIR}/compiler/*.inc")
   foreach(path IN LISTS paths)
     set("file_${path}" "${PROJECT_SOURCE_DIR}/${path}")
   endforeach()

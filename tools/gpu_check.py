@@ -85,7 +85,8 @@ def find_cases(paths: Sequence[Path]) -> list[Case]:
             name = folder.name
             while any(case.name == name for case in cases):
                 name += "_again"
-            refused = "Must be refused" in facts.get("about", "")
+            about = facts.get("about", "")  # Cases for release 0.1.0 say it of steps on the CPU.
+            refused = "Must be refused" in about and "on the CPU" not in about
             cases.append(Case(folder, name, facts.get("tolerance", DEFAULT_TOLERANCE), refused))
     return cases
 

@@ -3,15 +3,15 @@ find_program(AOTP_NVCC nvcc HINTS "${PROJECT_SOURCE_DIR}/.tools/cuda/bin" ENV CU
   PATHS /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
 add_custom_target(kernels)
 
-# add_kernel(MODULE SOURCE [DEFINITIONS...] [ARCHITECTURE 80]) makes kernels/MODULE.ptx. A project
-# gets whole modules, so each holds only what one call needs.
+# add_kernel(MODULE SOURCE [DEFINITIONS...] [ARCHITECTURE 80] [OPTIONS...]) makes kernels/MODULE.ptx.
+# A project gets whole modules, so each holds only what one call needs.
 function(add_kernel module source)
   set(ptx "${CMAKE_CURRENT_BINARY_DIR}/${module}.ptx")
-  cmake_parse_arguments(kernel "" ARCHITECTURE "" ARCHITECTURE 80 ${ARGN})
+  cmake_parse_arguments(kernel "" ARCHITECTURE OPTIONS ARCHITECTURE 80 ${ARGN})
   list(TRANSFORM kernel_UNPARSED_ARGUMENTS PREPEND -D OUTPUT_VARIABLE definitions)
   add_custom_command(OUTPUT "${ptx}"
     COMMAND "${AOTP_NVCC}" -ptx -arch=compute_${kernel_ARCHITECTURE} -std=c++17 -O3
-            "-I${PROJECT_SOURCE_DIR}" ${definitions}
+            "-I${PROJECT_SOURCE_DIR}" ${definitions} ${kernel_OPTIONS}
             -MD -MF "${ptx}.d" -o "${ptx}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
     DEPENDS "${source}" DEPFILE "${ptx}.d" VERBATIM)
   target_sources(kernels PRIVATE "${ptx}")

@@ -3,8 +3,10 @@
 
 const char *launch_function_name(const Writer *w, const KernelSignature *signature) {
   const Model *model = w->program->model;
-  return arena_format(w->arena, "launch_%s",
-                      model->modules.items[model->kernels.items[signature->kernel].module].name);
+  const Kernel *kernel = &model->kernels.items[signature->kernel];
+  const Module *module = &model->modules.items[kernel->module];
+  bool shares_module = signature->kernel > 0 && kernel[-1].module == kernel->module;
+  return arena_format(w->arena, "launch_%s", shares_module ? kernel->name : module->name);
 }
 
 static void emit_launch_function(Writer *w, const KernelSignature *signature) {

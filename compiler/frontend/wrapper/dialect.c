@@ -72,6 +72,7 @@ static const Row functions[] = {
     // ourselves, and replace the kernel's own griddepcontrol to match.
     {"loadKernel", "...|rr", kernel_load},
     {"launchKernel", ".......r|b", kernel_launch},
+    {"cpp_fused*", "|*", cpu_step_call},
 
     // Assertions.
     {"_check_aoti_runtime_check_inputs_env", "", checks_enabled},
@@ -192,7 +193,7 @@ bool dialect_has_type(const char *type) {
          scalar_type(type) || dialect_is_runtime_type(type);
 }
 
-// With no step on the CPU, a tensor there may as well be on the GPU.
+// Steps for the CPU become kernels, so a tensor there may as well be on the GPU.
 bool dialect_is_runtime_name(const char *name) {
   return is_one_of(name, "cached_torch_device_type_cuda", "cached_torch_device_type_cpu",
                    "cached_torch_layout_strided", "_aoti_aux_stream_cache", "_aoti_event_cache");

@@ -9,10 +9,11 @@
 #include <string.h>
 
 const char *fallback_name(const char *callee) {
-  if (!starts_with(callee, "aoti_torch_") || starts_with(callee, "aoti_torch_cpu_"))
+  if (!starts_with(callee, "aoti_torch_"))
     return NULL;
   callee += strlen("aoti_torch_");
-  return callee + (starts_with(callee, "cuda_") ? strlen("cuda_") : 0);
+  bool has_device = starts_with(callee, "cuda_") || starts_with(callee, "cpu_");
+  return has_device ? strchr(callee, '_') + 1 : callee;
 }
 
 const char *fallback_name_of_target(Arena *arena, const char *target) {

@@ -94,6 +94,7 @@ typedef struct {
   Table kernels;          // Variables, for the members of the kernels' object.
   Table modules;          // Names taken.
   struct json_t *proxied; // See proxy.h.
+  Wrapper *cpu_steps;     // The package's *.kernel.cpp, once it is needed.
   Siblings siblings;
   Table launchings;          // By the name of a launcher.
   const Launching *launcher; // The call_KERNEL function being run, or NULL.
@@ -166,10 +167,13 @@ Builtin tensor_empty, tensor_reinterpret, tensor_as_strided, tensor_from_pool, t
 bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block);
 
 Builtin kernel_load, kernel_launch, launcher_call, fallback_call, fallback_call_proxied;
+Builtin cpu_step_call;
+// A name for the module of that kernel, which no other has.
+const char *module_name(Interpreter *in, const char *kernel);
 // A kernel's LazyKernelCompileResult, and `member` of it.
 bool is_lazy_kernel(const Interpreter *in, const Expr *expr);
 bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value);
-// "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen on the GPU.
+// "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen.
 const char *fallback_name(const char *callee);
 // "sort_stable" for "aten::sort.stable". Other namespaces stay.
 const char *fallback_name_of_target(Arena *arena, const char *target);

@@ -91,7 +91,7 @@ static void identity_add(Interpreter *in, Bytes source, const KernelCode *code) 
 }
 
 // Names of fused kernels run to hundreds of letters; the number at the end tells them apart.
-static const char *module_name(Interpreter *in, const char *kernel) {
+const char *module_name(Interpreter *in, const char *kernel) {
   const char *number = strrchr(kernel, '_');
   if (strlen(kernel) > MODULE_NAME_BYTES)
     kernel =

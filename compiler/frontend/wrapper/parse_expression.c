@@ -252,8 +252,7 @@ static Expr *parse_unary(Parser *parser) {
   return result;
 }
 
-// From 1, the loosest; 0 for a token that is no binary operator.
-static int precedence_of(const Token *token) {
+int binary_precedence(const Token *token) {
   static const char *const levels[][5] = {
       {"||"},       {"&&"},     {"|"},          {"^"}, {"&"}, {"==", "!="}, {"<", "<=", ">", ">="},
       {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"}};
@@ -266,7 +265,7 @@ static int precedence_of(const Token *token) {
 // binary = unary (operator binary)*
 static Expr *parse_binary(Parser *parser, int loosest) {
   Expr *left = parse_unary(parser);
-  for (int precedence; left && (precedence = precedence_of(parser->token)) >= loosest;) {
+  for (int precedence; left && (precedence = binary_precedence(parser->token)) >= loosest;) {
     const Token *token = parser->token++;
     Expr expr = {.kind = EXPR_BINARY, .at = token->at};
     expr.name = parser_intern(parser, token->at, token->size);

@@ -7,5 +7,7 @@
 #define MAX_NESTING 200
 
 bool function_parse(Wrapper *wrapper, Function *function);
+// From 1, the loosest; 0 for a token that is no binary operator.
+int binary_precedence(const Token *token);
 
 #endif

@@ -43,10 +43,10 @@ static Fallback call_describe(const SupportCheck *check, const Expr *call) {
     return (Fallback){.name = name, .supported = true};
   if (equal(call->name, PROXY_FUNCTION))
     return proxied_describe(check->in, call);
-  if (starts_with(call->name, "cpp_fused") || starts_with(call->name, "aoti_torch_cpu_"))
+  if (starts_with(call->name, "aoti_torch_cpu_"))
     return (Fallback){.name = call->name,
-                      .why = "a step that runs on the CPU; keep the model, its inputs and all "
-                             "its tensors on the GPU, and export again"};
+                      .why = "a library call on the CPU that has no built-in kernel; keep its "
+                             "tensors on the GPU, and export again"};
   if (name && (starts_with(name, "nonzero") || equal(name, "masked_select") ||
                equal(name, "repeat_interleave_Tensor")))
     return (Fallback){.name = call->name,

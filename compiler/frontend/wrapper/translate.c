@@ -2,6 +2,8 @@
 
 #include "compiler/frontend/wrapper/proxy.h"
 
+#include <string.h>
+
 // Real wrappers need under 3.
 #define FUEL_PER_TOKEN 32
 
@@ -45,6 +47,11 @@ static bool model_run(Interpreter *in, const Function *graph) {
 }
 
 static bool graphs_translate(Interpreter *in) {
+  const char *text = in->wrapper->source->text.data, *for_cpu = strstr(text, "aoti_include/cpu.h");
+  if (for_cpu && !strstr(text, "aoti_include/cuda.h"))
+    return fail(in, for_cpu,
+                "the model was exported for the CPU; move it and its inputs to a GPU, and export "
+                "again");
   const Function *graphs[] = {wrapper_function(in->wrapper, "run_impl"),
                               wrapper_function(in->wrapper, "_const_run_impl")};
   if (!graphs[0] || !graphs[1] || !constants_declare(in) || !inputs_declare(in))

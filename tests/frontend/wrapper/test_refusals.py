@@ -136,7 +136,7 @@ class Refusals(WrapperCase):
                 self.assertFalse((self.root / "refused").exists())
 
     def test_all_unsupported_calls_are_listed_at_once(self):
-        calls = """aoti_torch_cuda_to_sparse(x); cpp_fused_cos_0(x); aoti_torch_cuda_nonzero(x);
+        calls = """aoti_torch_cuda_to_sparse(x); aoti_torch_cpu_qr(x); aoti_torch_cuda_nonzero(x);
         aoti_torch_proxy_executor_call_function(proxy_executor, 1); aoti_torch_cuda_to_sparse(x);"""
         nodes = [{"node": {"target": name}} for name in ["mine::first", "mine::second"]]
         text = self.changed(wrapper("reuse"), ADD, calls)
@@ -145,7 +145,7 @@ class Refusals(WrapperCase):
         self.assertIn("4 unsupported calls", refusal)
         for cause in [
             "'aoti_torch_cuda_to_sparse'.*no built-in kernel",
-            "'cpp_fused_cos_0'.*runs on the CPU",
+            "'aoti_torch_cpu_qr'.*on the CPU",
             "'aoti_torch_cuda_nonzero'.*depends on data",
             "'mine::second'.*custom operator",
         ]:
