@@ -45,6 +45,8 @@ aotp_status aotp_instance_profile(aotp_instance *instance, const aotp_tensor *in
                                   size_t output_count, aotp_profile_callback *callback, void *user);
 // NAME_reset: state as it was at load, in the order of `stream`.
 aotp_status aotp_instance_reset(aotp_instance *instance, void *stream);
+// NAME_seed: starts the instance's random numbers anew, in the order of `stream`.
+aotp_status aotp_instance_seed(aotp_instance *instance, uint64_t seed, void *stream);
 
 // For programs with no CUDA headers: NAME_stream (the instance's own), NAME_wait, NAME_alloc,
 // NAME_free, NAME_upload and NAME_download (both return when the copy is done), NAME_launch.

@@ -3,9 +3,12 @@
 
 #include "runtime/execute.h"
 #include "runtime/graph.h"
+#include "runtime/hash.h"
 #include "runtime/tensors.h"
 
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 #define DEFAULT_MAX_GRAPHS 16
 #define KNOWN_FLAGS (AOTP_NO_GRAPH | AOTP_NO_OVERLAP | AOTP_NO_EARLY_LAUNCH)
@@ -77,6 +80,27 @@ static bool state_reset(aotp_instance *instance, void *stream) {
                                             model->first_state, model->state_bytes, stream);
 }
 
+static bool generator_set(aotp_instance *instance, uint64_t seed, void *stream) {
+  instance->on_default_stream |= !stream;
+  instance->seeded[0] = seed;
+  return AOTP_CU(&instance->session, upload, instance->generator.address, instance->seeded,
+                 sizeof instance->seeded, stream);
+}
+
+// The system's entropy is not asked for the seed, as a device that has just booted may wait for it.
+static bool generator_create(aotp_instance *instance) {
+  struct timespec now = {0};
+  timespec_get(&now, TIME_UTC);
+  const int64_t facts[] = {now.tv_sec, now.tv_nsec, getpid(), (intptr_t)instance};
+  aotp_hash hash = {0};
+  aotp_hash_add(&hash, facts, sizeof facts);
+  if (!aotp_area_ensure(instance, &instance->generator, sizeof instance->seeded))
+    return false;
+  instance->bases[AOTP_SPACE_GENERATOR] = instance->generator.address;
+  return generator_set(instance, aotp_hash_value(&hash), instance->stream) &&
+         AOTP_CU(&instance->session, stream_wait, instance->stream);
+}
+
 static bool options_check(aotp_instance *instance, const aotp_instance_options *given) {
   aotp_session *session = &instance->session;
   aotp_instance_options *options = &instance->options;
@@ -144,6 +168,7 @@ aotp_status aotp_instance_create(aotp_model *model, const aotp_instance_options 
     return session->status;
   }
   if (aotp_enter(session) && options_check(self, options) && instance_allocate(self) &&
+      (!self->program->draws_random || generator_create(self)) &&
       has_fixed_shapes(&self->program->signature) && aotp_tensors_plan_largest(self))
     aotp_workspace_ensure(self);
   self->created = aotp_leave(session) == AOTP_OK;
@@ -177,6 +202,8 @@ static void instance_release_device(aotp_instance *instance) {
   for (size_t i = 0; i < AOTP_COUNT(memory); i++)
     if (memory[i])
       driver->mem_free(memory[i]);
+  if (instance->generator.address)
+    driver->mem_free(instance->generator.address);
   for (size_t i = 0; i < instance->retired_count; i++)
     driver->mem_free(instance->retired[i]);
   aotp_graphs_free(instance);
@@ -218,6 +245,12 @@ aotp_status aotp_instance_reserve(aotp_instance *instance, const aotp_tensor *in
 aotp_status aotp_instance_reset(aotp_instance *instance, void *stream) {
   if (aotp_instance_enter(instance))
     state_reset(instance, stream);
+  return aotp_instance_leave(instance);
+}
+
+aotp_status aotp_instance_seed(aotp_instance *instance, uint64_t seed, void *stream) {
+  if (aotp_instance_enter(instance) && instance->program->draws_random)
+    generator_set(instance, seed, stream);
   return aotp_instance_leave(instance);
 }
 

@@ -59,6 +59,8 @@ struct aotp_instance {
 
   CuAddress *bases; // Of each space.
   aotp_area state, workspace, scratch[AOTP_SCRATCH_AREAS];
+  aotp_area generator;
+  uint64_t seeded[2]; // The generator as it was last set; a copy in a stream may still read it.
   bool captured;      // A graph of the caller's points into our memory,
   CuAddress *retired; // so what it outgrows is kept.
   size_t retired_count, retired_capacity;

@@ -73,6 +73,8 @@ typedef struct {
   void (*prepare)(aotp_run *run); // Once per model, at load; or NULL.
   uint64_t prepare_workspace_bytes;
   void (*run)(aotp_run *run); // NULL in a C package that only launches by name.
+
+  bool draws_random; // Each instance has an `aotp_generator`.
 } aotp_program;
 
 // The model of the library being built.
@@ -101,6 +103,9 @@ typedef uint64_t aotp_ptr;
 aotp_ptr aotp_input(aotp_run *run, size_t index);
 aotp_ptr aotp_output(aotp_run *run, size_t index);
 aotp_ptr aotp_weight(aotp_run *run, size_t index);
+// The instance's random state, in a program that `draws_random`: two uint64_t, the seed and the
+// number of draws since it was set. A kernel that draws must add to the second.
+aotp_ptr aotp_generator(aotp_run *run);
 // A part of the workspace. Steps that touch the same bytes keep their order.
 aotp_ptr aotp_buffer(aotp_run *run, int64_t offset, int64_t bytes);
 const int64_t *aotp_sizes(const aotp_run *run);

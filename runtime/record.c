@@ -77,6 +77,12 @@ aotp_ptr aotp_weight(aotp_run *run, size_t index) {
   return region_add(run, space, model->weight_offsets[index], info->bytes);
 }
 
+aotp_ptr aotp_generator(aotp_run *run) {
+  if (!run->instance->generator.address)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "the program draws no random numbers");
+  return region_add(run, AOTP_SPACE_GENERATOR, 0, run->instance->generator.bytes);
+}
+
 aotp_ptr aotp_buffer(aotp_run *run, int64_t offset, int64_t bytes) {
   size_t limit = run->instance->workspace_bytes;
   if (offset < 0 || bytes < 0 || (uint64_t)offset + (uint64_t)bytes > limit)

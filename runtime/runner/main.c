@@ -31,10 +31,21 @@ static bool gives_same_bits(Instance *instance, Run *run, long pass) {
   return ok;
 }
 
-static bool repeat_all(Instance *instance, const Options *options) {
+static bool seed_set(Instance *instance, uint64_t seed) {
+#if MODEL_HAS_OWN(seed) // Only a C package can, and none of them draws random numbers.
+  (void)instance;
+  (void)seed;
+  return true;
+#else
+  return succeeded(instance, MODEL(seed)(instance, seed, MODEL(stream)(instance)));
+#endif
+}
+
+static bool repeat_all(Instance *instance, const Options *options, uint64_t seed) {
   bool ok = true;
   for (long pass = 2; ok && pass <= options->repeat; pass++) {
-    ok = succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance)));
+    ok = succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance))) &&
+         seed_set(instance, seed);
     for (size_t i = 0; ok && i < options->run_count; i++)
       ok = gives_same_bits(instance, &options->runs[i], pass);
   }
@@ -47,7 +58,10 @@ static bool repeat_all(Instance *instance, const Options *options) {
 static bool answer_all(Model *model, const Options *options, double *first_output_ms) {
   Instance *instance;
   const aotp_status status = MODEL(create)(model, &options->instance, &instance);
-  bool ran = succeeded(instance, status), right = true;
+  // Passes can give the same bits only from a seed that is known here.
+  const uint64_t seed = options->has_seed ? options->seed : (uint64_t)(now_ms() * 1e6);
+  const bool is_seeded = options->has_seed || options->repeat > 1;
+  bool ran = succeeded(instance, status) && (!is_seeded || seed_set(instance, seed)), right = true;
   for (size_t i = 0; ran && i < options->run_count; i++) {
     Run *run = &options->runs[i];
     ran = run_once(instance, run, run->outputs);
@@ -56,7 +70,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
     right = ran && report_outputs(run, i) && right;
     restore_inputs(run);
   }
-  const bool ok = ran && right && repeat_all(instance, options);
+  const bool ok = ran && right && repeat_all(instance, options, seed);
   MODEL(destroy)(instance);
   return ok;
 }

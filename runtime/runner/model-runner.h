@@ -9,6 +9,8 @@
 #define PASTE(a, b) a##b
 #define PASTE_EXPANDED(a, b) PASTE(a, b)
 #define MODEL(name) PASTE_EXPANDED(AOTP_MODEL_PREFIX, name) // MODEL(run) is NAME_run.
+// For #if: whether a C package has a NAME_name of its own, so that the library lacks ours.
+#define MODEL_HAS_OWN(name) PASTE_EXPANDED(AOTP_OWN_, MODEL(name))
 
 typedef MODEL(model) Model;
 typedef MODEL(instance) Instance;
@@ -28,7 +30,8 @@ typedef struct {
   Run *runs;
   size_t run_count;
   double tolerance; // Of the runs that have none of their own.
-  bool bench, profile, skip_without_gpu;
+  bool bench, profile, skip_without_gpu, has_seed;
+  uint64_t seed;
   long repeat, threads;
   aotp_model_options model;
   aotp_instance_options instance;

@@ -1,6 +1,7 @@
 // The runner's command line.
 #include "model-runner.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
@@ -22,6 +23,7 @@ static const char help[] =
     "                   booleans must be equal, and NaN never passes\n"
     "  --max-error T    the same, for that run alone\n"
     "  --repeat N       do all runs N times from fresh state, and require the same bits\n"
+    "  --seed N         start the model's random numbers from this seed\n"
     "  --bench          print first_output_ms, from the start of the process, and run_us, the\n"
     "                   median of a run and its wait, with the first inputs on the GPU\n"
     "  --threads N      with --bench, print runs_per_second for N threads, an instance each\n"
@@ -36,14 +38,23 @@ static const char help[] =
     "Exit status: 0 done, 1 failed or not as expected, 2 wrong usage.\n";
 
 static const struct option long_options[] = {
-    {"input", required_argument, NULL, 'i'},      {"output", required_argument, NULL, 'o'},
-    {"expect", required_argument, NULL, 'e'},     {"tolerance", required_argument, NULL, 't'},
-    {"repeat", required_argument, NULL, 'r'},     {"bench", no_argument, NULL, 'b'},
-    {"threads", required_argument, NULL, 'j'},    {"profile", no_argument, NULL, 'p'},
-    {"weights", required_argument, NULL, 'w'},    {"device", required_argument, NULL, 'd'},
-    {"disable", required_argument, NULL, 'x'},    {"help", no_argument, NULL, 'h'},
-    {"written", required_argument, NULL, 'W'},    {"max-error", required_argument, NULL, 'm'},
-    {"skip-without-gpu", no_argument, NULL, 's'}, {NULL, 0, NULL, 0},
+    {"input", required_argument, NULL, 'i'},
+    {"output", required_argument, NULL, 'o'},
+    {"expect", required_argument, NULL, 'e'},
+    {"tolerance", required_argument, NULL, 't'},
+    {"repeat", required_argument, NULL, 'r'},
+    {"bench", no_argument, NULL, 'b'},
+    {"threads", required_argument, NULL, 'j'},
+    {"profile", no_argument, NULL, 'p'},
+    {"weights", required_argument, NULL, 'w'},
+    {"device", required_argument, NULL, 'd'},
+    {"disable", required_argument, NULL, 'x'},
+    {"help", no_argument, NULL, 'h'},
+    {"written", required_argument, NULL, 'W'},
+    {"max-error", required_argument, NULL, 'm'},
+    {"skip-without-gpu", no_argument, NULL, 's'},
+    {"seed", required_argument, NULL, 'S'},
+    {NULL, 0, NULL, 0},
 };
 
 static void print_size(const aotp_tensor_info *port, int dim) {
@@ -94,6 +105,15 @@ static bool read_tolerance(const char *option, double *tolerance) {
          complain("%s takes a number of 0 or more, not '%s'", option, optarg);
 }
 
+static bool read_seed(uint64_t *seed) {
+  char *end;
+  errno = 0;
+  *seed = strtoull(optarg, &end, 10);
+  return (end != optarg && !*end && !errno && !strchr(optarg, '-')) ||
+         complain("--seed takes a whole number from 0 to %llu, not '%s'",
+                  (unsigned long long)UINT64_MAX, optarg);
+}
+
 static bool read_disabled(uint32_t *flags) {
   for (const char *name = strtok(optarg, ","); name; name = strtok(NULL, ",")) {
     const uint32_t flag = strcmp(name, "graph") == 0          ? AOTP_NO_GRAPH
@@ -142,6 +162,9 @@ static bool read_option(Options *options, int letter) {
     return options->skip_without_gpu = true;
   case 'r':
     return read_count("--repeat", 1, INT32_MAX, &options->repeat);
+  case 'S':
+    options->has_seed = true;
+    return read_seed(&options->seed);
   case 'b':
     return options->bench = true;
   case 'j':

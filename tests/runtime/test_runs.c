@@ -154,6 +154,43 @@ TEST(state_is_an_instances_own_and_resets) {
   assert_toy_answer(rig.y, 2, 1);
 }
 
+// The toy's kernel copies the generator's 16 bytes to y, as floats added to zeros.
+static void run_showing_generator(aotp_run *run) {
+  toy_add(run, TOY_ADD, aotp_generator(run), aotp_input(run, 0), aotp_output(run, 0), TOY_WIDTH);
+}
+
+static uint64_t seed_seen(void) {
+  uint64_t seen[2];
+  memset(rig.x, 0, sizeof seen);
+  OK(rig_run(1));
+  memcpy(seen, rig.y, sizeof seen);
+  assert_int_equal(seen[1], 0);
+  return seen[0];
+}
+
+TEST(a_seed_is_an_instances_own_and_outlives_a_reset) {
+  rig.program.run = run_showing_generator;
+  rig.program.draws_random = true;
+  rig_start();
+  const uint64_t unseeded = seed_seen(), seed = 0x4048f5c33fc00000;
+  aotp_instance *first = rig.instance;
+  OK(aotp_instance_seed(first, seed, rig.stream));
+  OK(aotp_instance_create(rig.model, NULL, &rig.instance));
+  assert_int_not_equal(seed_seen(), unseeded);
+  assert_int_not_equal(seed_seen(), seed);
+  aotp_instance_destroy(rig.instance);
+  rig.instance = first;
+  OK(aotp_instance_reset(first, rig.stream));
+  assert_int_equal(seed_seen(), seed);
+}
+
+TEST(only_a_program_that_draws_has_a_generator) {
+  rig.program.run = run_showing_generator;
+  rig_start();
+  OK(aotp_instance_seed(rig.instance, 1, rig.stream));
+  assert_refused(rig_run(1), AOTP_ERROR_ARGUMENT, "draws no random numbers");
+}
+
 TEST(a_host_run_follows_what_was_queued_on_the_default_stream) {
   rig_start();
   float y[2 * TOY_WIDTH], x[2 * TOY_WIDTH];
@@ -330,6 +367,8 @@ int main(void) {
       RIGGED(capture_cannot_grow_the_workspace),
       RIGGED(a_captured_graph_survives_a_larger_run),
       RIGGED(state_is_an_instances_own_and_resets),
+      RIGGED(a_seed_is_an_instances_own_and_outlives_a_reset),
+      RIGGED(only_a_program_that_draws_has_a_generator),
       RIGGED(a_host_run_follows_what_was_queued_on_the_default_stream),
       RIGGED(the_least_recently_used_graph_goes),
       RIGGED(after_reserve_no_run_allocates_on_the_gpu),

@@ -111,7 +111,7 @@ const char *library_own_functions(Arena *arena, const Model *model, const char *
     at += strlen(guard);
     const char *name = arena_format(arena, "%s%.*s", model->name, (int)strcspn(at, " \n"), at);
     if (package_declares(model, name))
-      text_format(&text, "#define AOTP_OWN_%s // The package has its own.\n", name);
+      text_format(&text, "#define AOTP_OWN_%s 1 // The package has its own.\n", name);
   }
   return text_string(&text);
 }

@@ -76,6 +76,7 @@ static void add_model(Writer *w, const Library *library, const ProjectOptions *o
               "#define %s_model aotp_model\n#define %s_instance aotp_instance\n"
               "#include \"include/%s.h\"\n",
               name, name, name);
+  text_format(&w->headers, "#ifdef AOTP_OWN_%s_seed\n#define %s_seed NULL\n#endif\n", name, name);
   text_format(&w->rows, "    AOTP_LIBRARY(%s, %s),\n",
               c_string(w->arena, model->source_name ? model->source_name : name), name);
   if (options->architectures.list.count && w->architectures.size)

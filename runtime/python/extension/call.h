@@ -39,6 +39,7 @@ bool aotp_engine_open(Engine *engine, const aotp_library *library,
                       const aotp_model_options *options, aotp_session *session);
 void aotp_engine_close(Engine *engine);
 bool aotp_engine_reset(Engine *engine, aotp_session *session);
+bool aotp_engine_seed(Engine *engine, uint64_t seed, aotp_session *session);
 
 // Checks the inputs' shapes and layouts, and sets `tensors` but for their data.
 bool aotp_call_plan(Call *call, aotp_session *session);

@@ -22,15 +22,27 @@ void aotp_engine_close(Engine *engine) {
   engine->library->unload(engine->model);
 }
 
-bool aotp_engine_reset(Engine *engine, aotp_session *session) {
+// Waits for what a call with this status queued, and releases the instance.
+static bool engine_finish(Engine *engine, aotp_status status, aotp_session *session) {
   const aotp_library *library = engine->library;
-  pthread_mutex_lock(&engine->running);
-  void *stream = library->stream(engine->instance);
-  aotp_status status = library->reset(engine->instance, stream);
   if (status == AOTP_OK)
-    status = library->wait(engine->instance, stream);
+    status = library->wait(engine->instance, library->stream(engine->instance));
   if (status != AOTP_OK)
     aotp_refuse(session, status, "%s", library->error(engine->instance));
   pthread_mutex_unlock(&engine->running);
   return status == AOTP_OK;
+}
+
+bool aotp_engine_reset(Engine *engine, aotp_session *session) {
+  pthread_mutex_lock(&engine->running);
+  void *stream = engine->library->stream(engine->instance);
+  return engine_finish(engine, engine->library->reset(engine->instance, stream), session);
+}
+
+bool aotp_engine_seed(Engine *engine, uint64_t seed, aotp_session *session) {
+  if (!engine->library->seed)
+    return true;
+  pthread_mutex_lock(&engine->running);
+  void *stream = engine->library->stream(engine->instance);
+  return engine_finish(engine, engine->library->seed(engine->instance, seed, stream), session);
 }

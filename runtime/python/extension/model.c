@@ -170,6 +170,19 @@ static PyObject *model_reset(Model *self, PyObject *Py_UNUSED(args)) {
   return ok ? Py_NewRef(Py_None) : aotp_raise(self->engine.signature->name, &session);
 }
 
+static PyObject *model_seed(Model *self, PyObject *given) {
+  PyObject *number = PyNumber_Index(given);
+  uint64_t seed = number ? PyLong_AsUnsignedLongLong(number) : 0;
+  Py_XDECREF(number);
+  if (PyErr_Occurred())
+    return NULL;
+  aotp_session session = {0};
+  PyThreadState *thread = PyEval_SaveThread();
+  bool ok = aotp_engine_seed(&self->engine, seed, &session);
+  PyEval_RestoreThread(thread);
+  return ok ? Py_NewRef(Py_None) : aotp_raise(self->engine.signature->name, &session);
+}
+
 // ---- Describing ----
 
 static PyStructSequence_Field info_fields[] = {
@@ -231,6 +244,8 @@ static PyGetSetDef properties[] = {
 static PyMethodDef methods[] = {
     {"reset", AOTP_METHOD(model_reset), METH_NOARGS,
      "reset($self)\n--\n\nSets the state that the model keeps between calls back to its start."},
+    {"seed", AOTP_METHOD(model_seed), METH_O,
+     "seed($self, seed, /)\n--\n\nStarts the model's random numbers anew, from 0 to 2**64 - 1."},
     {0},
 };
 

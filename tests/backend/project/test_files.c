@@ -108,7 +108,7 @@ static void a_later_function_gives_way_to_the_package_s_own(void **state) {
   const Model model = model_with("a.c", "void f(void) { net_seed(); }\n"
                                         "int net_tune(void), net_plans; // net_plan\n");
   assert_string_equal(library_own_functions(&arena, &model, header),
-                      "#define AOTP_OWN_net_tune // The package has its own.\n");
+                      "#define AOTP_OWN_net_tune 1 // The package has its own.\n");
 }
 
 static void describes_dynamic_inputs(void **state) {

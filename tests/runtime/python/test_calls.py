@@ -44,6 +44,12 @@ class Calls(Case):
         self.model.reset()
         self.assertEqual([*counts, self.model(X, self.tally)[1].tolist()], [1, 2, 1, 1])
 
+    def test_a_seed_is_any_unsigned_integer(self):
+        for seed in 0, 2**64 - 1, numpy.int32(7):
+            self.assertIsNone(self.model.seed(seed))
+        for seed, error in (-1, OverflowError), (2**64, OverflowError), (1.5, TypeError):
+            self.assertRaises(error, self.model.seed, seed)
+
     def test_host_inputs_in_any_layout(self):
         for x in views(X):
             for tally in views(STEPS):

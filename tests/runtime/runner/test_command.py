@@ -163,6 +163,8 @@ class Runner(unittest.TestCase):
             "--input a --max-error 1 --max-error 2",
             "--input a --max-error -1",
             "--input a --repeat 0",
+            "--input a --seed -1",
+            "--input a --seed 18446744073709551616",
             "--input a --threads 2",
             "--input a --disable speed",
             "--input a --fast",
