@@ -33,6 +33,8 @@ class Expected:
     dtype: torch.dtype
     strides: tuple[int, ...] | None
     tolerance: float
+    # For a result that is not unique, such as eigenvectors: what all right ones have in common.
+    invariant: Callable[[torch.Tensor], torch.Tensor] = lambda values: values
 
 
 def describe(value: Any) -> str:
@@ -150,7 +152,7 @@ def values_fault(got: torch.Tensor, expected: Expected) -> str | None:
         got, want = torch.view_as_real(got), torch.view_as_real(want)
     if not got.is_floating_point():
         return None if torch.equal(got, want) else f"has {(got != want).sum()} wrong elements"
-    got, want = got.double(), want.double()
+    got, want = expected.invariant(got.double()), expected.invariant(want.double())
     finite = want.isfinite()
     if not torch.allclose(got[~finite], want[~finite], equal_nan=True):
         return "lacks an infinity or a NaN"

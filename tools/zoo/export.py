@@ -12,7 +12,14 @@ import torch
 from case import CASES
 from folder import write_folder
 
-MODEL_FILES = ("architectures", "control_flow", "dynamic_shapes", "library_calls", "memory_use")
+MODEL_FILES = (
+    "architectures",
+    "control_flow",
+    "dynamic_shapes",
+    "library_calls",
+    "linear_algebra",
+    "memory_use",
+)
 
 
 def main() -> None:

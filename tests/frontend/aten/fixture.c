@@ -90,11 +90,11 @@ static void ops_select(Fixture *f) {
 
 bool lower_operands(Fixture *f, const char *name, const Operand *args, size_t count) {
   static const char *const letters[] = {
-      [OPERAND_NONE] = "TIFD", [OPERAND_TENSOR] = "tT", [OPERAND_SCALAR] = "iIfFdD",
-      [OPERAND_LIST] = "l",    [OPERAND_TENSORS] = "L", [OPERAND_STRING] = "s"};
+      [OPERAND_NONE] = "TIFDSV", [OPERAND_TENSOR] = "tT", [OPERAND_SCALAR] = "iIfFdDvV",
+      [OPERAND_LIST] = "l",      [OPERAND_TENSORS] = "L", [OPERAND_STRING] = "sS"};
   const Lowering *row = lowering_find(name);
   assert_non_null(row);
-  assert_int_equal(count, strcspn(row->signature, "rn"));
+  assert_int_equal(count, strcspn(row->signature, "rn "));
   f->call = (Call){.name = name, .arg_count = count};
   for (size_t i = 0; i < count; i++) {
     assert_non_null(strchr(letters[args[i].kind], row->signature[i]));

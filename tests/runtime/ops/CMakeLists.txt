@@ -11,6 +11,11 @@ add_executable(test_ops_gemm test_gemm.c ${operations})
 target_link_libraries(test_ops_gemm PRIVATE PkgConfig::CMOCKA)
 add_test(NAME ops.gemm COMMAND test_ops_gemm)
 
+add_executable(test_ops_teams test_teams.c "${PROJECT_SOURCE_DIR}/runtime/ops/linalg.c"
+  "${PROJECT_SOURCE_DIR}/runtime/ops/teams.c" "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
+target_link_libraries(test_ops_teams PRIVATE PkgConfig::CMOCKA)
+add_test(NAME ops.teams COMMAND test_ops_teams)
+
 # The vendor paths run only on a GPU. Where their headers are at hand, they are at least compiled.
 get_filename_component(toolkit "${AOTP_NVCC}/../.." ABSOLUTE)
 if(EXISTS "${toolkit}/include/cublasLt.h" AND EXISTS "${toolkit}/include/cudnn.h")
