@@ -13,8 +13,15 @@ option(AOTP_WERROR "Treat warnings as errors" OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${AOTP_WERROR}>:-Werror>)
 include_directories("${PROJECT_SOURCE_DIR}")
 
+if(SKBUILD)
+  include(tools/install/wheel_requirements.cmake)
+endif()
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+if(SKBUILD) # pip is building the wheel.
+  include(tools/install/wheel.cmake)
+  return()
+endif()
 add_subdirectory(tools/install)
 
 include(CTest)

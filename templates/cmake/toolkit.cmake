@@ -1,13 +1,27 @@
 # Finds NVIDIA's ptxas, fatbinary and bin2c. They run on the build host, so a cross build looks
 # outside its sysroot, and they need no host compiler.
 
+# Where pip puts NVIDIA's wheels: in the active environment, or beside a CMake from pip.
+function(aotp_find_wheels result)
+  set(patterns "${CMAKE_ROOT}/../../../../nvidia/cu[0-9]*")
+  foreach(environment VIRTUAL_ENV CONDA_PREFIX)
+    if(DEFINED ENV{${environment}})
+      list(APPEND patterns "$ENV{${environment}}/lib/python3*/site-packages/nvidia/cu[0-9]*")
+    endif()
+  endforeach()
+  file(GLOB folders ${patterns})
+  set(${result} "${folders}" PARENT_SCOPE)
+endfunction()
+
 function(aotp_find_tool variable name)
-  find_program(${variable} ${name} NO_CMAKE_FIND_ROOT_PATH
-    HINTS ${ARGN} PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda PATH_SUFFIXES bin
+  aotp_find_wheels(wheels)
+  find_program(${variable} ${name} NO_CMAKE_FIND_ROOT_PATH HINTS ${ARGN}
+    PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /opt/cuda ${wheels} PATH_SUFFIXES bin
     DOC "The build host's ${name}, from the CUDA toolkit")
   if(NOT ${variable})
     message(FATAL_ERROR "NVIDIA's ${name} was not found. Put the bin folder of a CUDA toolkit (12 "
-      "or newer) on PATH, or set CUDAToolkit_ROOT to the toolkit or ${variable} to the program.")
+      "or newer) on PATH, or set CUDAToolkit_ROOT to the toolkit or ${variable} to the program. "
+      "`pip install nvidia-cuda-nvcc`, in an active virtual environment, is enough too.")
   endif()
   # A bare name is allowed, but the build depends on the file.
   get_filename_component(program "${${variable}}" PROGRAM)

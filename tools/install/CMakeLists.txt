@@ -16,7 +16,7 @@ install(FILES
   "${CMAKE_CURRENT_BINARY_DIR}/aoti-package-config-version.cmake" DESTINATION "${package_folder}")
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/aoti-package.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" "${PROJECT_SOURCE_DIR}/examples" TYPE DOC
-  PATTERN __pycache__ EXCLUDE)
+  PATTERN __pycache__ EXCLUDE REGEX "/resnet/(build|model)$" EXCLUDE)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -1,0 +1,1 @@
+"""The process that `export` starts. It changes PyTorch for good: import it nowhere else."""
