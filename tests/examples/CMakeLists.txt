@@ -1,4 +1,11 @@
-# The package of examples/pytorch can only be exported on a GPU, so its program is just compiled.
-add_model_header(classifier)
-add_library(pytorch_example OBJECT "${PROJECT_SOURCE_DIR}/examples/pytorch/main.c")
-target_include_directories(pytorch_example PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
+# Exporting examples/resnet takes PyTorch and a download, so here its program is only compiled.
+pkg_check_modules(STB QUIET IMPORTED_TARGET stb)
+if(NOT STB_FOUND)
+  add_skipped_test(examples.resnet "stb_image is not installed")
+  return()
+endif()
+add_model_header(resnet)
+file(CONFIGURE OUTPUT include/labels.inc CONTENT "\"label\",\n")
+add_library(resnet_example OBJECT "${PROJECT_SOURCE_DIR}/examples/resnet/main.c")
+target_include_directories(resnet_example PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/include")
+target_link_libraries(resnet_example PRIVATE PkgConfig::STB)
