@@ -1,6 +1,6 @@
 #!/bin/sh
-# Packs the built tool, the shared libraries that it needs and gpu_check.py, for a GPU machine that
-# lacks those libraries. That machine's glibc must be no older than this one's. There:
+# Packs the built tool, the shared libraries that it needs and the Python tools, for a GPU machine
+# that lacks those libraries. That machine's glibc must be no older than this one's. There:
 #   tar xf BUNDLE.tar.xz && bundle/gpu_check.py --tool bundle/aoti-package CASES
 set -eu
 
@@ -17,7 +17,8 @@ trap 'rm -rf "$stage"' EXIT
 lib=$stage/bundle/lib
 mkdir -p "$lib"
 strip -o "$lib/aoti-package" "$tool"
-cp "$(dirname "$0")/gpu_check.py" "$stage/bundle"
+tar -C "$(dirname "$0")" --exclude __pycache__ -cf - gpu_check.py python bench sweep zoo |
+  tar -C "$stage/bundle" -xf -
 
 # Follows each file's own needs, so that a library left out takes its needs with it.
 resolved=$(ldd "$tool")
@@ -45,5 +46,7 @@ lib=$(dirname "$(readlink -f "$0")")/lib
 LD_LIBRARY_PATH=$lib exec "$lib/aoti-package" "$@"
 END
 chmod +x "$stage/bundle/aoti-package"
+mkdir "$stage/bundle/python/aoti_package/bin"
+ln -s ../../../aoti-package "$stage/bundle/python/aoti_package/bin"
 tar -C "$stage" -cf - bundle | xz -T0 -3 >"$archive"
 du -h "$archive"

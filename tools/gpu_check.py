@@ -9,8 +9,6 @@ and examples/c_package is trained first and run too. A folder of cases stands fo
 
 import argparse
 import fnmatch
-import itertools
-import json
 import os
 import re
 import shlex
@@ -26,10 +24,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parent / "python"))
+
+from aoti_package.cases import Case, find_cases
+from aoti_package.tool import Error, build_commands, package_command
+
 ROOT = Path(__file__).resolve().parent.parent
 STAGES = ("package", "build", "run")
 PROJECT_NAME = "model"
-DEFAULT_TOLERANCE = 1e-4
 LINES_SHOWN = 20
 SANITIZER = ("compute-sanitizer", "--error-exitcode", "1")
 
@@ -41,54 +43,11 @@ class CheckError(Exception):
 
 
 @dataclass(frozen=True)
-class Case:
-    folder: Path
-    name: str
-    tolerance: float
-    must_be_refused: bool
-
-    @property
-    def package(self) -> Path:
-        archive = self.folder / "model.pt2"
-        return archive if archive.exists() else self.folder
-
-    @property
-    def runs_by_runner(self) -> dict[str, Path]:
-        folders = {path.parent for path in self.folder.glob("**/run0.in.safetensors")}
-        return {
-            PROJECT_NAME + ("" if folder == self.folder else f"_{folder.name}") + "-run": folder
-            for folder in sorted(folders)
-        }
-
-
-@dataclass(frozen=True)
 class Result:
     name: str
     passed: bool
     seconds: float
     summary: str
-
-
-def is_case(folder: Path) -> bool:
-    return (folder / "case.json").is_file() or any(folder.glob("*.c"))
-
-
-def find_cases(paths: Sequence[Path]) -> list[Case]:
-    cases: list[Case] = []
-    for path in paths:
-        folders = [path] if is_case(path) else sorted(filter(is_case, path.glob("*/")))
-        if not folders:
-            sys.exit(f"{path}: it is no case folder, and holds none")
-        for folder in (folder.resolve() for folder in folders):
-            described = folder / "case.json"
-            facts = json.loads(described.read_text()) if described.exists() else {}
-            name = folder.name
-            while any(case.name == name for case in cases):
-                name += "_again"
-            about = facts.get("about", "")  # Cases for release 0.1.0 say it of steps on the CPU.
-            refused = "Must be refused" in about and "on the CPU" not in about
-            cases.append(Case(folder, name, facts.get("tolerance", DEFAULT_TOLERANCE), refused))
-    return cases
 
 
 def matches(name: str, patterns: str) -> bool:
@@ -148,23 +107,10 @@ class Checker:
         return output
 
     def build(self, log: Path, project: Path, build: Path) -> None:
-        generator = ["-G", "Ninja"] if shutil.which("ninja") else []
-        definitions = [f"-D{text}" for text in ["AOTP_WERROR=ON", *self.args.definitions]]
-        self.must("configure", log, ["cmake", "-S", project, "-B", build, *generator, *definitions])
-        self.must("build", log, ["cmake", "--build", build, "--parallel", min(self.args.jobs, 8)])
-
-    def run_options(self, case: Case, folder: Path) -> list[object]:
-        options: list[object] = ["--tolerance", case.tolerance]
-        for number in itertools.count():
-            given, wanted, written = (
-                folder / f"run{number}.{role}.safetensors" for role in ("in", "out", "written")
-            )
-            if not given.exists():
-                break
-            options += ["--input", given]
-            if not self.args.fake_driver:
-                options += ["--expect", wanted, *(["--written", written] * written.exists())]
-        return options + shlex.split(self.args.runner_options)
+        definitions = ["AOTP_WERROR=ON", *self.args.definitions]
+        configure, make = build_commands(project, build, definitions, min(self.args.jobs, 8))
+        self.must("configure", log, configure)
+        self.must("build", log, make)
 
     def run(self, case: Case, log: Path, build: Path) -> str:
         env = {}
@@ -173,8 +119,10 @@ class Checker:
         sanitize = matches(case.name, self.args.sanitize)
         more = ["--repeat", self.args.repeat, *(["--bench"] * self.args.bench)]
         output = ""
-        for runner, folder in case.runs_by_runner.items():
-            command = [build / runner, *self.run_options(case, folder)]
+        for suffix, folder in case.models.items():
+            options = case.runner_options(folder, answers=not self.args.fake_driver)
+            command = [build / f"{PROJECT_NAME}{suffix}-run", *options]
+            command += shlex.split(self.args.runner_options)
             with self.gpu:
                 output += self.must("run", log, [*command, *more], env)
                 if sanitize:
@@ -198,8 +146,9 @@ class Checker:
         project.parent.mkdir(parents=True, exist_ok=True)
         if (case.folder / "train.c").exists():
             case = self.train(case, log)
-        command = [self.args.tool, case.package, "-o", project, "--name", PROJECT_NAME]
-        command += ["--arch", self.args.arch] * bool(self.args.arch)
+        command = package_command(
+            case.package, project, name=PROJECT_NAME, arch=self.args.arch, tool=self.args.tool
+        )
         if case.must_be_refused:
             status, output = self.call(log, command)
             if status != 1 or not output.strip() or project.exists():
@@ -209,7 +158,7 @@ class Checker:
         if self.args.until == "package":
             return "packaged"
         self.build(log, project, build)
-        if self.args.until == "build" or not case.runs_by_runner:
+        if self.args.until == "build" or not case.models:
             return "built; not run"
         return self.run(case, log, build)
 
@@ -219,7 +168,7 @@ class Checker:
         log.write_text("")
         try:
             passed, summary = True, self.stages(case, log)
-        except OSError as error:
+        except (OSError, Error) as error:
             passed, summary = False, str(error)
         except CheckError as error:
             passed, summary = False, str(error)
@@ -273,16 +222,14 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    cases = [
-        case
-        for case in find_cases(args.folders)
-        if matches(case.name, args.only) and not matches(case.name, args.skip)
-    ]
+    try:
+        found = find_cases(args.folders)
+    except Error as error:
+        sys.exit(str(error))
+    cases = [c for c in found if matches(c.name, args.only) and not matches(c.name, args.skip)]
     if not cases:
         sys.exit("--only and --skip leave no case")
-    cases.sort(
-        key=lambda case: -case.package.stat().st_size
-    )  # So that none starts late and ends last.
+    cases.sort(key=lambda case: -case.package.stat().st_size)  # So none starts late and ends last.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
         work = (args.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Times packages under libtorch and as generated projects, in turn, on this machine's GPU.
 
-A CASE is a folder as tools/zoo writes them, exported with default options so that libtorch can
+A CASE is a folder as tools/zoo writes them, with --loadable so that libtorch can
 load it. A build is timed only if its answers are right. Exits with 1 if any step failed; a missed
 target is marked in the table and is no failure.
 """

@@ -3,14 +3,19 @@
 import importlib.util
 import os
 import shutil
+import sys
 from pathlib import Path
 
-from case_folder import Case
 from process import StepError, run
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
+
+from aoti_package.cases import Case
+from aoti_package.tool import Error, build_commands, package
 
 SOURCES = Path(__file__).resolve().parent
 PROJECT_NAME = "model"
-VARIANTS = {"default": [], "vendor": ["-DAOTP_USE_CUBLAS=ON", "-DAOTP_USE_CUDNN=ON"]}
+VARIANTS = {"default": [], "vendor": ["AOTP_USE_CUBLAS=ON", "AOTP_USE_CUDNN=ON"]}
 
 
 def torch_folder() -> Path:
@@ -43,12 +48,13 @@ def build_context_only(program: Path) -> Path:
 
 
 def write_project(tool: Path, case: Case, project: Path) -> None:
-    run([tool, case.package, "-o", project, "--name", PROJECT_NAME, "--force"])
+    try:
+        package(case.package, project, name=PROJECT_NAME, options=["--force"], tool=tool)
+    except Error as error:
+        raise StepError(str(error)) from error
 
 
 def build_runner(project: Path, variant: str, build: Path) -> Path:
-    generator = ["-G", "Ninja"] if shutil.which("ninja") else []
-    options = [*generator, "-DCMAKE_BUILD_TYPE=Release", *VARIANTS[variant]]
-    run(["cmake", "-S", project, "-B", build, *options])
-    run(["cmake", "--build", build, "--parallel", str(os.cpu_count() or 1)])
+    for command in build_commands(project, build, ["CMAKE_BUILD_TYPE=Release", *VARIANTS[variant]]):
+        run(command)
     return build / f"{PROJECT_NAME}-run"

@@ -1,49 +1,38 @@
-"""What the benchmark needs to know of a case folder: model.pt2, case.json and the runs' tensors."""
+"""What the benchmark needs to know of a case folder, beyond what any check of it does."""
 
 import json
 import re
+import sys
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
+
+from aoti_package import cases
+
 
 @dataclass(frozen=True)
-class Case:
-    folder: Path
-    runs: int
-    tolerance: float
+class Case(cases.Case):
     weight_bytes: int
     calls_libraries: bool
 
     @property
-    def name(self) -> str:
-        return self.folder.name
-
-    @property
-    def package(self) -> Path:
-        return self.folder / "model.pt2"
-
-    def inputs(self, run: int) -> Path:
-        return self.folder / f"run{run}.in.safetensors"
-
-    def outputs(self, run: int) -> Path:
-        return self.folder / f"run{run}.out.safetensors"
+    def first_inputs(self) -> Path:
+        return cases.run_file(self.folder, 0, "in")
 
 
 def read_case(folder: Path) -> Case:
     """Reads PyTorch's host code itself, so that the tool has no say in its own targets."""
-    facts = json.loads((folder / "case.json").read_text())
     with zipfile.ZipFile(folder / "model.pt2") as package:
         wrappers = [name for name in package.namelist() if name.endswith("wrapper.cpp")]
         if len(wrappers) != 1:
             raise ValueError(f"model.pt2 holds {len(wrappers)} compiled models, not one")
         wrapper = package.read(wrappers[0]).decode()
     return Case(
-        folder.resolve(),
-        facts["runs"],
-        facts["tolerance"],
-        sum(map(int, re.findall(r"\.data_size = (\d+);", wrapper))),
-        "aoti_torch_cuda_" in wrapper,
+        **vars(cases.read_case(folder)),
+        weight_bytes=sum(map(int, re.findall(r"\.data_size = (\d+);", wrapper))),
+        calls_libraries="aoti_torch_cuda_" in wrapper,
     )
 
 

@@ -18,10 +18,7 @@ def _medians(samples: list[Figures], required: Iterable[str]) -> Figures:
 
 
 def check_answers(runner: Path, case: Case) -> None:
-    command: list[str | Path] = [runner, "--tolerance", str(case.tolerance)]
-    for number in range(case.runs):
-        command += ["--input", case.inputs(number), "--expect", case.outputs(number)]
-    run(command)
+    run([runner, *case.runner_options(case.folder)])
 
 
 class Floor:
@@ -44,7 +41,7 @@ def time_runner(runner: Path, case: Case, starts: int, floor: Floor | None) -> F
     for _ in range(starts):
         if floor:
             floor.sample()
-        samples.append(run([runner, "--input", case.inputs(0), "--bench"]))
+        samples.append(run([runner, "--input", case.first_inputs, "--bench"]))
     return _medians(samples, ["first_output_ms", "run_us"])
 
 
@@ -52,7 +49,11 @@ def time_peer(peer: Path, case: Case, starts: int) -> Figures:
     """One process times the warm calls and fills the file cache; its own start is not counted."""
     folders = [str(torch_folder() / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
     env = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
-    arguments: list[str | Path] = [case.package, case.inputs(0), *describe_tensors(case.inputs(0))]
+    arguments: list[str | Path] = [
+        case.package,
+        case.first_inputs,
+        *describe_tensors(case.first_inputs),
+    ]
     warm = _medians([run([peer, "warm", *arguments], env)], ["run_us", "graph_us"])
     samples = [run([peer, "first", *arguments], env) for _ in range(starts)]
     return warm | _medians(samples, ["first_output_ms"])

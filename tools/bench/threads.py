@@ -34,7 +34,8 @@ def main() -> None:
         run([compiler, "-O2", f"-I{root}", *sources, "-o", work / "bare", "-ldl", "-pthread"])
         commands: dict[str, list[list[str | Path]]] = {
             f"`{case.name}`": [
-                [runner, "--input", case.inputs(0), "--bench", "--threads", str(n)] for n in THREADS
+                [runner, "--input", case.first_inputs, "--bench", "--threads", str(n)]
+                for n in THREADS
             ],
             f"{kernels} empty kernels": [[work / "bare", str(n), str(kernels)] for n in THREADS],
         }

@@ -19,6 +19,11 @@ import torch
 from safetensors.torch import load_file, save_file
 from wrapper import Wrapper, dtype_name, storage_of
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
+
+import aoti_package
+from aoti_package.tool import build_commands, package_command
+
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
 ORDINARY = [torch.bool, *INTEGERS, *FLOATS]
@@ -115,11 +120,12 @@ class Sweep:
         An operator goes through the proxy executor, with `keywords` in the order of its schema.
         Only the count of `r` in its signature matters.
 
-        The signature is as in compiler/frontend/aten/lower.h, with two more letters: `o` is a tensor that
-        the call writes, and `=` repeats the parameter before it. `arguments` has nothing for `r`,
-        `n` and `=`. `want` holds the values of each `o`, then of the leading results; memory around
-        an `o` must stay as it was. The results must have the types and strides of `layouts`, or
-        else of `want`. The default tolerance follows the type; integers must be equal.
+        The signature is as in compiler/frontend/aten/lower.h, with two more letters: `o` is a
+        tensor that the call writes, and `=` repeats the parameter before it. `arguments` has
+        nothing for `r`, `n` and `=`. `want` holds the values of each `o`, then of the leading
+        results; memory around an `o` must stay as it was. The results must have the types and
+        strides of `layouts`, or else of `want`. The default tolerance follows the type; integers
+        must be equal.
         """
         label = function + describe([*arguments, *(keywords or {}).items()])
         if "::" in function:
@@ -184,10 +190,11 @@ def build(sweep: Sweep, options: argparse.Namespace, folder: Path) -> list[str |
     (package / "sweep.wrapper.json").write_text(json.dumps({"nodes": sweep.wrapper.nodes}))
     save_file(sweep.wrapper.inputs(), folder / "in.safetensors")
     project = folder / "project"
-    run(options.tool, package, "-o", project, "--name", "sweep", "--arch", options.arch, "--force")
-    run("cmake", "-S", project, "-B", folder / "build", *(f"-D{text}" for text in options.define))
-    run("cmake", "--build", folder / "build", "--parallel", str(options.jobs))
-    outputs = json.loads(run(options.tool, "inspect", package, "--json"))["models"][0]["outputs"]
+    settings = {"name": "sweep", "arch": options.arch, "options": ["--force"], "tool": options.tool}
+    run(*package_command(package, project, **settings))
+    for command in build_commands(project, folder / "build", options.define, options.jobs):
+        run(*command)
+    outputs = aoti_package.inspect(package, tool=options.tool)["models"][0]["outputs"]
     pairs = zip(outputs, sweep.expected, strict=True)
     return [strides_fault(output["strides_text"], expected) for output, expected in pairs]
 
@@ -217,7 +224,8 @@ def read_options(description: str | None) -> argparse.Namespace:
     add("--keep", type=Path, help="work in this folder")
     options = parser.parse_args()
     if not options.build_only and options.reference == "cuda" and not torch.cuda.is_available():
-        parser.error("PyTorch finds no GPU; use --build-only")
+        print("Skipped: PyTorch finds no GPU; --build-only needs none")
+        sys.exit(77)
     if not options.arch:
         major, minor = torch.cuda.get_device_capability() if torch.cuda.is_available() else (8, 0)
         options.arch = f"{major}{minor}"

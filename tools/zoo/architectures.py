@@ -1,4 +1,4 @@
-"""Published architectures, exported with PyTorch's default options. Most are cut in depth or width.
+"""Published architectures. Most are cut in depth or width.
 
 Each library is imported by the cases that use it: together they take longer than a small export.
 """
@@ -27,7 +27,7 @@ def _vision(
     fill_parameters(net)
     settle_batch_norms(net, torch.randn(8, *shapes[0][1:]))
     runs = [[periodic(*shape)] for shape in shapes]
-    return Case(forward, runs, net, (dims,) if dims else None, dtype, options={}, convolves=True)
+    return Case(forward, runs, net, (dims,) if dims else None, dtype)
 
 
 def _tokens(*shape: int) -> Tensor:
@@ -38,7 +38,7 @@ def _decoder(net: nn.Module, dtype: torch.dtype) -> Case:
     fill_parameters(net)
     runs = [[_tokens(*shape)] for shape in ((2, 16), (1, 1), (3, 37))]
     return Case(
-        lambda m, ids: m(ids, use_cache=False).logits, runs, net, (BATCH_AND_LENGTH,), dtype, {}
+        lambda m, ids: m(ids, use_cache=False).logits, runs, net, (BATCH_AND_LENGTH,), dtype
     )
 
 
@@ -56,7 +56,7 @@ def squeezenet() -> Case:
     """torchvision's SqueezeNet 1.1 in float16, with dynamic batch, height and width."""
     from torchvision.models import squeezenet1_1
 
-    # The export assumes, unchecked, that ceil_mode pooling rounds as it does for the example.
+    # The package takes only sizes at which ceil_mode pooling rounds as it does for the example.
     shapes = [(2, 3, 96, 112), (1, 3, 80, 128)]
     dims = {axis: Dim.AUTO for axis in (0, 2, 3)}
     return _vision(squeezenet1_1(num_classes=10), shapes, torch.float16, dims)
@@ -163,7 +163,7 @@ def t5() -> Case:
     net = AutoModelForSeq2SeqLM.from_config(config)
     fill_parameters(net)
     runs = [run(2, 19, 11), run(1, 5, 1), run(3, 40, 23)]
-    return Case(forward, runs, net, (BATCH_AND_LENGTH,) * 3, options={})
+    return Case(forward, runs, net, (BATCH_AND_LENGTH,) * 3)
 
 
 @case
@@ -190,7 +190,7 @@ def whisper() -> Case:
     net = AutoModelForSpeechSeq2Seq.from_config(config)
     fill_parameters(net)
     runs = [[periodic(1, 80, 300), _tokens(1, 12)] for _ in range(2)]
-    return Case(forward, runs, net, dtype=torch.float16, options={})
+    return Case(forward, runs, net, dtype=torch.float16)
 
 
 @case
@@ -211,4 +211,4 @@ def wav2vec2() -> Case:
     net = AutoModelForCTC.from_config(config)
     fill_parameters(net)
     runs = [[periodic(1, samples)] for samples in (8000, 5003, 16000)]
-    return Case(lambda m, x: m(x).logits, runs, net, ({1: Dim.AUTO},), options={}, convolves=True)
+    return Case(lambda m, x: m(x).logits, runs, net, ({1: Dim.AUTO},))

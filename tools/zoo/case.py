@@ -8,20 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend
 
-# Leaves the wrapper uncompiled, which makes an export several times quicker.
-SOURCES_ONLY: Mapping[str, object] = {
-    "aot_inductor.package_cpp_only": True,
-    "aot_inductor.embed_kernel_binary": True,
-    "aot_inductor.emit_multi_arch_kernel": True,
-}
-
 
 @dataclass
 class Case:
     """A model and its runs, described on the CPU; floating values are cast to `dtype` on export.
 
     `forward` takes `net` and then one run's inputs. The first run is the export's example, and
-    `dynamic` has one entry per input. `convolves` allows for cuDNN's use of TF32 in float32.
+    `dynamic` has one entry per input. `options` are Inductor's.
     """
 
     forward: Callable[..., Any]
@@ -29,10 +22,8 @@ class Case:
     net: nn.Module = field(default_factory=nn.Identity)
     dynamic: tuple[Any, ...] | None = None
     dtype: torch.dtype = torch.float32
-    options: Mapping[str, object] = field(default_factory=lambda: SOURCES_ONLY)
+    options: Mapping[str, object] = field(default_factory=dict)
     attention: SDPBackend | None = None
-    convolves: bool = False
-    defer_size_checks: bool = False
 
 
 CASES: dict[str, Callable[[], Case]] = {}

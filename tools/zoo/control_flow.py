@@ -140,7 +140,7 @@ def assert_sizes() -> Case:
         return x.reshape(4, -1).sum(1) + y.sum()
 
     runs = [[periodic(a, 6), periodic(b, 6)] for a, b in ((12, 5), (32, 2))]
-    return Case(forward, runs, dynamic=({0: Dim.DYNAMIC},) * 2, defer_size_checks=True)
+    return Case(forward, runs, dynamic=({0: Dim.DYNAMIC},) * 2)
 
 
 @case

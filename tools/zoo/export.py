@@ -1,16 +1,17 @@
-"""Exports test models with AOTInductor, each to OUT/CASE with eager PyTorch's answers.
+"""Exports test models with aoti_package.export, each to OUT/CASE with eager PyTorch's answers.
 
-One process exports its cases in turn. To use more cores:
+It needs no GPU. One process exports its cases in turn. To use more cores:
 export.py --list | xargs -P 8 -n 4 export.py OUT
 """
 
 import argparse
+import sys
 from importlib import import_module
 from pathlib import Path
 
 import torch
 from case import CASES
-from folder import write_folder
+from folder import aoti_package, write_folder
 
 MODEL_FILES = (
     "architectures",
@@ -22,29 +23,51 @@ MODEL_FILES = (
 )
 
 
-def main() -> None:
-    for module in MODEL_FILES:
-        import_module(module)
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("out", type=Path, nargs="?", metavar="OUT")
-    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
-    parser.add_argument("--device", default="cuda")
-    parser.add_argument("--list", action="store_true", help="print the cases' names")
-    args = parser.parse_args()
+    add = parser.add_argument
+    add("out", type=Path, nargs="?", metavar="OUT")
+    add("cases", nargs="*", metavar="CASE", help="default: all that --list prints")
+    add("--benchmarks", action="store_true", help="take the full-size models for the default")
+    add("--arch", default="90", help="the GPUs to export for (90)")
+    add("--no-tune", action="store_true", help="use no GPU, even if one of that kind is here")
+    add("--loadable", action="store_true", help="for libtorch too, which takes a C++ compiler")
+    add("--tool", help="default: the installed package's")
+    add("--verbose", action="store_true", help="show what PyTorch prints")
+    add("--list", action="store_true", help="print the cases' names")
+    return parser
+
+
+def main() -> int:
+    for module in (*MODEL_FILES, "benchmarks"):
+        import_module(module)
+    parser = _parser()
+    args = parser.parse_intermixed_args()
+    listed = [
+        n for n, make in CASES.items() if (make.__module__ == "benchmarks") == args.benchmarks
+    ]
     if args.list:
-        print("\n".join(CASES))
-        return
+        print("\n".join(listed))
+        return 0
     if args.out is None:
         parser.error("OUT is required")
     if unknown := [name for name in args.cases if name not in CASES]:
         parser.error(f"no such case: {', '.join(unknown)} (see --list)")
-    for name in args.cases or CASES:
+    settings = {name: vars(args)[name] for name in ("arch", "loadable", "tool", "verbose")}
+    settings |= {"tune": False if args.no_tune else None, "progress": args.verbose}
+    failed = False
+    for name in args.cases or listed:
         torch.manual_seed(0)
-        make = CASES[name]
-        write_folder(make(), make.__doc__ or "", args.device, args.out / name)
+        try:
+            write_folder(CASES[name](), CASES[name].__doc__ or "", args.out / name, **settings)
+            print(f"{name}: exported", flush=True)
+        except aoti_package.Error as error:
+            print(f"{name}: {error}", file=sys.stderr)
+            failed = True
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

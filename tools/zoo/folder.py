@@ -1,7 +1,9 @@
 """Turns a case into a folder: model.pt2, case.json, and eager PyTorch's answer to each run."""
 
-import copy
 import json
+import sys
+import tempfile
+import zipfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,14 +11,13 @@ from typing import Any
 
 import torch
 from case import Case
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils._pytree import tree_leaves
 
-# The largest allowed |got - want| / |want| of an output. TF32 is as exact as float16.
-TOLERANCES = {torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 4e-2}
-TF32_TOLERANCE = TOLERANCES[torch.float16]
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))  # After an installed one.
+
+import aoti_package
+from aoti_package.cases import run_file
 
 
 class Model(nn.Module):  # type: ignore[misc, unused-ignore]
@@ -29,54 +30,45 @@ class Model(nn.Module):  # type: ignore[misc, unused-ignore]
         return self.body(self.net, *inputs)
 
 
-def _place(run: Sequence[Tensor], dtype: torch.dtype, device: str) -> tuple[Tensor, ...]:
-    return tuple(t.to(device, dtype if t.is_floating_point() else t.dtype, copy=True) for t in run)
+def _cast(run: Sequence[Tensor], dtype: torch.dtype) -> tuple[Tensor, ...]:
+    return tuple(t.to(dtype) if t.is_floating_point() else t for t in run)
 
 
-def _save(tensors: Sequence[Tensor], prefix: str, path: Path) -> None:
-    """A model may also return a number, which becomes a tensor of no dimensions."""
-    dense = (torch.as_tensor(t).cpu().clone(memory_format=torch.contiguous_format) for t in tensors)
-    save_file({f"{prefix}{i}": t for i, t in enumerate(dense)}, path)
+def _unpack_samples(folder: Path) -> None:
+    with zipfile.ZipFile(folder / "model.pt2") as package:
+        for member in package.namelist():
+            if Path(member).parent.name == "samples":
+                number, role, _ = Path(member).name.split(".")
+                run_file(folder, int(number), role).write_bytes(package.read(member))
 
 
-def _write_answers(case: Case, model: Model, device: str, folder: Path) -> None:
-    """Uses PyTorch's plainest kernels, which share no code with those under test."""
-    with torch.backends.cudnn.flags(enabled=False), sdpa_kernel(SDPBackend.MATH):
-        for number, run in enumerate(case.runs):
-            inputs = _place(run, case.dtype, device)
-            _save(inputs, "input", folder / f"run{number}.in.safetensors")
-            _save(tree_leaves(model(*inputs)), "output", folder / f"run{number}.out.safetensors")
-            if not all(map(torch.equal, inputs, _place(run, case.dtype, device))):
-                _save(inputs, "input", folder / f"run{number}.written.safetensors")
-
-
-def _write_package(case: Case, model: Model, device: str, path: Path) -> None:
+def write_folder(case: Case, about: str, folder: Path, **settings: Any) -> None:
+    """`settings` go to the export. case.json is written last, so a folder with one is complete."""
+    example, *samples = (_cast(run, case.dtype) for run in case.runs)
     with ExitStack() as stack:
         if case.attention is not None:
             stack.enter_context(sdpa_kernel([case.attention, SDPBackend.MATH], set_priority=True))
-        program = torch.export.export(
-            model,
-            _place(case.runs[0], case.dtype, device),
+        exported = aoti_package.export(
+            Model(case).eval().to(case.dtype),
+            example,
+            stack.enter_context(tempfile.TemporaryDirectory()),
+            name=folder.name,
             dynamic_shapes=case.dynamic and (case.dynamic,),
-            prefer_deferred_runtime_asserts_over_guards=case.defer_size_checks,
+            samples=samples,
+            keep_package=folder / "model.pt2",
+            inductor_configs=case.options,
+            **settings,
         )
-        torch._inductor.aoti_compile_and_package(
-            program, package_path=str(path), inductor_configs=dict(case.options)
-        )
-
-
-def write_folder(case: Case, about: str, device: str, folder: Path) -> None:
-    """case.json is written last, so a folder that has one is complete."""
-    folder.mkdir(parents=True, exist_ok=True)
-    model = Model(case).eval().to(device, case.dtype)
-    with torch.no_grad():
-        _write_answers(case, copy.deepcopy(model), device, folder)
-        _write_package(case, model, device, folder / "model.pt2")
+    if len(exported.tolerances) != len(case.runs):
+        raise aoti_package.Error("a run has no answer that can be checked")
+    _unpack_samples(folder)
     facts = {
         "about": about,
         "torch": torch.__version__,
+        "arch": settings["arch"],
+        "tuned": exported.tuned,
         "options": dict(case.options),
         "runs": len(case.runs),
-        "tolerance": max(TOLERANCES[case.dtype], TF32_TOLERANCE if case.convolves else 0),
+        "tolerance": max(exported.tolerances),
     }
     (folder / "case.json").write_text(json.dumps(facts, indent=2) + "\n")

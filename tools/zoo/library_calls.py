@@ -15,9 +15,7 @@ from weights import fill_parameters, periodic
 def _convolutions(layers: Sequence[nn.Module], x: Tensor, dtype: torch.dtype) -> Case:
     net = nn.ModuleList(layers)
     fill_parameters(net)
-    return Case(
-        lambda m, t: [layer(t) for layer in m], [[x], [x.cos()]], net, dtype=dtype, convolves=True
-    )
+    return Case(lambda m, t: [layer(t) for layer in m], [[x], [x.cos()]], net, dtype=dtype)
 
 
 def _planar_layers() -> list[nn.Module]:
@@ -81,7 +79,7 @@ def conv_dynamic() -> Case:
     net = nn.Sequential(nn.Conv2d(3, 16, 3, 2, 1), nn.ReLU(), nn.ConvTranspose2d(16, 2, 4, 2, 1))
     fill_parameters(net)
     runs = [[periodic(n, 3, h, w)] for n, h, w in ((2, 14, 18), (1, 9, 31), (3, 20, 7))]
-    return Case(call, runs, net, ({axis: Dim.AUTO for axis in (0, 2, 3)},), convolves=True)
+    return Case(call, runs, net, ({axis: Dim.AUTO for axis in (0, 2, 3)},))
 
 
 def _attention(backend: SDPBackend, dtype: torch.dtype) -> Case:

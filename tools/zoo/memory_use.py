@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from case import SOURCES_ONLY, Case, call, case
+from case import Case, call, case
 from torch import Tensor, nn
 from torch.export import Dim
 from weights import fill_parameters, periodic
@@ -47,8 +47,7 @@ def state_cache() -> Case:
         net.position.add_(1)
         return (x @ net.keys.T).softmax(1) @ net.keys, net.position.clone()
 
-    options = {**SOURCES_ONLY, "joint_graph_constant_folding": False}
-    return Case(forward, [[periodic(1, 16)] for _ in range(4)], net, options=options)
+    return Case(forward, [[periodic(1, 16)] for _ in range(4)], net)
 
 
 def _scatter_runs() -> list[list[Tensor]]:
@@ -99,7 +98,7 @@ def folded_network() -> Case:
     fill_parameters(net)
     runs = [[periodic(n, 3, 8, 8)] for n in (2, 5)]
     options = {"aot_inductor.use_runtime_constant_folding": True}
-    return Case(call, runs, net, ({0: Dim("batch", max=16)},), options=options, convolves=True)
+    return Case(call, runs, net, ({0: Dim("batch", max=16)},), options=options)
 
 
 def _classifier(seed: int) -> Case:
@@ -107,18 +106,12 @@ def _classifier(seed: int) -> Case:
     net = nn.Sequential(nn.Linear(32, 48), nn.GELU(), nn.Linear(48, 6), nn.Sigmoid())
     torch.manual_seed(seed)
     fill_parameters(net)
-    options = {
-        **SOURCES_ONLY,
-        "always_keep_tensor_constants": True,
-        "deterministic": True,
-        "triton.autotune_pointwise": False,
-    }
-    return Case(call, runs, net, options=options)
+    return Case(call, runs, net)
 
 
 @case
 def trained_once() -> Case:
-    """A classifier with a bias of six elements, exported so that its weights can be replaced."""
+    """A classifier with a bias of six elements, few enough for Inductor to put in a kernel."""
     return _classifier(1)
 
 
