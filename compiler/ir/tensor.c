@@ -7,6 +7,20 @@ Tensor *tensor_clone(Arena *arena, const Tensor *tensor) {
   return arena_copy(arena, tensor, sizeof *tensor);
 }
 
+Tensor *tensor_transposed(Arena *arena, const Tensor *tensor, int dim, int other) {
+  Tensor *view = tensor_clone(arena, tensor);
+  for (int i = 0; i < 2; i++) {
+    view->shape[i ? dim : other] = tensor->shape[i ? other : dim];
+    view->strides[i ? dim : other] = tensor->strides[i ? other : dim];
+  }
+  return view;
+}
+
+Tensor *tensor_row(Syms *syms, const Tensor *tensor, Sym size) {
+  Tensor row = {tensor->buffer, tensor->offset_bytes, tensor->dtype, 1, {size}, {sym_int(syms, 1)}};
+  return tensor_clone(syms->arena, &row);
+}
+
 Sym tensor_elements(Syms *syms, const Tensor *tensor) {
   Sym elements = sym_int(syms, 1);
   for (int dim = 0; dim < tensor->rank; dim++)

@@ -7,6 +7,9 @@
 
 // A copy to change into another view of the same buffer.
 Tensor *tensor_clone(Arena *arena, const Tensor *tensor);
+Tensor *tensor_transposed(Arena *arena, const Tensor *tensor, int dim, int other);
+// `size` elements from its first, with no gaps.
+Tensor *tensor_row(Syms *syms, const Tensor *tensor, Sym size);
 Sym tensor_elements(Syms *syms, const Tensor *tensor);
 // From its first element to the end of its last. Meaningless, and maybe negative, when empty.
 Sym tensor_span_bytes(Syms *syms, const Tensor *tensor);

@@ -29,9 +29,7 @@ static void formula_note(void *user, Sym formula) {
   sym_visit_variables(formula, variable_note, user);
 }
 
-static void buffer_note(void *user, Buffer *buffer, Access access) {
-  (void)access;
-  Part *part = user;
+static void buffer_note(Part *part, Buffer *buffer) {
   Writer *w = part->w;
   if (part->buffer_part[buffer->id] == part->number)
     return;
@@ -78,7 +76,8 @@ static void emit_part(Part *part, const Ops *ops, size_t begin, size_t end, cons
   part->buffers.count = part->variables.count = 0;
   for (size_t i = begin; i < end; i++) {
     op_visit_syms(&ops->items[i], formula_note, part);
-    op_visit(&ops->items[i], buffer_note, part);
+    for (TensorCursor at = {.op = &ops->items[i]}; tensor_next(&at);)
+      buffer_note(part, buffer_resolve(at.tensor->buffer));
   }
   size_t used = part->variables.count;
   for (size_t i = begin; i < end; i++)

@@ -1,6 +1,5 @@
-#include "compiler/frontend/aten/arguments.h"
-
-#include "compiler/frontend/aten/copy.h"
+// Checks that many ATen fallbacks make on their arguments.
+#include "compiler/frontend/aten/lower.h"
 #include "runtime/dtype.h"
 
 bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim) {
@@ -42,10 +41,5 @@ bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor) {
 }
 
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor) {
-  if (tensor->rank > 0)
-    return tensor;
-  Tensor *row = tensor_clone(b->arena, tensor);
-  row->rank = 1;
-  row->shape[0] = row->strides[0] = sym_int(b->syms, 1);
-  return row;
+  return tensor->rank ? tensor : tensor_row(b->syms, tensor, sym_int(b->syms, 1));
 }

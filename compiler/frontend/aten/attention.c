@@ -1,26 +1,19 @@
 // PyTorch's three fused attention calls. They share one kernel, and differ in where a causal
 // diagonal lies and in the strides of their result.
 #include "runtime/ops/attention.h"
-#include "compiler/frontend/aten/copy.h"
 #include "compiler/frontend/aten/lower.h"
+#include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
 enum { BATCH, HEADS, LENGTH, SIZE, RANK };
 // The kernel adds two lengths in 32 bits.
 enum { LONGEST = 1000000000 };
 
-typedef struct {
-  const Tensor *query, *key, *value, *mask;
-  Sym dropout, is_causal;
-  int causal; // What `is_causal` means to this call.
-  Operand scale;
-} Attention;
-
 static Sym at_most(Builder *b, Sym size, int64_t limit) {
   return sym_binary(b->syms, SYM_LESS_EQUAL, size, sym_int(b->syms, limit));
 }
 
-static bool check_types(Builder *b, const Attention *a) {
+static bool check_types(Builder *b, const AttentionOp *a) {
   aotp_dtype dtype = a->query->dtype;
   if (dtype != AOTP_FLOAT16 && dtype != AOTP_BFLOAT16 && dtype != AOTP_FLOAT32)
     return build_refuse(b, "attention in %s is not supported; use float16, bfloat16 or float32",
@@ -45,7 +38,7 @@ static bool check_groups(Builder *b, Sym query_heads, Sym heads) {
                        "the key and value heads of attention must divide the query heads");
 }
 
-static bool check_shapes(Builder *b, const Attention *a) {
+static bool check_shapes(Builder *b, const AttentionOp *a) {
   if (a->query->rank != RANK || a->key->rank != RANK || a->value->rank != RANK)
     return build_refuse(b, "attention takes tensors of 4 dimensions");
   const Sym *query = a->query->shape;
@@ -67,99 +60,60 @@ static bool check_shapes(Builder *b, const Attention *a) {
              "attention takes at most %d queries and keys", LONGEST);
 }
 
-static bool check(Builder *b, const Attention *a) {
-  Sym dropout = a->dropout;
+static bool check(Builder *b, const AttentionOp *a, Sym dropout) {
   if (!sym_is_constant(dropout) || (dropout->is_float ? dropout->real != 0 : dropout->value != 0))
     return build_refuse(b, "attention with dropout is not supported; call model.eval() and pass "
                            "dropout_p=0 before exporting");
   return check_types(b, a) && check_shapes(b, a);
 }
 
-static Sym scale_of(Syms *syms, const Attention *a) {
-  if (a->scale.kind != OPERAND_NONE)
-    return a->scale.scalar;
-  Sym size = sym_binary(syms, SYM_MAX, a->query->shape[SIZE], sym_int(syms, 1));
-  size = sym_unary(syms, SYM_TO_FLOAT, size);
+static Sym default_scale(Syms *syms, Sym head_size) {
+  Sym size = sym_unary(syms, SYM_TO_FLOAT, sym_binary(syms, SYM_MAX, head_size, sym_int(syms, 1)));
   return sym_binary(syms, SYM_FLOAT_DIV, sym_float(syms, 1), sym_math(syms, "sqrt", &size, 1));
 }
 
-static bool build_attention(Builder *b, Attention *a, const Tensor *out) {
-  Syms *syms = b->syms;
-  if (a->mask) {
-    Sym shape[] = {out->shape[BATCH], out->shape[HEADS], out->shape[LENGTH], a->key->shape[LENGTH]};
-    a->mask = build_broadcast(b, a->mask, RANK, shape);
-    if (!a->mask)
-      return false;
-  }
-  Sym causal =
-      sym_select(syms, a->is_causal, sym_int(syms, a->causal), sym_int(syms, AOTP_NOT_CAUSAL));
-  add_attention(b, (AttentionOp){.out = out,
-                                 .query = a->query,
-                                 .key = a->key,
-                                 .value = a->value,
-                                 .mask = a->mask,
-                                 .causal = causal,
-                                 .scale = scale_of(syms, a)});
+// The result is dense in `order`, or like the query for NULL.
+static bool build_attention(Builder *b, Call *call, AttentionOp a, Sym dropout, const int *order) {
+  if (!check(b, &a, dropout))
+    return false;
+  const Sym *query = a.query->shape;
+  Sym shape[] = {query[BATCH], query[HEADS], query[LENGTH], a.value->shape[SIZE]};
+  int like_query[AOTP_MAX_RANK];
+  tensor_order(b->syms, a.query, like_query);
+  a.out = call->results[0] =
+      !order && shape[SIZE] == query[SIZE]
+          ? build_like(b, a.query, a.query->dtype)
+          : build_dense(b, a.query->dtype, RANK, shape, order ? order : like_query);
+  shape[SIZE] = a.key->shape[LENGTH];
+  if (a.mask && !(a.mask = build_broadcast(b, a.mask, RANK, shape)))
+    return false;
+  a.scale = a.scale ? a.scale : default_scale(b->syms, query[SIZE]);
+  add_attention(b, a);
   return true;
 }
 
-static Attention attention_of(const Call *call) {
-  return (Attention){
-      .query = call->args[0].tensor, .key = call->args[1].tensor, .value = call->args[2].tensor};
-}
-
-static const Tensor *build_result(Builder *b, const Attention *a, const int *order) {
-  const Sym *query = a->query->shape;
-  Sym shape[] = {query[BATCH], query[HEADS], query[LENGTH], a->value->shape[SIZE]};
-  return build_dense(b, a->query->dtype, RANK, shape, order);
-}
-
-static const Tensor *build_result_like_query(Builder *b, const Attention *a) {
-  if (a->value->shape[SIZE] == a->query->shape[SIZE])
-    return build_like(b, a->query, a->query->dtype);
-  int order[AOTP_MAX_RANK];
-  tensor_order(b->syms, a->query, order);
-  return build_result(b, a, order);
+// `causal` is what `is_causal` means to this call.
+static AttentionOp attention_of(Builder *b, const Operand *args, Sym is_causal, int causal) {
+  AttentionOp a = {.query = args[0].tensor, .key = args[1].tensor, .value = args[2].tensor};
+  a.causal =
+      sym_select(b->syms, is_causal, sym_int(b->syms, causal), sym_int(b->syms, AOTP_NOT_CAUSAL));
+  return a;
 }
 
 // (query, key, value, dropout_p, is_causal, return_debug_mask, scale)
 bool lower_flash_attention(Builder *b, Call *call) {
-  Attention a = attention_of(call);
-  a.dropout = call->args[3].scalar;
-  a.is_causal = call->args[4].scalar;
-  a.causal = AOTP_CAUSAL_TO_LAST;
-  a.scale = call->args[6];
-  if (!check(b, &a))
-    return false;
-  call->results[0] = build_result_like_query(b, &a);
-  return build_attention(b, &a, call->results[0]);
+  AttentionOp a = attention_of(b, call->args, call->args[4].scalar, AOTP_CAUSAL_TO_LAST);
+  a.scale = call->args[6].scalar;
+  return build_attention(b, call, a, call->args[3].scalar, NULL);
 }
 
-// (query, key, value, attn_bias, compute_log_sumexp, dropout_p, is_causal, ...)
-static Attention masked_attention_of(const Call *call, Operand scale) {
-  Attention a = attention_of(call);
+// (query, key, value, attn_bias, compute_log_sumexp, dropout_p, is_causal, scale), where cuDNN's
+// call has return_debug_mask before the scale.
+bool lower_masked_attention(Builder *b, Call *call) {
+  static const int heads_inside[] = {BATCH, LENGTH, HEADS, SIZE};
+  AttentionOp a = attention_of(b, call->args, call->args[6].scalar, AOTP_CAUSAL_FROM_FIRST);
   a.mask = call->args[3].tensor;
-  a.dropout = call->args[5].scalar;
-  a.is_causal = call->args[6].scalar;
-  a.causal = AOTP_CAUSAL_FROM_FIRST;
-  a.scale = scale;
-  return a;
-}
-
-// (..., scale)
-bool lower_efficient_attention(Builder *b, Call *call) {
-  Attention a = masked_attention_of(call, call->args[7]);
-  if (!check(b, &a))
-    return false;
-  call->results[0] = build_result(b, &a, (const int[]){BATCH, LENGTH, HEADS, SIZE});
-  return build_attention(b, &a, call->results[0]);
-}
-
-// (..., return_debug_mask, scale)
-bool lower_cudnn_attention(Builder *b, Call *call) {
-  Attention a = masked_attention_of(call, call->args[8]);
-  if (!check(b, &a))
-    return false;
-  call->results[0] = build_result_like_query(b, &a);
-  return build_attention(b, &a, call->results[0]);
+  a.scale = call->args[call->arg_count - 1].scalar;
+  bool is_cudnn = ends_with(call->name, "cudnn_attention");
+  return build_attention(b, call, a, call->args[5].scalar, is_cudnn ? NULL : heads_inside);
 }

@@ -1,6 +1,6 @@
 // Inductor leaves every operator on complex tensors to ATen. These are the ones that compute.
-#include "compiler/frontend/aten/copy.h"
 #include "compiler/frontend/aten/lower.h"
+#include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
 // The complex type that is `dtype` or is made of it; 0 where there is none.
@@ -10,7 +10,9 @@ static aotp_dtype complex_type(aotp_dtype dtype) {
   return dtype == AOTP_FLOAT64 || dtype == AOTP_COMPLEX128 ? AOTP_COMPLEX128 : 0;
 }
 
-static bool build_complex(Builder *b, Call *call, bool takes_complex) {
+// mul(self, other) or polar(abs, angle)
+bool lower_complex(Builder *b, Call *call) {
+  bool takes_complex = !equal(call->name, "polar");
   const Tensor *x = call->args[0].tensor;
   const Tensor *y = call->args[1].tensor;
   aotp_dtype dtype = complex_type(x->dtype);
@@ -30,14 +32,4 @@ static bool build_complex(Builder *b, Call *call, bool takes_complex) {
   else
     add_polar(b, (PolarOp){.out = call->results[0], .abs = x, .angle = y});
   return true;
-}
-
-// (self, other)
-bool lower_complex_multiply(Builder *b, Call *call) {
-  return build_complex(b, call, true);
-}
-
-// (abs, angle)
-bool lower_polar(Builder *b, Call *call) {
-  return build_complex(b, call, false);
 }

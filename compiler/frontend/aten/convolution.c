@@ -1,8 +1,6 @@
 // aten.convolution. runtime/ops/convolution.h describes the op's views, which have the groups as a
 // dimension of their own.
-#include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/lower.h"
-#include "compiler/frontend/aten/memory_format.h"
 #include "runtime/ops/gemm_params.h"
 
 #include <inttypes.h>
@@ -156,33 +154,20 @@ static Tensor *split_groups(Builder *b, const Tensor *tensor, int dim, int64_t g
   return split;
 }
 
-static void group_operands(Builder *b, Convolution *c) {
-  c->input = split_groups(b, c->input, 1, c->groups, c->channels);
-  Tensor *weight =
-      split_groups(b, c->weight, 0, c->groups, c->transposed ? c->channels : c->filters);
-  if (c->transposed) {
-    const Tensor given = *weight;
-    for (int d = 1; d <= 2; d++) {
-      weight->shape[d] = given.shape[3 - d];
-      weight->strides[d] = given.strides[3 - d];
-    }
-  }
-  c->weight = weight;
-}
-
 bool lower_convolution(Builder *b, Call *call) {
   Convolution c;
   if (!read_arguments(b, &c, call->args) || !build_output(b, &c))
     return false;
   call->results[0] = c.out;
-  group_operands(b, &c);
-  add_convolution(b, (ConvolutionOp){.out = c.out,
-                                     .input = c.input,
-                                     .weight = c.weight,
-                                     .bias = c.bias,
-                                     .stride = list_of(b, c.stride, c.axes),
-                                     .padding = list_of(b, c.padding, c.axes),
-                                     .dilation = list_of(b, c.dilation, c.axes),
-                                     .transposed = sym_int(b->syms, c.transposed)});
+  Tensor *weight = split_groups(b, c.weight, 0, c.groups, c.transposed ? c.channels : c.filters);
+  add_convolution(
+      b, (ConvolutionOp){.out = c.out,
+                         .input = split_groups(b, c.input, 1, c.groups, c.channels),
+                         .weight = tensor_transposed(b->arena, weight, 1, c.transposed ? 2 : 1),
+                         .bias = c.bias,
+                         .stride = list_of(b, c.stride, c.axes),
+                         .padding = list_of(b, c.padding, c.axes),
+                         .dilation = list_of(b, c.dilation, c.axes),
+                         .transposed = sym_int(b->syms, c.transposed)});
   return true;
 }

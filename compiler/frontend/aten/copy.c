@@ -1,5 +1,4 @@
-#include "compiler/frontend/aten/copy.h"
-
+#include "compiler/frontend/aten/lower.h"
 #include "runtime/dtype.h"
 
 bool dtype_is_ordinary(aotp_dtype dtype) {
@@ -127,11 +126,8 @@ static Tensor *span_of(Builder *b, const Tensor *tensor) {
   Sym zero = sym_int(syms, 0);
   Sym bytes = sym_select(syms, sym_binary(syms, SYM_EQUAL, tensor_elements(syms, tensor), zero),
                          zero, tensor_span_bytes(syms, tensor));
-  Tensor *span = tensor_clone(b->arena, tensor);
+  Tensor *span = tensor_row(syms, tensor, bytes);
   span->dtype = AOTP_UINT8;
-  span->rank = 1;
-  span->shape[0] = bytes;
-  span->strides[0] = sym_int(syms, 1);
   return span;
 }
 
@@ -142,11 +138,8 @@ bool lower_clone_preserve_strides(Builder *b, Call *call) {
   return build_copy(b, span_of(b, call->results[0]), span_of(b, self));
 }
 
-// fill_(self, value)
+// fill_(self, value) or zero_(self)
 bool lower_fill(Builder *b, Call *call) {
-  return build_fill(b, call->args[0].tensor, call->args[1].scalar);
-}
-
-bool lower_zero(Builder *b, Call *call) {
-  return build_fill(b, call->args[0].tensor, sym_int(b->syms, 0));
+  Sym value = call->args[1].scalar;
+  return build_fill(b, call->args[0].tensor, value ? value : sym_int(b->syms, 0));
 }

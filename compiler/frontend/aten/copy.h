@@ -2,7 +2,7 @@
 #ifndef ATEN_COPY_H
 #define ATEN_COPY_H
 
-#include "compiler/frontend/aten/lower.h"
+#include "compiler/ir/ops.h"
 
 // `from` is broadcast to the shape of `to`, and converted to its type.
 bool build_copy(Builder *b, const Tensor *to, const Tensor *from);

@@ -1,8 +1,6 @@
 // nn.EmbeddingBag. The results that only training needs are not computed.
 #include "runtime/ops/embedding_bag.h"
-#include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/lower.h"
-
 static bool check_factors(Builder *b, const Tensor *factors, const Tensor *table,
                           const Tensor *indices) {
   if (factors->dtype != table->dtype || factors->rank != 1)

@@ -1,5 +1,4 @@
 #include "compiler/frontend/aten/lower.h"
-
 #include "compiler/support/text.h"
 
 static const Lowering lowerings[] = {

@@ -3,7 +3,7 @@
 #ifndef ATEN_LOWER_H
 #define ATEN_LOWER_H
 
-#include "compiler/ir/ops.h"
+#include "compiler/frontend/aten/copy.h"
 
 #define CALL_MAX_ARGS 24
 
@@ -29,5 +29,32 @@ typedef struct {
 
 // NULL where there is none.
 const Lowering *lowering_find(const char *name);
+
+// ---- arguments.c: each check refuses the call when it fails ----
+
+// A dimension of `tensor`, counted from the end if negative. A scalar has the one dimension that
+// tensor_with_a_dim gives it.
+bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim);
+// Its type passes dtype_is_ordinary.
+bool argument_ordinary(Builder *b, const Tensor *tensor);
+// Its type is int32 or int64.
+bool argument_index(Builder *b, const Tensor *tensor);
+// Its type is a float of 16 bits or more.
+bool argument_real(Builder *b, const Tensor *tensor);
+// `first` is float32, float16 or bfloat16, and `tensor`, unless NULL, is the same.
+bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor);
+// A scalar as one row of one element; any other tensor as it is.
+const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor);
+
+// ---- memory_format.c, sort.c ----
+
+// For a convolution that cuDNN can do; ATen's other kernels always give row-major results. Both
+// tensors have the same rank, from 3 to 5.
+bool convolution_is_channels_last(Syms *syms, const Tensor *input, const Tensor *weight);
+// Tensor.suggest_memory_format(), for a rank of 4 or 5.
+bool tensor_suggests_channels_last(Syms *syms, const Tensor *tensor);
+// Keeps as many elements of each sorted row as `values` has room for.
+bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
+                int dim, Sym descending);
 
 #endif

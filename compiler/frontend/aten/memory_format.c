@@ -1,4 +1,6 @@
-#include "compiler/frontend/aten/memory_format.h"
+// The memory format in which ATen returns a convolution on a GPU. The wrapper does not state it,
+// and the kernels that follow assume it.
+#include "compiler/frontend/aten/lower.h"
 
 // PyTorch decided on the sizes of an example. Any in which no dynamic size is 0 or 1 decides alike.
 #define EXAMPLE_SIZE 4099

@@ -1,9 +1,7 @@
 // The poolings whose windows are too large for Inductor to write a kernel.
 #include "runtime/ops/pool.h"
-#include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/lower.h"
-#include "compiler/frontend/aten/memory_format.h"
-
+#include "compiler/support/text.h"
 static Sym at_most(Syms *syms, Sym a, Sym b) {
   return sym_binary(syms, SYM_LESS_EQUAL, a, b);
 }
@@ -34,7 +32,8 @@ static const Tensor *build_pooled(Builder *b, const Tensor *input, aotp_dtype dt
 }
 
 // (self, output_size)
-static bool adaptive_pool(Builder *b, Call *call, int axis_count, bool is_max) {
+bool lower_adaptive_pool(Builder *b, Call *call) {
+  int axis_count = ends_with(call->name, "3d") ? 3 : 2;
   const Tensor *input = call->args[0].tensor;
   const Operand *sizes = &call->args[1];
   if (!check_input(b, input, axis_count))
@@ -46,7 +45,7 @@ static bool adaptive_pool(Builder *b, Call *call, int axis_count, bool is_max) {
                        "output_size must not be negative"))
       return false;
   call->results[0] = build_pooled(b, input, input->dtype, axis_count, sizes->list);
-  if (is_max)
+  if (starts_with(call->name, "adaptive_max"))
     call->results[1] = build_pooled(b, input, AOTP_INT64, axis_count, sizes->list);
   add_adaptive_pool(b, (AdaptivePoolOp){.out = call->results[0],
                                         .indices = call->results[1],
@@ -88,7 +87,8 @@ static bool window_count(Builder *b, Sym size, const Sym *window, Sym ceil_mode,
 }
 
 // (self, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
-static bool average_pool(Builder *b, Call *call, int axis_count) {
+bool lower_average_pool(Builder *b, Call *call) {
+  int axis_count = ends_with(call->name, "3d") ? 3 : 2;
   Syms *syms = b->syms;
   const Operand *args = call->args;
   const Tensor *input = args[0].tensor;
@@ -119,28 +119,4 @@ static bool average_pool(Builder *b, Call *call, int axis_count) {
                                    .windows = operand_list(b, windows, (size_t)(window - windows)),
                                    .divisor = divisor});
   return true;
-}
-
-bool lower_avg_pool2d(Builder *b, Call *call) {
-  return average_pool(b, call, 2);
-}
-
-bool lower_avg_pool3d(Builder *b, Call *call) {
-  return average_pool(b, call, 3);
-}
-
-bool lower_adaptive_avg_pool2d(Builder *b, Call *call) {
-  return adaptive_pool(b, call, 2, false);
-}
-
-bool lower_adaptive_avg_pool3d(Builder *b, Call *call) {
-  return adaptive_pool(b, call, 3, false);
-}
-
-bool lower_adaptive_max_pool2d(Builder *b, Call *call) {
-  return adaptive_pool(b, call, 2, true);
-}
-
-bool lower_adaptive_max_pool3d(Builder *b, Call *call) {
-  return adaptive_pool(b, call, 3, true);
 }

@@ -1,9 +1,6 @@
 // The calls that write through index tensors: scatter, index_reduce and index_put.
 #include "runtime/ops/scatter.h"
-#include "compiler/frontend/aten/arguments.h"
-#include "compiler/frontend/aten/copy.h"
 #include "compiler/frontend/aten/lower.h"
-#include "compiler/frontend/aten/sort.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
@@ -31,11 +28,7 @@ static void targets_index(Builder *b, const Scatter *s, const Tensor *index, int
 }
 
 static Tensor *row_of(Builder *b, const Tensor *row_major) {
-  Tensor *row = tensor_clone(b->arena, row_major);
-  row->rank = 1;
-  row->shape[0] = tensor_elements(b->syms, row_major);
-  row->strides[0] = sym_int(b->syms, 1);
-  return row;
+  return tensor_row(b->syms, row_major, tensor_elements(b->syms, row_major));
 }
 
 static bool scatter_finish(Builder *b, const Scatter *s) {
@@ -247,9 +240,8 @@ static bool mask_places(Builder *b, const Tensor *mask, Sym count, bool exact, T
     return false;
   if (exact)
     add_scatter_expect(b, (ScatterExpectOp){.flags = all_flags, .count = count});
-  *flags = tensor_clone(b->arena, all_flags);
-  *places = tensor_clone(b->arena, all_places);
-  (*flags)->shape[0] = (*places)->shape[0] = count;
+  *flags = tensor_row(syms, all_flags, count);
+  *places = tensor_row(syms, all_places, count);
   return true;
 }
 

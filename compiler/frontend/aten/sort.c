@@ -1,7 +1,5 @@
-#include "compiler/frontend/aten/sort.h"
-
-#include "compiler/frontend/aten/arguments.h"
-#include "compiler/frontend/aten/copy.h"
+// sort and topk. Both are stable, which is one of the orders that PyTorch allows itself for ties.
+#include "compiler/frontend/aten/lower.h"
 
 bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
                 int dim, Sym descending) {
@@ -19,7 +17,10 @@ bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const T
   return true;
 }
 
-static bool sort_along(Builder *b, Call *call, Sym given_dim, Sym descending) {
+// (self, dim, descending) or (self, stable, dim, descending)
+bool lower_sort(Builder *b, Call *call) {
+  Sym given_dim = call->args[call->arg_count - 2].scalar;
+  Sym descending = call->args[call->arg_count - 1].scalar;
   const Tensor *self = call->args[0].tensor;
   int dim = 0;
   if (!argument_dim(b, self, given_dim, &dim))
@@ -27,16 +28,6 @@ static bool sort_along(Builder *b, Call *call, Sym given_dim, Sym descending) {
   call->results[0] = build_like(b, self, self->dtype);
   call->results[1] = build_like(b, self, AOTP_INT64);
   return build_sort(b, call->results[0], call->results[1], self, dim, descending);
-}
-
-// (self, dim, descending)
-bool lower_sort(Builder *b, Call *call) {
-  return sort_along(b, call, call->args[1].scalar, call->args[2].scalar);
-}
-
-// (self, stable, dim, descending)
-bool lower_sort_stable(Builder *b, Call *call) {
-  return sort_along(b, call, call->args[2].scalar, call->args[3].scalar);
 }
 
 // (self, k, dim, largest, sorted)

@@ -1,7 +1,5 @@
 // The views that Inductor leaves to ATen, as it does those of complex tensors. None adds an op,
 // other than a reshape that has to copy.
-#include "compiler/frontend/aten/arguments.h"
-#include "compiler/frontend/aten/copy.h"
 #include "compiler/frontend/aten/lower.h"
 #include "runtime/dtype.h"
 

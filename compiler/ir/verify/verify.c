@@ -5,6 +5,7 @@
 
 #include "compiler/ir/uses.h"
 #include "runtime/arithmetic.h"
+#include "runtime/dtype.h"
 
 // The uses of a buffer in the latest level that has any.
 typedef struct {
@@ -117,11 +118,19 @@ static bool blocks_verify(const Verifier *v) {
 // What depends on sizes and may hold is guarded by the front end.
 static bool view_is_outside(Syms *syms, const Tensor *view, Sym buffer_bytes) {
   bool outside = view->offset_bytes->max < 0;
+  bool fixed = sym_is_constant(view->offset_bytes) && sym_is_constant(buffer_bytes);
+  double span = 1; // If it is fixed. Formulas cost far more.
   for (int dim = 0; dim < view->rank; dim++) {
     if (view->shape[dim]->max <= 0)
       return false;
     outside |= view->shape[dim]->min > 1 && view->strides[dim]->max < 0;
+    fixed &= sym_is_constant(view->shape[dim]) && sym_is_constant(view->strides[dim]);
+    span += ((double)view->shape[dim]->value - 1) * (double)view->strides[dim]->value;
   }
+  if (fixed)
+    return outside ||
+           (double)view->offset_bytes->value + span * (double)aotp_dtype_bytes(view->dtype) >
+               (double)buffer_bytes->value;
   const char *fault = syms->fault;
   Sym end = sym_add(syms, view->offset_bytes, tensor_span_bytes(syms, view));
   outside |= end != buffer_bytes && sym_at_least(syms, sym_plus(syms, end, -1), buffer_bytes) &&

@@ -1,5 +1,5 @@
 // Gives a convolution the depthwise kernel or GEMM kernels, and operands that they can fetch.
-#include "compiler/passes/select/gemm.h"
+#include "compiler/passes/select/select.h"
 #include "runtime/dtype.h"
 
 enum { GROUPS, FILTERS, CHANNELS, TAPS }; // The weight's dimensions.

@@ -1,4 +1,6 @@
-#include "compiler/passes/select/gemm.h"
+// What matmuls and convolutions share: putting operands into a layout that the GEMM kernels can
+// fetch, and choosing those kernels.
+#include "compiler/passes/select/select.h"
 
 #include "runtime/dtype.h"
 #include "runtime/ops/gemm_cost.h"

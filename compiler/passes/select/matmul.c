@@ -1,5 +1,5 @@
 // Gives a matmul its GEMM kernels, after copies of the operands that they cannot fetch as they lie.
-#include "compiler/passes/select/gemm.h"
+#include "compiler/passes/select/select.h"
 
 // Whether the right operand is fetched along its rows, not along the depth.
 static bool lies_by_rows(const Tensor *right) {
