@@ -17,6 +17,11 @@ int64_t aotp_stride_of(const aotp_view *view, int dim) {
   return view->shape[dim] > 1 ? view->strides[dim] : 0;
 }
 
+aotp_strides aotp_matrix_strides(const aotp_view *view) {
+  return (aotp_strides){view->rank == 3 ? aotp_stride_of(view, 0) : 0,
+                        aotp_stride_of(view, view->rank - 2), aotp_stride_of(view, view->rank - 1)};
+}
+
 int64_t aotp_span_of(const aotp_view *view, int first_dim) {
   int64_t span = 1;
   for (int dim = first_dim; dim < view->rank; dim++)
@@ -67,7 +72,7 @@ static void join_output_axes(aotp_gemm_params *p) {
     p->out.row = pixel_stride;
 }
 
-static void plan_output(const aotp_run *run, aotp_gemm_job *job) {
+void aotp_gemm_plan_output(const aotp_run *run, aotp_gemm_job *job) {
   aotp_gemm_params *p = &job->params;
   int64_t strides = p->out.batch | p->out.row;
   for (int i = 0; i < AOTP_SPATIAL_AXES; i++)
@@ -157,7 +162,7 @@ void aotp_gemm_launch(aotp_run *run, aotp_gemm_job *job, const aotp_gemm_kernels
                       aotp_gemm_cost(work, tiles[0], splits, multiprocessors);
 
   const aotp_launch_shape shape = plan_grid(p, work, tiles[second], second ? 1 : splits);
-  plan_output(run, job);
+  aotp_gemm_plan_output(run, job);
   if (aotp_is_constant(run, job->b))
     p->flags |= AOTP_GEMM_B_CONSTANT;
   if (p->splits > 1)

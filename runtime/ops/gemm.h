@@ -27,6 +27,7 @@ typedef struct {
 aotp_divisor aotp_divisor_of(int64_t value);
 // 0 along a dimension of size 1, where PyTorch's strides are arbitrary.
 int64_t aotp_stride_of(const aotp_view *view, int dim);
+aotp_strides aotp_matrix_strides(const aotp_view *view); // Of rank 2 or 3.
 // In elements, from the first to the last, of the dimensions from `first_dim` on.
 int64_t aotp_span_of(const aotp_view *view, int first_dim);
 
@@ -34,6 +35,8 @@ int64_t aotp_span_of(const aotp_view *view, int first_dim);
 // failed, if a size is too large.
 bool aotp_gemm_job_init(aotp_run *run, aotp_gemm_job *job, aotp_dtype dtype, int64_t batches,
                         int64_t rows, int64_t columns, int64_t depth);
+// Sets the flags on how `out` is written. aotp_gemm_launch does so itself.
+void aotp_gemm_plan_output(const aotp_run *run, aotp_gemm_job *job);
 void aotp_gemm_launch(aotp_run *run, aotp_gemm_job *job, const aotp_gemm_kernels *kernels);
 // For a kernel with the GEMM kernels' parameters that takes one thread per item.
 void aotp_gemm_launch_plain(aotp_run *run, const aotp_gemm_job *job, size_t kernel, int64_t items);

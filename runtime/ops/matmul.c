@@ -2,11 +2,6 @@
 
 #include "runtime/ops/vendor_matmul.h"
 
-static aotp_strides strides_of(const aotp_view *view) {
-  return (aotp_strides){view->rank == 3 ? aotp_stride_of(view, 0) : 0,
-                        aotp_stride_of(view, view->rank - 2), aotp_stride_of(view, view->rank - 1)};
-}
-
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
                  const aotp_view *bias, double alpha, double beta, size_t kernel,
                  size_t other_kernel, size_t sum, const aotp_view *partials) {
@@ -21,14 +16,14 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
 
   aotp_gemm_params *p = &job.params;
   job.out = out->data;
-  p->out = strides_of(out);
+  p->out = aotp_matrix_strides(out);
   p->flags = out->dtype != a->dtype ? AOTP_GEMM_OUT_FLOAT : 0;
   job.tensor_cores = a->dtype != AOTP_FLOAT32;
   if (depth > 0) {
     job.a = a->data;
     job.b = b->data;
-    p->a = strides_of(a);
-    p->b = strides_of(b);
+    p->a = aotp_matrix_strides(a);
+    p->b = aotp_matrix_strides(b);
     p->alpha = (float)alpha;
     const int64_t chunk = AOTP_CHUNK_BYTES / (job.tensor_cores ? 2 : 4);
     // `b` may be fetched along its rows only if they are dense.
@@ -37,7 +32,7 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
   }
   if (bias && beta != 0) {
     job.bias = bias->data;
-    p->bias = strides_of(bias);
+    p->bias = aotp_matrix_strides(bias);
     p->beta = (float)beta;
   }
 #ifdef AOTP_USE_CUBLAS

@@ -133,6 +133,18 @@ static void matmuls_convolutions_and_attention_have_their_shapes(void **state) {
   }
 }
 
+static void a_grouped_matmul_has_its_shapes(void **state) {
+  Fixture *f = *state;
+  const Tensor *square = floats(f, "4 4"), *ends = tensor(f, AOTP_INT32, "2", NULL).tensor;
+  const Tensor *rights[] = {square, longs(f, "2 4 4"), floats(f, "3 4 4")};
+  const char *const causes[] = {"in groups", "differ in type", "do not multiply"};
+  for (size_t i = 0; i < COUNT(rights); i++) {
+    add_grouped_matmul(&f->builder,
+                       (GroupedMatmulOp){.out = square, .a = square, .b = rights[i], .ends = ends});
+    assert_was_broken(f, causes[i]);
+  }
+}
+
 static void other_ops_have_their_shapes(void **state) {
   Fixture *f = *state;
   Builder *b = &f->builder;
@@ -284,6 +296,7 @@ int main(void) {
       LOWER_TEST(kernels_come_with_selection),
       LOWER_TEST(a_launch_fits_its_signature),
       LOWER_TEST(matmuls_convolutions_and_attention_have_their_shapes),
+      LOWER_TEST(a_grouped_matmul_has_its_shapes),
       LOWER_TEST(other_ops_have_their_shapes),
       LOWER_TEST(views_lie_in_their_buffers),
       LOWER_TEST(the_workspace_is_written_before_it_is_read),

@@ -1,5 +1,5 @@
-// PyTorch's three fused attention calls. They share one kernel, and differ in where a causal
-// diagonal lies and in the strides of their result.
+// PyTorch's fused attention calls. They share one op, and differ in where a causal diagonal lies,
+// in the order of their dimensions and in the strides of their result.
 #include "runtime/ops/attention.h"
 #include "compiler/frontend/aten/lower.h"
 #include "compiler/support/text.h"
@@ -8,6 +8,8 @@
 enum { BATCH, HEADS, LENGTH, SIZE, RANK };
 // The kernel adds two lengths in 32 bits.
 enum { LONGEST = 1000000000 };
+
+static const int heads_inside[] = {BATCH, LENGTH, HEADS, SIZE};
 
 static Sym at_most(Builder *b, Sym size, int64_t limit) {
   return sym_binary(b->syms, SYM_LESS_EQUAL, size, sym_int(b->syms, limit));
@@ -110,10 +112,70 @@ bool lower_flash_attention(Builder *b, Call *call) {
 // (query, key, value, attn_bias, compute_log_sumexp, dropout_p, is_causal, scale), where cuDNN's
 // call has return_debug_mask before the scale.
 bool lower_masked_attention(Builder *b, Call *call) {
-  static const int heads_inside[] = {BATCH, LENGTH, HEADS, SIZE};
   AttentionOp a = attention_of(b, call->args, call->args[6].scalar, AOTP_CAUSAL_FROM_FIRST);
   a.mask = call->args[3].tensor;
   a.scale = call->args[call->arg_count - 1].scalar;
   bool is_cudnn = ends_with(call->name, "cudnn_attention");
   return build_attention(b, call, a, call->args[5].scalar, is_cudnn ? NULL : heads_inside);
+}
+
+// ---- The calls beneath those, on [batch, length, heads, size] ----
+
+static bool check_absent(Builder *b, const Operand *given, const char *name) {
+  return given->kind == OPERAND_NONE ||
+         build_refuse(b,
+                      "attention with %s is not supported; use scaled_dot_product_attention, with "
+                      "padding and a mask",
+                      name);
+}
+
+static bool build_forward(Builder *b, Call *call, AttentionOp a, Sym dropout, const int *order) {
+  const Tensor **tensors[] = {&a.query, &a.key, &a.value};
+  for (size_t i = 0; i < COUNT(tensors); i++)
+    if ((*tensors[i])->rank == RANK)
+      *tensors[i] = tensor_transposed(b->arena, *tensors[i], HEADS, LENGTH);
+  if (!build_attention(b, call, a, dropout, order))
+    return false;
+  call->results[0] = tensor_transposed(b->arena, call->results[0], HEADS, LENGTH);
+  return true;
+}
+
+// (query, key, value, cum_seq_q, cum_seq_k, max_q, max_k, dropout_p, is_causal, return_debug_mask,
+//  scale, window_size_left, window_size_right, seqused_k, alibi_slopes), and in _v2
+// (block_table, num_splits). The last bears on speed alone.
+bool lower_flash_forward(Builder *b, Call *call) {
+  const Operand *args = call->args;
+  if (!check_absent(b, &args[3], "cum_seq_q") || !check_absent(b, &args[4], "cum_seq_k") ||
+      !check_absent(b, &args[13], "seqused_k") || !check_absent(b, &args[14], "alibi_slopes") ||
+      !check_absent(b, &args[15], "block_table"))
+    return false;
+  // A negative size is no limit, and a window that ends at the diagonal is causal.
+  Sym left = args[11].scalar, right = args[12].scalar;
+  bool ends_at_diagonal = right && sym_is(right, 0);
+  if ((left && left->max >= 0 && !check_absent(b, &args[11], "window_size_left")) ||
+      (right && right->max >= 0 && !ends_at_diagonal &&
+       !check_absent(b, &args[12], "window_size_right")))
+    return false;
+  Sym is_causal = ends_at_diagonal ? sym_int(b->syms, 1) : args[8].scalar;
+  AttentionOp a = attention_of(b, args, is_causal, AOTP_CAUSAL_TO_LAST);
+  a.scale = args[10].scalar;
+  return build_forward(b, call, a, args[7].scalar, NULL);
+}
+
+// (query, key, value, bias, cu_seqlens_q, cu_seqlens_k, max_seqlen_q, max_seqlen_k, dropout_p,
+//  custom_mask_type, compute_log_sumexp, scale, seqlen_k, window_size)
+bool lower_efficient_forward(Builder *b, Call *call) {
+  const Operand *args = call->args;
+  Sym mask_type = args[9].scalar, window = args[13].scalar;
+  if (!check_absent(b, &args[4], "cu_seqlens_q") || !check_absent(b, &args[5], "cu_seqlens_k") ||
+      !check_absent(b, &args[12], "seqlen_k") ||
+      (window && !sym_is(window, 0) && !check_absent(b, &args[13], "window_size")))
+    return false;
+  if (!sym_is_constant(mask_type) || mask_type->value < 0 || mask_type->value > 2)
+    return build_refuse(b, "there is no custom_mask_type %s", sym_text(b->arena, mask_type));
+  AttentionOp a = attention_of(
+      b, args, mask_type, mask_type->value == 1 ? AOTP_CAUSAL_FROM_FIRST : AOTP_CAUSAL_TO_LAST);
+  a.mask = args[3].tensor;
+  a.scale = args[11].scalar;
+  return build_forward(b, call, a, args[8].scalar, heads_inside);
 }

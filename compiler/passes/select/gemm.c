@@ -41,6 +41,14 @@ bool gemm_can_fetch(const Tensor *tensor, int dim) {
   return can;
 }
 
+bool gemm_lies_by_rows(const Tensor *right) {
+  int depth = right->rank - 2, columns = right->rank - 1;
+  if (gemm_can_fetch(right, depth))
+    return false;
+  return gemm_can_fetch(right, columns) ||
+         (sym_is(right->strides[columns], 1) && !sym_is(right->shape[columns], 1));
+}
+
 const Tensor *gemm_pack(Builder *b, const Tensor *tensor, const int *order) {
   int line = order[tensor->rank - 1];
   if (gemm_can_fetch(tensor, line))

@@ -1,20 +1,11 @@
 // Gives a matmul its GEMM kernels, after copies of the operands that they cannot fetch as they lie.
 #include "compiler/passes/select/select.h"
 
-// Whether the right operand is fetched along its rows, not along the depth.
-static bool lies_by_rows(const Tensor *right) {
-  int depth = right->rank - 2, columns = right->rank - 1;
-  if (gemm_can_fetch(right, depth))
-    return false;
-  return gemm_can_fetch(right, columns) ||
-         (sym_is(right->strides[columns], 1) && !sym_is(right->shape[columns], 1));
-}
-
 void select_matmul(Builder *b, const Op *op) {
   static const int row_major[] = {0, 1, 2}, column_major[][3] = {{1, 0}, {0, 2, 1}};
   MatmulOp m = op_matmul(op);
   int rank = m.out->rank;
-  bool by_rows = lies_by_rows(m.b);
+  bool by_rows = gemm_lies_by_rows(m.b);
   m.a = gemm_pack(b, m.a, row_major);
   m.b = gemm_pack(b, m.b, by_rows ? row_major : column_major[rank - 2]);
   GemmWork work = {.form = by_rows ? "product_by_rows" : "product",

@@ -31,6 +31,8 @@ typedef struct {
 int64_t gemm_chunk_elements(aotp_dtype dtype);
 // In every run the tensor is dense along `dim`, and each such line starts on a chunk.
 bool gemm_can_fetch(const Tensor *tensor, int dim);
+// Whether a right operand is best fetched along its rows, not along the depth.
+bool gemm_lies_by_rows(const Tensor *right);
 // The tensor itself if it can be fetched along the last dimension of `order`, else a copy that lies
 // in that order with each line padded. The padding is never read.
 const Tensor *gemm_pack(Builder *b, const Tensor *tensor, const int *order);

@@ -65,6 +65,46 @@ static void unaligned_rows_go_through_scratch(void **state) {
   assert_ops(f, "copy fill_integer copy attention copy");
 }
 
+static bool flash_forward(Fixture *f, Operand query, Operand key, Operand starts, Operand left,
+                          Operand right, Operand blocks) {
+  Operand no = integer(f, 0);
+  return LOWER(f, "_flash_attention_forward_v2", query, key, key, starts, starts, no, no,
+               real(f, 0), no, no, ABSENT, left, right, ABSENT, ABSENT, blocks, ABSENT);
+}
+
+static bool efficient_forward(Fixture *f, Operand query, Operand key, int mask_type,
+                              Operand window) {
+  return LOWER(f, "_efficient_attention_forward", query, key, key, ABSENT, ABSENT, ABSENT, ABSENT,
+               ABSENT, real(f, 0), integer(f, mask_type), integer(f, 0), ABSENT, ABSENT, window);
+}
+
+static void the_forward_calls_have_lengths_before_heads(void **state) {
+  Fixture *f = *state;
+  Operand query = half(f, "2 10 4 32", "1280 32 320 1"), key = half(f, "2 24 2 32", NULL);
+  assert_true(flash_forward(f, query, key, ABSENT, integer(f, -1), integer(f, 0), ABSENT));
+  assert_layout(f, f->call.results[0], "2 10 4 32", "1280 32 320 1");
+  assert_layout(f, op_attention(f->program.run.items).key, "2 2 24 32", "1536 32 64 1");
+  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_TO_LAST));
+  const int causals[] = {AOTP_NOT_CAUSAL, AOTP_CAUSAL_FROM_FIRST, AOTP_CAUSAL_TO_LAST};
+  for (int type = 0; type < 3; type++) {
+    assert_true(efficient_forward(f, query, key, type, ABSENT));
+    assert_layout(f, f->call.results[0], "2 10 4 32", NULL);
+    assert_true(sym_is(last_operands(f)[CAUSAL].scalar, causals[type]));
+  }
+}
+
+static void the_forward_calls_refuse_what_else_they_take(void **state) {
+  Fixture *f = *state;
+  Operand x = half(f, "1 8 4 32", NULL), row = tensor(f, AOTP_INT32, "2", NULL),
+          two = integer(f, 2);
+  assert_refused(f, flash_forward(f, x, x, row, ABSENT, ABSENT, ABSENT), "cum_seq_q");
+  assert_refused(f, flash_forward(f, x, x, ABSENT, two, ABSENT, ABSENT), "window_size_left");
+  assert_refused(f, flash_forward(f, x, x, ABSENT, ABSENT, two, ABSENT), "window_size_right");
+  assert_refused(f, flash_forward(f, x, x, ABSENT, ABSENT, ABSENT, row), "block_table");
+  assert_refused(f, efficient_forward(f, x, x, 1, two), "window_size");
+  assert_refused(f, efficient_forward(f, x, x, 3, ABSENT), "custom_mask_type 3");
+}
+
 static void refusals_name_their_cause(void **state) {
   Fixture *f = *state;
   Operand x = half(f, "1 4 8 32", NULL);
@@ -88,6 +128,8 @@ int main(void) {
       LOWER_TEST(efficient_puts_heads_inside_queries),
       LOWER_TEST(cudnn_orders_another_head_size_as_the_query),
       LOWER_TEST(unaligned_rows_go_through_scratch),
+      LOWER_TEST(the_forward_calls_have_lengths_before_heads),
+      LOWER_TEST(the_forward_calls_refuse_what_else_they_take),
       LOWER_TEST(refusals_name_their_cause),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -117,6 +117,8 @@ static void refusals_name_their_cause(void **state) {
   assert_refused(f, LOWER(f, "mm_dtype_out", floats, square, square, integer(f, AOTP_FLOAT16)),
                  "out_dtype");
   assert_true(LOWER(f, "mm_dtype_out", floats, square, square, integer(f, AOTP_FLOAT32)));
+  assert_true(LOWER(f, "bmm_dtype_out", tensor(f, AOTP_FLOAT32, "3 8 8", NULL),
+                    half(f, "3 8 8", NULL), half(f, "3 8 8", NULL), integer(f, AOTP_FLOAT32)));
 }
 
 int main(void) {
