@@ -43,6 +43,9 @@ aotp_status aotp_instance_run_host(aotp_instance *instance, const aotp_tensor *i
 aotp_status aotp_instance_profile(aotp_instance *instance, const aotp_tensor *inputs,
                                   size_t input_count, const aotp_tensor *outputs,
                                   size_t output_count, aotp_profile_callback *callback, void *user);
+// NAME_results: the outputs of the latest run, cut to the shapes that its data gave them.
+aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *outputs,
+                                  size_t output_count, aotp_tensor *results);
 // NAME_reset: state as it was at load, in the order of `stream`.
 aotp_status aotp_instance_reset(aotp_instance *instance, void *stream);
 // NAME_seed: starts the instance's random numbers anew, in the order of `stream`.

@@ -114,6 +114,8 @@ bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
     return scratch_ensure(run) && aotp_graph_run(run, graph);
   run->segmented = false;
   run->region_count = 0;
+  for (size_t i = 0; program->signature.reads_scalars && i < program->signature.output_count; i++)
+    instance->results[i] = instance->tensors[program->signature.input_count + i];
   (mode == AOTP_RUN_PREPARE ? program->prepare : program->run)(run);
   return aotp_flush(run);
 }

@@ -29,19 +29,16 @@ static bool staging_bind(aotp_instance *instance) {
   return true;
 }
 
-// The model's layout has no gaps, and no elements that share their memory.
-static bool is_dense(const aotp_instance *instance, size_t index) {
-  const aotp_tensor *tensor = &instance->tensors[index];
-  return aotp_layout_count(tensor) * aotp_dtype_bytes(tensor->dtype) ==
-         instance->tensor_bytes[index];
+// It has no gaps, and no elements that share their memory.
+static bool is_dense(const aotp_tensor *tensor) {
+  return aotp_layout_count(tensor) * aotp_dtype_bytes(tensor->dtype) == aotp_layout_bytes(tensor);
 }
 
-// The tensor as the model lays it out, in the caller's memory if that will do.
-static bool host_copy_of(aotp_instance *instance, size_t index, const aotp_tensor *given,
-                         aotp_tensor *copy) {
-  *copy = instance->tensors[index];
+// `copy` has the model's layout, and gets memory: the caller's, if that will do.
+static bool host_copy_place(aotp_instance *instance, size_t index, const aotp_tensor *given,
+                            aotp_tensor *copy) {
   copy->data = given->data;
-  if (aotp_layout_same(given, copy) && is_dense(instance, index))
+  if (aotp_layout_same(given, copy) && is_dense(copy))
     return true;
   if (!aotp_host_grow(&instance->session, &instance->repacked, &instance->repacked_capacity,
                       instance->tensor_bytes[index], 1))
@@ -63,11 +60,11 @@ static bool broadcast_check(aotp_instance *instance, size_t index, const aotp_te
 }
 
 static bool tensor_upload(aotp_instance *instance, size_t index, const aotp_tensor *given) {
-  aotp_tensor copy;
+  aotp_tensor copy = instance->tensors[index];
   size_t bytes = instance->tensor_bytes[index];
   if (bytes == 0)
     return true;
-  if (!broadcast_check(instance, index, given) || !host_copy_of(instance, index, given, &copy))
+  if (!broadcast_check(instance, index, given) || !host_copy_place(instance, index, given, &copy))
     return false;
   if (copy.data != given->data)
     aotp_layout_copy(&copy,
@@ -76,12 +73,13 @@ static bool tensor_upload(aotp_instance *instance, size_t index, const aotp_tens
                  bytes, instance->stream);
 }
 
-static bool tensor_download(aotp_instance *instance, size_t index, const aotp_tensor *given) {
-  aotp_tensor copy;
-  size_t bytes = instance->tensor_bytes[index];
+// `copy` is the part of the tensor that holds anything, and `given` its place on the host.
+static bool tensor_download(aotp_instance *instance, size_t index, aotp_tensor copy,
+                            const aotp_tensor *given) {
+  size_t bytes = aotp_layout_bytes(&copy);
   if (bytes == 0)
     return true;
-  if (!host_copy_of(instance, index, given, &copy) ||
+  if (!host_copy_place(instance, index, given, &copy) ||
       !AOTP_CU(&instance->session, download, copy.data, instance->bases[AOTP_SPACE_TENSORS + index],
                bytes, instance->stream))
     return false;
@@ -101,9 +99,14 @@ static void run_staged(aotp_instance *instance, const aotp_tensor *inputs,
     ok = tensor_upload(instance, i, &inputs[i]);
   ok = ok && aotp_execute(instance, AOTP_RUN_GRAPH, instance->stream);
   for (size_t i = 0; ok && i < signature->input_count; i++)
-    ok = !signature->inputs[i].written || tensor_download(instance, i, &inputs[i]);
-  for (size_t i = 0; ok && i < signature->output_count; i++)
-    ok = tensor_download(instance, signature->input_count + i, &outputs[i]);
+    ok = !signature->inputs[i].written ||
+         tensor_download(instance, i, instance->tensors[i], &inputs[i]);
+  for (size_t i = 0; ok && i < signature->output_count; i++) {
+    const size_t index = signature->input_count + i;
+    const aotp_tensor given = aotp_result_view(instance, i, &outputs[i]);
+    ok = tensor_download(instance, index, aotp_result_view(instance, i, &instance->tensors[index]),
+                         &given);
+  }
   AOTP_CU(&instance->session, stream_wait, instance->stream); // Even so: the buffers are in use.
 }
 

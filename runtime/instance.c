@@ -122,6 +122,7 @@ static bool instance_allocate(aotp_instance *instance) {
   const aotp_signature *signature = &instance->program->signature;
   size_t count = instance->tensor_count = signature->input_count + signature->output_count;
   instance->tensors = aotp_host_alloc(session, count, sizeof(aotp_tensor));
+  instance->results = aotp_host_alloc(session, signature->output_count, sizeof(aotp_tensor));
   instance->tensor_bytes = aotp_host_alloc(session, count, sizeof(size_t));
   instance->sizes = aotp_host_alloc(session, instance->program->size_count, sizeof(int64_t));
   instance->bases = aotp_host_alloc(session, AOTP_SPACE_TENSORS + count, sizeof(CuAddress));
@@ -224,6 +225,7 @@ void aotp_instance_destroy(aotp_instance *instance) {
   aotp_commands_free(&instance->run.commands);
   free(instance->run.regions);
   free(instance->tensors);
+  free(instance->results);
   free(instance->tensor_bytes);
   free(instance->sizes);
   free(instance->bases);

@@ -56,6 +56,7 @@ struct aotp_instance {
   size_t tensor_count;
   int64_t *sizes;
   size_t workspace_bytes;
+  aotp_tensor *results; // The outputs with the shapes that the latest run gave them.
 
   CuAddress *bases; // Of each space.
   aotp_area state, workspace, scratch[AOTP_SCRATCH_AREAS];

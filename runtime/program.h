@@ -153,6 +153,10 @@ void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const ao
 // Runs the steps so far, waits, and reads one element. 0 once the run has failed.
 int64_t aotp_read_integer(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype);
 double aotp_read_float(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype);
+// The same for a size, which fails the run if it lies outside its bounds. The steps after it differ
+// from run to run, so they are launched one by one and no graph is built of them.
+int64_t aotp_read_size(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype, int64_t least, int64_t most,
+                       const char *name);
 
 void aotp_fail(aotp_run *run, aotp_status status, const char *format, ...) AOTP_PRINTF(3, 4);
 bool aotp_failed(const aotp_run *run);

@@ -26,6 +26,20 @@ int64_t aotp_read_integer(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype) {
                                : (int64_t)element.bits;
 }
 
+int64_t aotp_read_size(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype, int64_t least, int64_t most,
+                       const char *name) {
+  const int64_t size = aotp_read_integer(run, ptr, dtype);
+  if (size < least)
+    aotp_fail(run, AOTP_ERROR_ASSERTION, "the data makes the size %s negative", name);
+  if (size > most)
+    aotp_fail(run, AOTP_ERROR_ASSERTION,
+              "the data makes the size %s %lld, past its bound of %lld (see --bound)", name,
+              (long long)size, (long long)most);
+  if (run->mode == AOTP_RUN_GRAPH)
+    run->mode = AOTP_RUN_DIRECT;
+  return aotp_failed(run) ? 0 : size;
+}
+
 static double half_value(uint32_t half) {
   // As a float with the same exponent bits, it is too small by the difference of the biases.
   uint32_t magnitude = (half & 0x7fff) << 13;

@@ -151,3 +151,33 @@ bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_
     ok = overlap_check(instance, i);
   return ok;
 }
+
+aotp_tensor aotp_result_view(const aotp_instance *instance, size_t output,
+                             const aotp_tensor *room) {
+  aotp_tensor view = aotp_layout_strided(room);
+  if (instance->program->signature.reads_scalars)
+    memcpy(view.shape, instance->results[output].shape, sizeof view.shape);
+  return view;
+}
+
+static bool result_check(aotp_instance *instance, size_t output, const aotp_tensor *room) {
+  const aotp_signature *signature = &instance->program->signature;
+  const aotp_tensor *result = &instance->results[output];
+  bool fits = room->rank == signature->outputs[output].rank &&
+              (!signature->reads_scalars || room->dtype == result->dtype);
+  for (int dim = 0; fits && signature->reads_scalars && dim < room->rank; dim++)
+    fits = result->shape[dim] <= room->shape[dim];
+  return fits || REFUSE(instance, "%s is not as the latest run was given it",
+                        signature->outputs[output].name);
+}
+
+aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *outputs,
+                                  size_t output_count, aotp_tensor *results) {
+  bool ok = aotp_instance_enter(instance) &&
+            count_check(instance, "outputs", results ? outputs : NULL, output_count,
+                        instance->program->signature.output_count);
+  for (size_t i = 0; ok && i < instance->program->signature.output_count; i++)
+    if ((ok = result_check(instance, i, &outputs[i])))
+      results[i] = aotp_result_view(instance, i, &outputs[i]);
+  return aotp_instance_leave(instance);
+}

@@ -15,4 +15,7 @@ bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size
 bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
                        const aotp_tensor *outputs, size_t output_count);
 
+// The corner of `room`, which has an output's planned shape, that the latest run filled.
+aotp_tensor aotp_result_view(const aotp_instance *instance, size_t output, const aotp_tensor *room);
+
 #endif

@@ -86,6 +86,14 @@ static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag
   PassOptions passes = c->options->passes;
   passes.ir = c->out;
   bool imported = torch_import(c->arena, files, passes, model, diag);
+  for (size_t i = 0; i < model->data_sizes.count; i++)
+    if (model->data_sizes.items[i].has_default_bound)
+      PUSH(c->arena, &c->notes,
+           arena_format(c->arena,
+                        "nothing bounds the size %s of '%s', so a run fails if it passes %d; set "
+                        "that with --bound %s=N",
+                        model->data_sizes.items[i].name, model->name, DEFAULT_BOUND,
+                        model->data_sizes.items[i].name));
   if (model->drops_debugging)
     PUSH(c->arena, &c->notes,
          arena_format(c->arena,
@@ -103,6 +111,17 @@ static bool import_model(Command *c, size_t index, Model *model, Diag *diag) {
   return true;
 }
 
+static bool bounds_are_used(Command *c) {
+  const Bounds *bounds = &c->options->passes.bounds;
+  for (size_t i = 0; i < bounds->count; i++)
+    if (bounds->items[i].name && !bounds->items[i].used)
+      return diag_file_error(c->diag, c->package.path,
+                             "--bound names '%s', which is no size that depends on data; "
+                             "'aoti-package inspect' lists those",
+                             bounds->items[i].name);
+  return true;
+}
+
 // A refused model does not hide the others, or what is known of itself.
 static bool inspect(Command *c) {
   if (c->options->passes.printed && c->torch.count == 0)
@@ -113,7 +132,7 @@ static bool inspect(Command *c) {
   bool ok = true;
   for (size_t i = 0; i < count; i++)
     ok = import_model(c, i, &findings[i].model, &findings[i].diag) && ok;
-  if (c->diag->failed)
+  if (c->diag->failed || (ok && !bounds_are_used(c)))
     return false;
   Inspection inspection = {c->arena, c->package.path, c->torch.count > 0, findings, count};
   if (!c->options->passes.printed)
@@ -158,7 +177,8 @@ static bool package(Command *c) {
   ProjectOptions project_options = options->project;
   project_options.name = c->name;
   Project project = {0};
-  if (!project_make(c->arena, &models, &project_options, &project, c->diag) ||
+  if (!bounds_are_used(c) ||
+      !project_make(c->arena, &models, &project_options, &project, c->diag) ||
       !output_write(c->arena, &project, options->output, options->force, c->err, c->diag))
     return false;
   print_next_step(c, &models);

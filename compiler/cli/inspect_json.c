@@ -104,6 +104,18 @@ static json_t *calls_json(Arena *arena, const Model *model) {
   return list;
 }
 
+static json_t *data_sizes_json(Arena *arena, const Model *model) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < model->data_sizes.count; i++) {
+    const DataSize *size = &model->data_sizes.items[i];
+    json_array_append_new(list, json_pack("{s:s, s:o, s:s, s:o, s:b}", "name", size->name, "source",
+                                          string_json(arena, size->source), "bound_text",
+                                          size->bound_text, "max", size_json(size->most), "default",
+                                          size->has_default_bound));
+  }
+  return list;
+}
+
 static json_t *error_json(Arena *arena, const Diag *diag) {
   if (!diag->failed)
     return json_null();
@@ -130,6 +142,7 @@ static json_t *finding_json(Arena *arena, const Finding *finding) {
   json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));
   json_object_set_new(item, "live_bytes", size_json(planned ? model->live_bytes : -1));
   json_object_set_new(item, "dynamic", json_boolean(model->dynamic));
+  json_object_set_new(item, "data_sizes", data_sizes_json(arena, model));
   json_object_set_new(item, "reads_scalars", json_boolean(model->reads_scalars));
   json_object_set_new(item, "calls_driver", json_boolean(model->calls_driver));
   json_object_set_new(item, "has_main", json_boolean(model->has_main));

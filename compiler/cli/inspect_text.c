@@ -100,6 +100,15 @@ static void print_weights(Printer *p) {
   print_cells(p, 5);
 }
 
+static void print_data_sizes(Printer *p) {
+  for (size_t i = 0; i < p->model->data_sizes.count; i++) {
+    const DataSize *size = &p->model->data_sizes.items[i];
+    fprintf(p->stream, "%s  %s, from %s: at most %s%s\n", i ? "" : "\nSizes that depend on data\n",
+            size->name, c_comment(p->arena, size->source), size->bound_text,
+            size->has_default_bound ? ", by default" : "");
+  }
+}
+
 static void print_workspace(Printer *p) {
   const Model *model = p->model;
   if (model->workspace_bytes < 0) {
@@ -194,6 +203,7 @@ static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
   print_weights(p);
   if (!finding->diag.failed && model->run_function)
     print_workspace(p);
+  print_data_sizes(p);
   if (!finding->diag.failed) // The importer stops before it reads kernels.
     print_kernels(p);
   if (is_torch)

@@ -4,24 +4,19 @@
 
 #include <getopt.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { ARCH = 256, NAME, MODEL, WEIGHTS, EXECUTABLE, FORCE, DISABLE, JSON, IR, VERSION };
+enum { ARCH = 256, NAME, MODEL, WEIGHTS, EXECUTABLE, FORCE, DISABLE, BOUND, JSON, IR, VERSION };
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},
-    {"arch", required_argument, NULL, ARCH},
-    {"name", required_argument, NULL, NAME},
-    {"model", required_argument, NULL, MODEL},
-    {"weights", required_argument, NULL, WEIGHTS},
-    {"executable", no_argument, NULL, EXECUTABLE},
-    {"force", no_argument, NULL, FORCE},
-    {"disable", required_argument, NULL, DISABLE},
-    {"json", no_argument, NULL, JSON},
-    {"ir", optional_argument, NULL, IR},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},
-    {0},
+    {"output", required_argument, NULL, 'o'},      {"arch", required_argument, NULL, ARCH},
+    {"name", required_argument, NULL, NAME},       {"model", required_argument, NULL, MODEL},
+    {"weights", required_argument, NULL, WEIGHTS}, {"executable", no_argument, NULL, EXECUTABLE},
+    {"force", no_argument, NULL, FORCE},           {"disable", required_argument, NULL, DISABLE},
+    {"bound", required_argument, NULL, BOUND},     {"json", no_argument, NULL, JSON},
+    {"ir", optional_argument, NULL, IR},           {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},       {0},
 };
 
 void options_print_help(FILE *stream) {
@@ -44,6 +39,8 @@ void options_print_help(FILE *stream) {
           "      --weights file    keep them in a file that can be replaced\n"
           "      --executable      build the main function of a C package into a program\n"
           "      --force           write into a folder that holds other files\n"
+          "      --bound [SIZE=]N  the most that a size which depends on data may be, or\n"
+          "                        all of them; 'inspect' lists them\n"
           "      --disable LIST    turn off optimisations, to find a fault:\n"
           "                        %s\n"
           "      --json            with inspect: print JSON\n"
@@ -67,6 +64,17 @@ static bool parse_disabled(Arena *arena, const char *list, Options *options, Dia
                         pass_names(arena, true));
   }
   return true;
+}
+
+// bound: (name '=')? digit+
+static bool parse_bound(Arena *arena, const char *text, Options *options, Diag *diag) {
+  const char *equals = strchr(text, '='), *digits = equals ? equals + 1 : text;
+  char *end;
+  Bound bound = {.name = equals ? arena_copy(arena, text, (size_t)(equals - text)) : NULL,
+                 .value = strtoll(digits, &end, 10)};
+  PUSH(arena, &options->passes.bounds, bound);
+  return (end > digits && !*end && bound.value >= 0 && bound.value <= MAX_BOUND) ||
+         diag_error(diag, NOWHERE, "--bound takes a count, such as 300 or u0=300, not '%s'", text);
 }
 
 static bool parse_weights(const char *mode, Options *options, Diag *diag) {
@@ -101,6 +109,8 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
     break;
   case WEIGHTS:
     return value && parse_weights(value, options, diag);
+  case BOUND:
+    return value && parse_bound(arena, value, options, diag);
   case DISABLE:
     return value && parse_disabled(arena, value, options, diag);
   case EXECUTABLE:

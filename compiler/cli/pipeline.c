@@ -43,7 +43,11 @@ const char *pass_names(Arena *arena, bool only_optional) {
 
 bool torch_import(Arena *arena, TorchFiles *files, PassOptions options, Model *model, Diag *diag) {
   Syms syms = syms_new(arena);
-  Program program = {.arena = arena, .syms = &syms, .model = model, .wrapper = files->wrapper};
+  Program program = {.arena = arena,
+                     .syms = &syms,
+                     .model = model,
+                     .bounds = options.bounds,
+                     .wrapper = files->wrapper};
   model->workspace_bytes = model->live_bytes = -1;
   bool ok = torch_translate(files, &program, diag);
   if (ok)

@@ -9,6 +9,7 @@ typedef struct {
   unsigned disabled;
   unsigned printed; // The IR goes to `ir` after these.
   FILE *ir;
+  Bounds bounds;
 } PassOptions;
 
 // The pass of that name, or the last for NULL; 0 if there is none.

@@ -124,3 +124,22 @@ Operand operand_list(Builder *b, const Sym *items, size_t count) {
                    .count = count,
                    .list = arena_copy(b->arena, items, count * sizeof(Sym))};
 }
+
+Sym build_read(Builder *b, const Tensor *scalar, const char *name) {
+  Program *program = b->program;
+  Sym variable = program_add_variable(program, name, scalar->dtype >= AOTP_FLOAT16);
+  DataVariable *read = NEW(b->arena, DataVariable);
+  *read = (DataVariable){.source = b->callee ? b->callee : "item", .block = b->block};
+  program->reads.arena = b->arena;
+  *table_slot(&program->reads, (Bytes){(const char *)&variable->id, sizeof variable->id}) = read;
+  Operand operand = operand_read(scalar);
+  build_op(b, (Op){OP_READ, .variable = variable, .operands = &operand, .operand_count = 1});
+  program->model->reads_scalars |= b->ops != &program->prepare;
+  return variable;
+}
+
+Sym build_read_size(Builder *b, const Tensor *count, Sym most) {
+  Sym size = build_read(b, count, "count");
+  sym_make_size(b->syms, size, most);
+  return size;
+}

@@ -38,6 +38,12 @@ Tensor *build_strided(Builder *b, const Tensor *layout);
 // The operands are copied.
 void build_op(Builder *b, Op op);
 
+// Adds the read of a tensor of one element into a new variable.
+Sym build_read(Builder *b, const Tensor *scalar, const char *name);
+// The same for a size: `count` holds an integer from 0 to `most`, which is NULL if nothing bounds
+// it. Tensors may have the result in their shapes. A run fails at a count outside its bounds.
+Sym build_read_size(Builder *b, const Tensor *count, Sym most);
+
 Operand operand_read(const Tensor *tensor); // NULL gives OPERAND_NONE.
 Operand operand_scalar(Sym scalar);
 Operand operand_list(Builder *b, const Sym *items, size_t count);

@@ -63,6 +63,25 @@ typedef struct {
 
 typedef LIST(SampleRun) Samples;
 
+#define MAX_BOUND ((int64_t)1 << 40)
+#define DEFAULT_BOUND 65536 // Of a size that neither its operator nor the model bounds.
+
+// What the user allows a size that depends on data.
+typedef struct {
+  const char *name; // NULL for all of them.
+  int64_t value;
+  bool used;
+} Bound;
+
+typedef LIST(Bound) Bounds;
+
+typedef struct {
+  const char *name, *source;
+  const char *bound_text; // A formula of the input sizes.
+  int64_t most;           // INT64_MAX if those have no bound.
+  bool has_default_bound;
+} DataSize;
+
 typedef struct {
   const char *name;        // Of the library: a C identifier.
   const char *source_name; // In the package, as --model takes it.
@@ -73,6 +92,7 @@ typedef struct {
   LIST(TensorSpec) inputs, outputs;
   LIST(Fallback) calls;
   Samples samples;
+  LIST(DataSize) data_sizes;
   Strings operations; // Each X for which runtime/ops/X.c is needed.
 
   // Functions in `sources`, for the fields of aotp_program with these names; or NULL. A model

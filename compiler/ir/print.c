@@ -134,13 +134,15 @@ static void print_op(Printer *p, const Op *op) {
         print_operand(p, info->fields[i].name, &op->operands[i]);
   if (op->variable)
     fprintf(p->stream, " %s =", op->variable->name);
-  if (op->value)
+  if (op->value && op->kind != OP_READ)
     fprintf(p->stream, " %s", sym_text(p->arena, op->value));
   if (op->message)
     fprintf(p->stream, " %s", c_string(p->arena, op->message));
   if (op->kind == OP_READ) {
     fputc(' ', p->stream);
     print_view(p, op->operands[0].tensor);
+    if (op->value)
+      fprintf(p->stream, " bound=%s", sym_text(p->arena, op->value));
   }
   if (op_is_work(op) && p->program->wrapper) {
     bool labelled = op->label && *op->label;

@@ -31,6 +31,12 @@ const char *program_name(Program *program, const char *wanted) {
   return table_unique(&program->names, name_safe(program->arena, wanted));
 }
 
+Sym program_add_variable(Program *program, const char *name, bool is_float) {
+  Sym variable = sym_data_variable(program->syms, program_name(program, name), is_float);
+  PUSH(program->arena, &program->variables, variable);
+  return variable;
+}
+
 Buffer *buffer_resolve(Buffer *buffer) {
   Buffer *root = buffer;
   while (root->merged)
@@ -52,7 +58,7 @@ Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, 
 }
 
 Sym buffer_planned_bytes(Syms *syms, const Buffer *buffer) {
-  return sym_binary(syms, SYM_MAX, buffer->size_bytes, sym_int(syms, 0));
+  return sym_binary(syms, SYM_MAX, sym_limit(syms, buffer->size_bytes), sym_int(syms, 0));
 }
 
 bool tensor_next(TensorCursor *at) {

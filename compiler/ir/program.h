@@ -74,6 +74,7 @@ typedef struct KernelSignature KernelSignature;
 // OP_LAUNCH  `signature` with `operands`       OP_READ    `variable` = the element of operands[0]
 // OP_ASSIGN  `variable` = `value`              OP_CHECK   fails with `message` unless `value`
 // OP_IF      on `value`; OP_ELSE, OP_END follow  OP_LOOP    to its OP_END; OP_BREAK, if `value`
+// An OP_READ of a size has its bound as `value`.
 // The others have an operand for each field of their row in ops.def.
 typedef enum {
 #define CORE(KIND, name) OP_##KIND,
@@ -146,6 +147,14 @@ typedef struct {
   Sym shown[2]; // Where set, the message is a format with a %lld for each.
 } Guard;
 
+// A variable that one OP_READ sets.
+typedef struct {
+  const char *source; // The operator.
+  size_t block;
+  bool named; // As the wrapper calls it.
+  bool is_size, has_default_bound;
+} DataVariable;
+
 typedef struct {
   Arena *arena;
   Arena scratch; // For analyses; released after each pass.
@@ -158,7 +167,9 @@ typedef struct {
   LIST(Guard) guards;
   LIST(Sym) definitions; // Variables that name formulas, each after those that it uses.
   LIST(Sym) variables;   // Set by ops.
-  Ops prepare;           // Once, at load.
+  Table reads;           // A DataVariable for the id of each that is read from the GPU.
+  Bounds bounds;
+  Ops prepare; // Once, at load.
   Ops run;
   bool selected;                      // Each op has its kernels.
   Sym prepare_bytes, workspace_bytes; // Of the two lists, once they are planned.
@@ -172,10 +183,13 @@ typedef struct {
 const char *name_safe(Arena *arena, const char *wanted);
 const char *program_name(Program *program, const char *wanted);
 
+// A scalar that ops set.
+Sym program_add_variable(Program *program, const char *name, bool is_float);
+
 Buffer *buffer_resolve(Buffer *buffer);
 Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes);
 
-// Its size as planned: never negative.
+// Its size as planned: never negative, and at the bound of any size that depends on data.
 Sym buffer_planned_bytes(Syms *syms, const Buffer *buffer);
 
 // for (TensorCursor at = {.op = op}; tensor_next(&at);) goes through an op's tensors.

@@ -56,6 +56,8 @@ typedef struct SymNode {
   const char *name;
   int64_t min, max; // Bounds of an integer; INT64_MIN and INT64_MAX where unknown.
   Sym definition;   // Of a variable that only names a formula; otherwise NULL.
+  Sym most;         // Of a size that is data: what its operator allows, which may be data too.
+  Sym least, limit; // Of a variable that is data: formulas that are not, or NULL. See sym_narrow.
   size_t count;
   const Sym *operands;
   const int64_t *coefficients;
@@ -106,6 +108,14 @@ typedef Sym SymReplacer(void *user, Sym variable);
 Sym sym_substitute(Syms *syms, Sym sym, SymReplacer *replace, void *user);
 typedef void SymVisitor(void *user, Sym sym);
 void sym_visit_variables(Sym sym, SymVisitor *visit, void *user);
+
+// For a variable that is data, before its first use: it lies from 0 to `most`, which may be NULL.
+void sym_make_size(Syms *syms, Sym variable, Sym most);
+// A formula of the input sizes that is no less than `sym` in any run that goes on; or NULL.
+Sym sym_limit(Syms *syms, Sym sym);
+// Tightens what sym_limit knows of a variable that is data; either end may be NULL. Nothing else is
+// folded on the strength of it.
+void sym_narrow(Syms *syms, Sym variable, Sym least, Sym limit);
 
 #define SYM_TYPICAL_SIZE 128
 // An integer's value with each input size at its upper bound, or at a typical size where it has

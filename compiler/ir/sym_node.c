@@ -80,6 +80,9 @@ Sym sym_data_variable(Syms *syms, const char *name, bool is_float) {
 }
 
 static Sym variable_estimate(void *user, Sym variable) {
+  Sym limit = variable->is_data ? sym_limit(user, variable) : NULL;
+  if (limit)
+    return sym_int(user, sym_estimate(user, limit));
   return sym_int(user, variable->definition         ? variable->value
                        : variable->max == INT64_MAX ? SYM_TYPICAL_SIZE
                                                     : variable->max);

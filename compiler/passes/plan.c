@@ -20,7 +20,7 @@ static PlanItem *items_of(Program *program, const Ops *ops, Lifetimes *lives) {
   PlanItem *items = NEW_ARRAY(&program->scratch, PlanItem, lives->count);
   for (size_t i = 0; i < lives->count; i++) {
     const Lifetime *life = &lives->items[i];
-    int64_t bytes = sym_estimate(program->syms, life->buffer->size_bytes);
+    int64_t bytes = sym_estimate(program->syms, buffer_planned_bytes(program->syms, life->buffer));
     bytes = aotp_min(aotp_max(bytes, 1), (int64_t)1 << 40);
     items[i] = (PlanItem){.size_bytes = aotp_ceil_div(bytes, PLAN_ALIGNMENT) * PLAN_ALIGNMENT,
                           .first = uses.levels[life->first_op],

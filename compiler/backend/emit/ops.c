@@ -105,9 +105,15 @@ static void emit_work(Writer *w, const Op *op, size_t index) {
 static void emit_read(Writer *w, const Op *op) {
   const Tensor *tensor = op->operands[0].tensor;
   write_blank(w);
-  write_line(w, "%s = aotp_read_%s(run, %s, %s);", op->variable->name,
-             op->variable->is_float ? "float" : "integer", pointer_text(w, tensor),
-             dtype_text(w, tensor->dtype));
+  if (op->value)
+    write_line(w, "%s = aotp_read_size(run, %s, %s, %s, %s, \"%s\");", op->variable->name,
+               pointer_text(w, tensor), dtype_text(w, tensor->dtype),
+               op->variable->min < 0 ? "INT64_MIN" : "0", sym_text(w->arena, op->value),
+               op->variable->name);
+  else
+    write_line(w, "%s = aotp_read_%s(run, %s, %s);", op->variable->name,
+               op->variable->is_float ? "float" : "integer", pointer_text(w, tensor),
+               dtype_text(w, tensor->dtype));
 }
 
 static void emit_check(Writer *w, const Op *op) {

@@ -83,11 +83,12 @@ static bool tensor_matching(Interpreter *in, const Stmt *stmt, const Change *cha
   bool same = home->dtype == (*tensor)->dtype && home->rank == (*tensor)->rank;
   for (int dim = 0; same && dim < home->rank; dim++)
     same = home->shape[dim] == (*tensor)->shape[dim];
-  return same || fail(in, stmt->at,
-                      "'%s' is %s or %s as the run goes, and shapes that depend on data are not "
-                      "supported; pad the results to one shape",
-                      change->variable->name, sizes_text(in->arena, home->shape, home->rank),
-                      sizes_text(in->arena, (*tensor)->shape, (*tensor)->rank));
+  return same ||
+         fail(in, stmt->at,
+              "'%s' is %s or %s as the run goes, and shapes that control flow chooses are not "
+              "supported; pad the results to one shape",
+              change->variable->name, sizes_text(in->arena, home->shape, home->rank),
+              sizes_text(in->arena, (*tensor)->shape, (*tensor)->rank));
 }
 
 // A new place for values like this one.
@@ -95,7 +96,8 @@ static bool home_new(Interpreter *in, const Stmt *stmt, const Change *change, Va
   Value like = change->values[0];
   const Tensor *tensor;
   if (like.kind == VALUE_SCALAR)
-    *home = value_scalar(data_variable_add(in, change->variable->name, like.scalar->is_float));
+    *home = value_scalar(
+        program_add_variable(in->program, change->variable->name, like.scalar->is_float));
   else if (as_tensor(in, like, stmt->at, &tensor))
     *home = value_tensor(build_strided(&in->b, tensor));
   else

@@ -139,8 +139,20 @@ Variable *variable_declare(Interpreter *in, const char *name, const char *type, 
 bool variable_set(Interpreter *in, Variable *variable, const char *at, Value value);
 // Forgets the variables declared since `in_scope` had `count`.
 void scope_leave(Interpreter *in, size_t count);
-// A scalar that ops set.
-Sym data_variable_add(Interpreter *in, const char *name, bool is_float);
+
+// ---- data_sizes.c ----
+
+// Notes a condition that the run checks from here on.
+void data_sizes_assume(Interpreter *in, Sym holds);
+bool data_size_check_is_artefact(const Interpreter *in, Sym holds);
+// The wrapper's variable `name` has this value.
+void data_size_name(Interpreter *in, const char *name, Sym value);
+// Once all statements have run: gives the sizes of a tensor, or of all that ops touch, their
+// bounds.
+bool data_sizes_settle(Interpreter *in, const Tensor *tensor, const char *at);
+bool data_sizes_settle_ops(Interpreter *in, const Ops *ops);
+// Last of all: makes each read check its bound, and lists the sizes in the model.
+void data_sizes_finish(Interpreter *in, const Ops *ops);
 
 // ---- evaluate.c, statements.c, control.c ----
 

@@ -1,7 +1,9 @@
 // Gives each output a dense buffer of the caller's. The op that computes it writes there if it
 // can; an alias of an input, a weight or another output, or a part of a buffer, is copied.
+// Where a size depends on data, the buffer is for its bound, and the result fills a corner of it.
 #include "compiler/frontend/wrapper/interpreter.h"
 
+#include "compiler/ir/ops.h"
 #include "runtime/arithmetic.h"
 
 TensorSpec spec_of(Interpreter *in, const Tensor *tensor, const char *name) {
@@ -12,7 +14,7 @@ TensorSpec spec_of(Interpreter *in, const Tensor *tensor, const char *name) {
     Sym size = tensor->shape[dim];
     spec.info.shape[dim] = sym_is_constant(size) ? size->value : AOTP_DYNAMIC;
     spec.info.min[dim] = aotp_max(size->min, 0);
-    spec.info.max[dim] = size->max;
+    spec.info.max[dim] = sym_limit(in->syms, size)->max;
   }
   return spec;
 }
@@ -38,15 +40,31 @@ static Tensor *output_layout(Interpreter *in, const Tensor *result) {
     repeats |= sym_is(result->strides[dim], 0) && !sym_is(result->shape[dim], 1);
   tensor_order(in->syms, result, order);
   bool row_major = repeats || tensor_is_dense_in(in->syms, result, NULL);
+  for (int dim = 0; dim < result->rank; dim++)
+    if (result->shape[dim]->is_data)
+      output->shape[dim] = sym_binary(in->syms, SYM_MAX, sym_limit(in->syms, result->shape[dim]),
+                                      sym_int(in->syms, 0));
   tensor_set_dense(in->syms, output, row_major ? NULL : order);
   output->offset_bytes = sym_int(in->syms, 0);
   return output;
 }
 
+static const Tensor *corner_of(Interpreter *in, const Tensor *output, const Tensor *result) {
+  Syms *syms = in->syms;
+  Tensor *corner = tensor_clone(in->arena, output);
+  for (int dim = 0; dim < result->rank; dim++) {
+    corner->shape[dim] = result->shape[dim];
+    if (result->shape[dim]->is_data)
+      add_result_size(&in->b, (ResultSizeOp){sym_int(syms, (int64_t)output->buffer->index),
+                                             sym_int(syms, dim), result->shape[dim]});
+  }
+  return corner;
+}
+
 static bool output_bind(Interpreter *in, Value value, const char *at) {
   Program *program = in->program;
   const Tensor *given;
-  if (!as_tensor(in, value, at, &given))
+  if (!as_tensor(in, value, at, &given) || !data_sizes_settle(in, given, at))
     return false;
   Tensor *result = tensor_clone(in->arena, given);
   for (int dim = 0; dim < result->rank; dim++)
@@ -55,16 +73,17 @@ static bool output_bind(Interpreter *in, Value value, const char *at) {
   Tensor *output = output_layout(in, result);
   const char *name = arena_format(in->arena, "output%zu", program->outputs.count);
   Sym bytes = tensor_span_bytes(in->syms, output);
-  if (source->size_bytes == tensor_span_bytes(in->syms, given) &&
+  if (!source->size_bytes->is_data && source->size_bytes == tensor_span_bytes(in->syms, given) &&
       tensor_same_layout(output, result))
     bytes = source->size_bytes;
   output->buffer = program_add_buffer(program, name, BUFFER_OUTPUT, bytes);
   output->buffer->index = program->outputs.count;
   output->buffer->made_as = output;
   PUSH(in->arena, &program->outputs, output);
-  PUSH(in->arena, &program->model->outputs, spec_of(in, output, name));
   in->b.label = name;
-  return tensor_move(in, output, result, 0) &&
+  const Tensor *corner = corner_of(in, output, result);
+  PUSH(in->arena, &program->model->outputs, spec_of(in, corner, name));
+  return tensor_move(in, corner, result, 0) &&
          (!in->syms->fault || fail(in, at, "%s", in->syms->fault));
 }
 

@@ -41,9 +41,3 @@ void scope_leave(Interpreter *in, size_t count) {
     table_put(&in->variables, variable->name, variable->shadowed);
   }
 }
-
-Sym data_variable_add(Interpreter *in, const char *name, bool is_float) {
-  Sym variable = sym_data_variable(in->syms, program_name(in->program, name), is_float);
-  PUSH(in->arena, &in->program->variables, variable);
-  return variable;
-}

@@ -38,6 +38,8 @@ static bool declaration_run(Interpreter *in, const Stmt *stmt) {
   variable->initializer = stmt->expr;
   if (!variable_set(in, variable, stmt->at, value))
     return false;
+  if (value.kind == VALUE_SCALAR)
+    data_size_name(in, stmt->name, value.scalar);
   if (!in->inputs_final && value.kind == VALUE_SCALAR)
     inputs_name_size(in, stmt->name, &variable->value.scalar);
   return true;
@@ -56,9 +58,12 @@ static bool assertion_run(Interpreter *in, const Stmt *thrown, Sym fails) {
     expr_visit(thrown->expr, first_string, &text);
   text = text ? text : "no reason is given";
   const char *end = strstr(text, " but received");
+  Sym holds = sym_unary(in->syms, SYM_NOT, fails);
+  if (data_size_check_is_artefact(in, holds))
+    return true;
+  data_sizes_assume(in, holds);
   in->b.loc.at = thrown->at;
-  return inputs_finish(in) && build_require(&in->b, sym_unary(in->syms, SYM_NOT, fails),
-                                            "the model's own check failed: %.*s",
+  return inputs_finish(in) && build_require(&in->b, holds, "the model's own check failed: %.*s",
                                             (int)(end ? (size_t)(end - text) : strlen(text)), text);
 }
 

@@ -47,10 +47,6 @@ static Fallback call_describe(const SupportCheck *check, const Expr *call) {
     return (Fallback){.name = call->name,
                       .why = "a library call on the CPU that has no built-in kernel; keep its "
                              "tensors on the GPU, and export again"};
-  if (name && (starts_with(name, "nonzero") || equal(name, "masked_select") ||
-               equal(name, "repeat_interleave_Tensor")))
-    return (Fallback){.name = call->name,
-                      .why = "its shape depends on data; use a fixed shape and a mask"};
   return (Fallback){.name = call->name,
                     .why =
                         name ? NO_KERNEL

@@ -26,11 +26,7 @@ static bool layout_read(Interpreter *in, const Expr *call, const Value *args, Te
     return false;
   for (size_t dim = 0; dim < rank; dim++) {
     Sym size = tensor->shape[dim];
-    if (size->is_data || tensor->strides[dim]->is_data)
-      return fail(in, call->at,
-                  "the size '%s' depends on data, which is not supported; give the tensor a fixed "
-                  "size and mask what is unused",
-                  sym_text(in->arena, size->is_data ? size : tensor->strides[dim]));
+    data_sizes_assume(in, sym_binary(in->syms, SYM_LESS_EQUAL, sym_int(in->syms, 0), size));
     if (size->min < 0 &&
         !build_require(&in->b, sym_binary(in->syms, SYM_LESS_EQUAL, sym_int(in->syms, 0), size),
                        "the inputs are too small: the size %s would be negative",
@@ -46,7 +42,7 @@ static bool size_limit(Interpreter *in, const Tensor *tensor) {
   Sym bytes = sym_float(syms, (double)aotp_dtype_bytes(tensor->dtype));
   for (int dim = 0; dim < tensor->rank; dim++)
     bytes = sym_mul(syms, bytes, tensor->shape[dim]);
-  return (double)tensor->buffer->size_bytes->max <= MAX_BUFFER_BYTES ||
+  return (double)tensor->buffer->size_bytes->max <= MAX_BUFFER_BYTES || bytes->is_data ||
          build_require(&in->b,
                        sym_is_constant(bytes)
                            ? sym_int(syms, 0)
@@ -174,11 +170,7 @@ bool tensor_item(Interpreter *in, const Expr *call, const Value *args, Value *re
   if (!build_require_equal(&in->b, tensor_elements(in->syms, tensor), sym_int(in->syms, 1),
                            "the elements of a scalar"))
     return false;
-  Sym variable = data_variable_add(in, args[1].variable->name, tensor->dtype >= AOTP_FLOAT16);
-  Operand operand = operand_read(tensor);
-  build_op(&in->b,
-           (Op){.kind = OP_READ, .variable = variable, .operands = &operand, .operand_count = 1});
-  in->program->model->reads_scalars |= in->b.ops != &in->program->prepare;
+  Sym variable = build_read(&in->b, tensor, args[1].variable->name);
   return result_set(in, call, args, value_scalar(variable));
 }
 
@@ -272,12 +264,17 @@ bool tensor_assert_layout(Interpreter *in, const Expr *call, const Value *args, 
          variable_set(in, variable, call->at, value_tensor(copy));
 }
 
+static bool buffer_holds(Syms *syms, const Buffer *target, const Buffer *source) {
+  Sym limit = sym_limit(syms, source->size_bytes);
+  return sym_at_least(syms, target->size_bytes, source->size_bytes) ||
+         (limit && sym_at_least(syms, target->size_bytes, limit));
+}
+
 bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block) {
   Buffer *source = buffer_resolve(from->buffer), *target = buffer_resolve(to->buffer);
   if (source->kind != BUFFER_WORKSPACE || source->block < first_block || !source->touched ||
       !sym_is(from->offset_bytes, 0) || !sym_is(to->offset_bytes, 0) ||
-      !tensor_same_layout(to, from) ||
-      !sym_at_least(in->syms, target->size_bytes, source->size_bytes))
+      !tensor_same_layout(to, from) || !buffer_holds(in->syms, target, source))
     return build_copy(&in->b, to, from);
   source->merged = target;
   target->touched = true;

@@ -31,7 +31,9 @@ static bool folding_run(Interpreter *in, const Function *graph) {
   in->b.ops = &in->program->prepare;
   in->inputs_final = true; // It has none.
   graph_bind(in, graph, in->declared->folded.count);
-  bool ok = statements_run(in, graph->body) && folded_bind(in);
+  bool ok =
+      statements_run(in, graph->body) && folded_bind(in) && data_sizes_settle_ops(in, in->b.ops);
+  data_sizes_finish(in, in->b.ops);
   scope_leave(in, 0);
   in->inputs_final = false;
   in->b.ops = &in->program->run;
@@ -43,7 +45,10 @@ static bool model_run(Interpreter *in, const Function *graph) {
   variable_declare(
       in, "input_handles", NULL,
       (Value){.kind = VALUE_ARRAY, .items = in->input_values, .count = in->declared->input_count});
-  return statements_run(in, graph->body) && inputs_finish(in) && outputs_bind(in);
+  bool ok = statements_run(in, graph->body) && inputs_finish(in) &&
+            data_sizes_settle_ops(in, in->b.ops) && outputs_bind(in);
+  data_sizes_finish(in, in->b.ops);
+  return ok;
 }
 
 static bool graphs_translate(Interpreter *in) {

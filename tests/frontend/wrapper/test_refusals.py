@@ -136,17 +136,16 @@ class Refusals(WrapperCase):
                 self.assertFalse((self.root / "refused").exists())
 
     def test_all_unsupported_calls_are_listed_at_once(self):
-        calls = """aoti_torch_cuda_to_sparse(x); aoti_torch_cpu_qr(x); aoti_torch_cuda_nonzero(x);
+        calls = """aoti_torch_cuda_to_sparse(x); aoti_torch_cpu_qr(x);
         aoti_torch_proxy_executor_call_function(proxy_executor, 1); aoti_torch_cuda_to_sparse(x);"""
         nodes = [{"node": {"target": name}} for name in ["mine::first", "mine::second"]]
         text = self.changed(wrapper("reuse"), ADD, calls)
         self.write(text, files={"w.wrapper.json": json.dumps({"nodes": nodes})})
         refusal = self.refusal()
-        self.assertIn("4 unsupported calls", refusal)
+        self.assertIn("3 unsupported calls", refusal)
         for cause in [
             "'aoti_torch_cuda_to_sparse'.*no built-in kernel",
             "'aoti_torch_cpu_qr'.*on the CPU",
-            "'aoti_torch_cuda_nonzero'.*depends on data",
             "'mine::second'.*custom operator",
         ]:
             self.assertRegex(refusal, cause)
