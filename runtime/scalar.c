@@ -30,7 +30,9 @@ int64_t aotp_read_size(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype, int64_t le
                        const char *name) {
   const int64_t size = aotp_read_integer(run, ptr, dtype);
   if (size < least)
-    aotp_fail(run, AOTP_ERROR_ASSERTION, "the data makes the size %s negative", name);
+    aotp_fail(run, AOTP_ERROR_ASSERTION,
+              "the data makes the size %s %lld, where it must be at least %lld", name,
+              (long long)size, (long long)least);
   if (size > most)
     aotp_fail(run, AOTP_ERROR_ASSERTION,
               "the data makes the size %s %lld, past its bound of %lld (see --bound)", name,

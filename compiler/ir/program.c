@@ -90,6 +90,8 @@ static void tensor_visit_syms(const Tensor *tensor, bool with_layout, SymVisitor
 void op_visit_syms(const Op *op, SymVisitor *visit, void *user) {
   if (op->value)
     visit(user, op->value);
+  if (op->kind == OP_READ && op->value && op->variable->least)
+    visit(user, op->variable->least);
   for (size_t at = 0; at < op->operand_count; at++) {
     const Operand *operand = &op->operands[at];
     if (operand->kind == OPERAND_SCALAR)

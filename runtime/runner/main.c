@@ -7,10 +7,17 @@
 
 enum { EXIT_SKIPPED = 77 }; // As Automake, Meson and ptest read it.
 
-static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outputs) {
+static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outputs,
+                     aotp_tensor *results) {
   const aotp_status status =
       MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
-  return status == AOTP_OK || complain("%s: %s", run->input_path, MODEL(error)(instance));
+  return status == AOTP_OK ? take_results(instance, outputs, results)
+                           : complain("%s: %s", run->input_path, MODEL(error)(instance));
+}
+
+static bool same_bits(const aotp_tensor *a, const aotp_tensor *b) {
+  return memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0 &&
+         memcmp(a->data, b->data, aotp_layout_bytes(a)) == 0;
 }
 
 static bool gives_same_bits(Instance *instance, Run *run, long pass) {
@@ -20,9 +27,9 @@ static bool gives_same_bits(Instance *instance, Run *run, long pass) {
     again[i] = run->outputs[i];
     again[i].data = allocate(aotp_layout_bytes(&again[i]), 1);
   }
-  bool ok = run_once(instance, run, again);
+  bool ok = run_once(instance, run, again, again);
   for (size_t i = 0; i < run->output_count; i++) {
-    if (ok && memcmp(again[i].data, run->outputs[i].data, aotp_layout_bytes(&again[i])) != 0)
+    if (ok && !same_bits(&again[i], &run->results[i]))
       ok = complain("%s: %s has other bits in pass %ld than in the first", run->input_path,
                     MODEL(describe)()->outputs[i].name, pass);
     free(again[i].data);
@@ -64,7 +71,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
   bool ran = succeeded(instance, status) && (!is_seeded || seed_set(instance, seed)), right = true;
   for (size_t i = 0; ran && i < options->run_count; i++) {
     Run *run = &options->runs[i];
-    ran = run_once(instance, run, run->outputs);
+    ran = run_once(instance, run, run->outputs, run->results);
     if (i == 0)
       *first_output_ms = now_ms();
     right = ran && report_outputs(run, i) && right;

@@ -23,6 +23,7 @@ typedef struct {
   size_t input_count, output_count;
   aotp_tensor *inputs;  // In the model's layout. Those that it writes are copies of the file's.
   aotp_tensor *outputs; // Row-major, though `strides` holds the model's.
+  aotp_tensor *results; // The same memory, with the shapes that the run gave.
   void **copies;        // For each input, its memory if that is not the file's.
 } Run;
 
@@ -55,6 +56,8 @@ aotp_message numbered_name(const char *role, size_t index);
 
 // Reads the inputs, and makes room for the outputs. Needs no GPU.
 bool open_inputs(Run *run);
+// After a run into `outputs`: gives each its real shape, and moves it together to be row-major.
+bool take_results(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results);
 // Sets the inputs that the model writes back to the file's values.
 void restore_inputs(Run *run);
 // Prints a line for each output, and writes and checks what the options ask for.

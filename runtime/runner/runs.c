@@ -147,6 +147,7 @@ bool open_inputs(Run *run) {
   run->output_count = MODEL(describe)()->output_count;
   run->inputs = allocate(run->input_count, sizeof *run->inputs);
   run->outputs = allocate(run->output_count, sizeof *run->outputs);
+  run->results = allocate(run->output_count, sizeof *run->results);
   run->copies = allocate(run->input_count, sizeof *run->copies);
   aotp_message why;
   if (!tensor_file_read(&run->file, run->input_path, &why) || !find_inputs(run, &why) ||
@@ -161,6 +162,27 @@ bool open_inputs(Run *run) {
   return true;
 }
 
+bool take_results(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results) {
+  const size_t count = MODEL(describe)()->output_count;
+#if MODEL_HAS_OWN(results) // Only a C package can, and their shapes are fixed.
+  (void)instance;
+  memmove(results, outputs, count * sizeof *results);
+#else
+  if (!succeeded(instance, MODEL(results)(instance, outputs, count, results)))
+    return false;
+#endif
+  for (size_t i = 0; i < count; i++) {
+    const aotp_tensor corner = results[i];
+    results[i].strided = 0;
+    if (aotp_layout_same(&corner, &results[i]))
+      continue;
+    const aotp_tensor rows = row_major_copy(&corner);
+    memcpy(corner.data, rows.data, aotp_layout_bytes(&rows));
+    free(rows.data);
+  }
+  return true;
+}
+
 void restore_inputs(Run *run) {
   aotp_message unused;
   for (size_t i = 0; i < run->input_count; i++)
@@ -171,7 +193,7 @@ void restore_inputs(Run *run) {
 static bool check_output(const Run *run, size_t index, const TensorFile *expected) {
   aotp_message verdict;
   const aotp_tensor *want = find_tensor(expected, output_side(), index, &verdict);
-  const bool passes = want && tensor_passes(&run->outputs[index], want, run->tolerance, &verdict);
+  const bool passes = want && tensor_passes(&run->results[index], want, run->tolerance, &verdict);
   printf(": %s, %s", passes ? "ok" : "FAILED", verdict.text);
   return passes;
 }
@@ -210,7 +232,7 @@ bool report_outputs(const Run *run, size_t number) {
                                               has_no_more(&expected, output_side(), &why));
   bool ok = readable || complain("%s: %s", run->expect_path, why.text);
   for (size_t i = 0; i < run->output_count; i++) {
-    const aotp_message text = tensor_text(&run->outputs[i]);
+    const aotp_message text = tensor_text(&run->results[i]);
     printf("run %zu output%zu %s", number, i, text.text);
     if (readable && run->expect_path)
       ok = check_output(run, i, &expected) && ok;
@@ -220,7 +242,7 @@ bool report_outputs(const Run *run, size_t number) {
   if (readable && !ok)
     complain("%s: the outputs are not as expected", run->expect_path);
   if (run->output_path &&
-      !tensor_file_write(run->output_path, run->outputs, run->output_count, &why))
+      !tensor_file_write(run->output_path, run->results, run->output_count, &why))
     return complain("%s: %s", run->output_path, why.text);
   return (!run->written_path || check_written(run, number)) && ok;
 }
@@ -233,5 +255,6 @@ void close_inputs(Run *run) {
   free(run->copies);
   free(run->inputs);
   free(run->outputs);
+  free(run->results);
   tensor_file_close(&run->file);
 }

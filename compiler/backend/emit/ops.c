@@ -108,8 +108,8 @@ static void emit_read(Writer *w, const Op *op) {
   if (op->value)
     write_line(w, "%s = aotp_read_size(run, %s, %s, %s, %s, \"%s\");", op->variable->name,
                pointer_text(w, tensor), dtype_text(w, tensor->dtype),
-               op->variable->min < 0 ? "INT64_MIN" : "0", sym_text(w->arena, op->value),
-               op->variable->name);
+               op->variable->least ? sym_text(w->arena, op->variable->least) : "INT64_MIN",
+               sym_text(w->arena, op->value), op->variable->name);
   else
     write_line(w, "%s = aotp_read_%s(run, %s, %s);", op->variable->name,
                op->variable->is_float ? "float" : "integer", pointer_text(w, tensor),

@@ -179,6 +179,11 @@ static void work_queue(Call *call, aotp_session *session) {
                  engine->library->run(engine->instance, call->tensors, count, call->tensors + count,
                                       signature->output_count, call->stream),
                  session);
+  if (ok && signature->reads_scalars && engine->library->results)
+    ok = succeeded(engine,
+                   engine->library->results(engine->instance, call->tensors + count,
+                                            signature->output_count, call->tensors + count),
+                   session);
   for (size_t i = 0; ok && i < count; i++)
     ok = !call->blocks[i] || !signature->inputs[i].written || input_write_back(call, i, session);
 }

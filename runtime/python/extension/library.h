@@ -21,13 +21,15 @@ typedef struct {
   void *(*stream)(const aotp_instance *);
   aotp_status (*wait)(aotp_instance *, void *);
   aotp_status (*seed)(aotp_instance *, uint64_t, void *); // NULL if a C package has the name.
+  aotp_status (*results)(aotp_instance *, const aotp_tensor *, size_t, aotp_tensor *); // Likewise.
 } aotp_library;
 
 #define AOTP_LIBRARY(name, prefix)                                                                 \
   {                                                                                                \
     name, prefix##_describe, prefix##_shapes, prefix##_load, prefix##_model_error,                 \
         prefix##_unload, prefix##_create, prefix##_error, prefix##_destroy, prefix##_reserve,      \
-        prefix##_run, prefix##_reset, prefix##_stream, prefix##_wait, prefix##_seed                \
+        prefix##_run, prefix##_reset, prefix##_stream, prefix##_wait, prefix##_seed,               \
+        prefix##_results                                                                           \
   }
 
 extern const aotp_library aotp_libraries[];
