@@ -166,10 +166,14 @@ def values_fault(got: torch.Tensor, expected: Expected) -> str | None:
     return None if error <= expected.tolerance * size else f"has error {error / size:.3g}"
 
 
-def strides_fault(text: str, expected: Expected) -> str | None:
-    """The stride of a dimension of size 1 means nothing, nor do those of an empty tensor."""
-    if expected.strides is None or expected.values.numel() == 0:
+def strides_fault(output: dict[str, Any], expected: Expected) -> str | None:
+    """The stride of a dimension of size 1 means nothing, nor do those of an empty tensor.
+
+    An output whose shape depends on data has the strides of its bounds.
+    """
+    if expected.strides is None or expected.values.numel() == 0 or None in output["shape"]:
         return None
+    text = output["strides_text"]
     dims = zip(expected.values.shape, json.loads(text), expected.strides, strict=True)
     same = all(size == 1 or got == want for size, got, want in dims)
     return None if same else f"has strides {text}, not {list(expected.strides)}"
@@ -196,7 +200,7 @@ def build(sweep: Sweep, options: argparse.Namespace, folder: Path) -> list[str |
         run(*command)
     outputs = aoti_package.inspect(package, tool=options.tool)["models"][0]["outputs"]
     pairs = zip(outputs, sweep.expected, strict=True)
-    return [strides_fault(output["strides_text"], expected) for output, expected in pairs]
+    return [strides_fault(output, expected) for output, expected in pairs]
 
 
 def execute(sweep: Sweep, options: argparse.Namespace, folder: Path) -> list[str | None]:

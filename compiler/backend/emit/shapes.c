@@ -104,7 +104,7 @@ static void emit_layout(Shapes *shapes, const Tensor *tensor, const char *list, 
   Writer *w = shapes->w;
   bool is_output = tensor->buffer->kind == BUFFER_OUTPUT, resized = false;
   for (int dim = 0; is_output && dim < tensor->rank; dim++) {
-    if (sym_is_constant(tensor->shape[dim]))
+    if (w->program->model->outputs.items[index].info.shape[dim] != AOTP_DYNAMIC)
       continue;
     resized = true;
     write_line(w, "shapes->%s[%zu].shape[%d] = %s;", list, index, dim,

@@ -2,7 +2,11 @@
 
 #include "compiler/frontend/aten/arguments.h"
 #include "compiler/frontend/aten/copy.h"
+#include "compiler/support/text.h"
 #include "runtime/dtype.h"
+
+#define MAX_LOOK_BACK 64     // Ops.
+#define PLACES "mask_places" // A buffer that the wrapper never sees, so that nothing changes it.
 
 static const int by_columns[] = {1, 0};
 
@@ -26,6 +30,34 @@ static const Tensor *build_places(Builder *b, const Tensor *ends, aotp_dtype dty
                            .fill = fill ? fill : sym_int(b->syms, 0),
                            .exact = sym_int(b->syms, exact)});
   return places;
+}
+
+static bool op_may_write(const Op *op, Buffer *buffer) {
+  bool writes = op->opaque || !(op_is_work(op) || op->kind == OP_READ || op->kind == OP_CHECK);
+  for (TensorCursor at = {.op = op}; tensor_next(&at);)
+    writes |= at.access & ACCESS_WRITE && buffer_resolve(at.tensor->buffer) == buffer;
+  return writes;
+}
+
+// One mask often picks from several tensors, and each count costs a wait for the GPU.
+static bool nonzero_recall(const Builder *b, const Tensor *input, Nonzero *found) {
+  Buffer *buffer = buffer_resolve(input->buffer);
+  for (size_t back = 1; back <= b->ops->count && back <= MAX_LOOK_BACK; back++) {
+    const Op *op = &b->ops->items[b->ops->count - back];
+    if (op_may_write(op, buffer))
+      return false;
+    if (back < 3 || op->kind != OP_PREFIX_SUM || op[1].kind != OP_READ || op[2].kind != OP_LOCATE)
+      continue;
+    PrefixSumOp sum = op_prefix_sum(op);
+    const Tensor *places = op_locate(&op[2]).out;
+    if (sym_is(sum.adds_values, 0) && equal(places->buffer->name, PLACES) &&
+        buffer_resolve(sum.input->buffer) == buffer &&
+        sum.input->offset_bytes == input->offset_bytes && tensor_same_layout(sum.input, input)) {
+      *found = (Nonzero){sum.ends, places};
+      return true;
+    }
+  }
+  return false;
 }
 
 bool build_nonzero(Builder *b, const Tensor *input, Nonzero *found) {
@@ -92,8 +124,9 @@ typedef struct {
 // A mask stands for the coordinates of its true elements.
 static bool mask_expand(Builder *b, Indexing *x, const Tensor *mask, int dim) {
   Nonzero found;
-  if (!build_nonzero(b, mask, &found))
+  if (!nonzero_recall(b, mask, &found) && !build_nonzero(b, mask, &found))
     return false;
+  found.places->buffer->name = PLACES;
   for (int d = 0; d < mask->rank; d++) {
     x->of_dim[dim + d] = tensor_column(b, found.places, d);
     if (!build_require_equal(b, mask->shape[d], x->self->shape[dim + d], "the mask's size"))
