@@ -5,6 +5,7 @@
 
 #include "compiler/ir/builder.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FIELD(type, member, name, ...) type name;
 #define OP(KIND, name, Type, file, verify, select, fields)                                         \
   typedef struct {                                                                                 \
@@ -13,5 +14,6 @@
   void add_##name(Builder *b, Type named);                                                         \
   Type op_##name(const Op *op);
 #include "compiler/ir/ops.def"
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif
