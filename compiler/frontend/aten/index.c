@@ -1,6 +1,6 @@
 #include "compiler/frontend/aten/index.h"
 
-#include "compiler/frontend/aten/arguments.h"
+#include "compiler/frontend/aten/lower.h"
 #include "compiler/frontend/aten/copy.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"

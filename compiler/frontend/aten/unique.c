@@ -1,8 +1,7 @@
 // unique in all its forms, and bincount.
-#include "compiler/frontend/aten/arguments.h"
+#include "compiler/frontend/aten/lower.h"
 #include "compiler/frontend/aten/copy.h"
 #include "compiler/frontend/aten/index.h"
-#include "compiler/frontend/aten/sort.h"
 
 #define MAX_SORTED_COLUMNS 256 // Each costs a sort.
 
