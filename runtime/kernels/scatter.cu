@@ -2,7 +2,7 @@
 // them.
 #include "runtime/kernels/element.cuh"
 #include "runtime/kernels/iterator.cuh"
-#include "runtime/ops/scatter.h"
+#include "runtime/kernels/reduction.cuh"
 
 extern "C" __global__ void scatter_start(int64_t *targets, aotp_iterator iterator) {
   if (thread_place() < iterator.count)
@@ -23,14 +23,6 @@ extern "C" __global__ void scatter_index(int64_t *targets, const char *indices,
 extern "C" __global__ void scatter_expect(const char *flags, int64_t size, int64_t count) {
   if ((count > 0 && !flags[count - 1]) || (count < size && flags[count]))
     __trap();
-}
-
-template <typename Number> __device__ inline Number combine(Number a, Number b, int reduction) {
-  if (reduction == AOTP_SCATTER_MAX)
-    return b > a || b != b ? b : a;
-  if (reduction == AOTP_SCATTER_MIN)
-    return b < a || b != b ? b : a;
-  return reduction == AOTP_SCATTER_PRODUCT ? a * b : a + b;
 }
 
 // Holds a double for floats, and an int64_t for the other types.

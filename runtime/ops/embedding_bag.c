@@ -27,3 +27,20 @@ void aotp_embedding_bag(aotp_run *run, size_t kernel, const aotp_view *out, cons
                      AOTP_STRUCT(plan)};
   aotp_launch(run, kernel, aotp_iterator_launch(plan.bags * plan.columns), args, AOTP_COUNT(args));
 }
+
+void aotp_renorm(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *table,
+                 const aotp_view *indices, double most, double power) {
+  enum { WARP = 32 };
+  aotp_renorm_plan plan = {
+      .indices = aotp_iterator_views(indices, NULL, NULL, -1),
+      .rows = {out->shape[0], {aotp_stride_bytes(out, 0), aotp_stride_bytes(table, 0)}},
+      .columns = {out->shape[1], {aotp_stride_bytes(out, 1), aotp_stride_bytes(table, 1)}},
+      .most = most,
+      .power = power,
+      .dtype = (int32_t)out->dtype,
+      .index_dtype = (int32_t)indices->dtype,
+  };
+  aotp_arg args[] = {AOTP_UPDATES(out->data), AOTP_READS(table->data), AOTP_READS(indices->data),
+                     AOTP_STRUCT(plan)};
+  aotp_launch(run, kernel, aotp_iterator_launch(plan.indices.count * WARP), args, AOTP_COUNT(args));
+}

@@ -1,4 +1,4 @@
-// The sum, mean or maximum of each bag of a table's rows.
+// The sum, mean or maximum of each bag of a table's rows, and the limit on the norms of rows.
 #ifndef AOTP_OPS_EMBEDDING_BAG_H
 #define AOTP_OPS_EMBEDDING_BAG_H
 
@@ -17,5 +17,16 @@ typedef struct {
 void aotp_embedding_bag(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *table,
                         const aotp_view *indices, const aotp_view *offsets,
                         const aotp_view *factors, int64_t mode, int64_t padding_row);
+
+typedef struct {
+  aotp_iterator indices;
+  aotp_iterator_dim rows, columns; // Of the output and the table.
+  double most, power;
+  int32_t dtype, index_dtype;
+} aotp_renorm_plan;
+
+// `out` is a copy of `table`. Scales each row that `indices` names down to a norm of `most`.
+void aotp_renorm(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_view *table,
+                 const aotp_view *indices, double most, double power);
 
 #endif

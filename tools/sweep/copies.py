@@ -38,6 +38,9 @@ def add_fill(s: Sweep) -> None:
     to, value = s.tensor(random_shape(s), s.pick(*ORDINARY)), s.pick(0, 1, 3.3, 100.7)
     if value:
         s.call("cuda_fill__Scalar", "of", [to, value], [to.clone().fill_(value)], tolerance=0)
+    elif s.pick(False, True):
+        want, keywords = to.new_zeros(to.shape), {"dtype": to.dtype}
+        s.call("aten::_efficientzerotensor", "r", [list(to.shape)], [want], keywords=keywords)
     else:
         s.call("zero_", "o", [to], [torch.zeros_like(to)], tolerance=0)
 

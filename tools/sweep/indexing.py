@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sweeps scatters, index_put and embedding bags.
+"""Sweeps scatters, index_put, embeddings and their bags.
 
 The answers come from PyTorch on the CPU, where the last of several writes to one place wins.
 """
@@ -63,7 +63,9 @@ def random_indices(s: Sweep, shape: list[int]) -> list[torch.Tensor | None]:
     first = s.random.randrange(len(shape))
     if s.pick(False, True):
         mask = s.tensor(shape[first : s.random.randint(first + 1, len(shape))], torch.bool)
-        return [*[None] * first, mask]
+        rest = shape[first + mask.dim() :]
+        beside = [s.integers([1], 0, rest[0])] if rest and s.pick(False, True) else []
+        return [*[None] * first, mask, *beside]
     sizes = s.pick([], [4], [3, 5])
     indices: list[torch.Tensor | None] = []
     for dim, size in enumerate(shape[: s.random.randint(first + 1, len(shape))]):
@@ -79,7 +81,10 @@ def add_index_put(s: Sweep) -> None:
     values = s.tensor([s.pick(size, size, size, 1) for size in written], x.dtype)
     arguments = [x, indices, values, s.pick(False, True)]
     want = torch.ops.aten.index_put(*wide(arguments))
-    s.call("index_put_out", "o=Lti", arguments, [want])
+    if s.pick(False, False, True):
+        s.call("aten::index_put", "r", arguments, [want], [x.clone()])
+    else:
+        s.call("index_put_out", "o=Lti", arguments, [want])
 
 
 def add_embedding_bag(s: Sweep) -> None:
@@ -96,6 +101,20 @@ def add_embedding_bag(s: Sweep) -> None:
     s.call(name, "tttiiiTiirrrr", arguments, [want], [want.to(table.dtype)])
 
 
+def add_embedding(s: Sweep) -> None:
+    table = s.tensor([20, s.pick(1, 16, 50)], s.pick(*FLOATS))
+    shape = s.pick([], [0], [7], [3, 9])
+    indices = s.scattered(s.integers(shape, 0, 20, s.pick(torch.int32, torch.int64)))
+    if s.pick(False, True):
+        arguments = [table, indices, s.pick(-1, 3), False, True]
+        want = torch.embedding(*wide(arguments))
+        s.call("aten::embedding", "r", arguments, [want], [want.to(table.dtype)], 0)
+    else:
+        arguments = [table, indices, s.pick(0.5, 4.0), s.pick(1.0, 2.0, 2.5)]
+        want = torch.ops.aten.embedding_renorm(*wide(arguments))
+        s.call("aten::embedding_renorm", "r", arguments, [want], [table.clone()])
+
+
 if __name__ == "__main__":
-    kinds = [add_scatter, add_index_put] * 3 + [add_index_reduce, add_embedding_bag]
+    kinds = [add_scatter, add_index_put] * 3 + [add_index_reduce, add_embedding_bag, add_embedding]
     main(__doc__, lambda s: s.pick(*kinds)(s))

@@ -62,6 +62,16 @@ def add_biased(s: Sweep, name: str, a: torch.Tensor, b: torch.Tensor) -> None:
         s.call(f"cuda_{name}", "tttffr", [bias, a, b, beta, alpha], [want], [layout])
 
 
+def add_bilinear(s: Sweep) -> None:
+    batch, *sizes = (s.pick(1, 3, 8, 21) for _ in range(4))
+    x, weight, y = (
+        s.tensor(shape, torch.float32) for shape in ([batch, sizes[1]], sizes, [batch, sizes[2]])
+    )
+    want = torch.bilinear(x.double(), y.double(), weight.double(), None).contiguous()
+    arguments = [x, weight, y, [1, 3], [0], [1, 2], [2, 3], 1]
+    s.call("cuda__trilinear", "tttllllir", arguments, [want], [want.float()])
+
+
 def add_product(s: Sweep) -> None:
     name = s.pick(*["mm", "addmm", "bmm", "baddbmm"] * 3, "addmv", "addbmm")
     dtype = s.pick(*DTYPES)
@@ -74,4 +84,4 @@ def add_product(s: Sweep) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, add_product)
+    main(__doc__, lambda s: s.pick(*[add_product] * 20, add_bilinear)(s))

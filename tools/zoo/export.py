@@ -16,6 +16,7 @@ from folder import aoti_package, write_folder
 MODEL_FILES = (
     "architectures",
     "control_flow",
+    "detection",
     "dynamic_shapes",
     "library_calls",
     "linear_algebra",

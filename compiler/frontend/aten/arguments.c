@@ -12,6 +12,26 @@ bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim) {
   return true;
 }
 
+bool argument_rank(Builder *b, const Tensor *tensor, int rank, const char *what) {
+  return tensor->rank == rank ||
+         build_refuse(b, "%s has shape %s, but must have %d dimensions", what,
+                      sizes_text(b->arena, tensor->shape, tensor->rank), rank);
+}
+
+bool argument_count(Builder *b, Sym count, const char *what) {
+  Syms *syms = b->syms;
+  Sym holds = sym_binary(syms, SYM_AND, sym_binary(syms, SYM_LESS_EQUAL, sym_int(syms, 1), count),
+                         sym_binary(syms, SYM_LESS_EQUAL, count, sym_int(syms, INT32_MAX)));
+  return build_require(b, holds, "%s must be from 1 to %d, and is %s", what, INT32_MAX,
+                       sym_text(b->arena, count));
+}
+
+bool argument_same_type(Builder *b, const Tensor *first, const Tensor *tensor) {
+  return !tensor || tensor->dtype == first->dtype ||
+         build_refuse(b, "it mixes %s with %s; convert one with .to()",
+                      aotp_dtype_name(first->dtype), aotp_dtype_name(tensor->dtype));
+}
+
 bool argument_ordinary(Builder *b, const Tensor *tensor) {
   return dtype_is_ordinary(tensor->dtype) ||
          build_refuse(b, "%s is not supported here; convert it with .to() first",
@@ -34,10 +54,7 @@ bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor) {
   if (dtype != AOTP_FLOAT32 && dtype != AOTP_FLOAT16 && dtype != AOTP_BFLOAT16)
     return build_refuse(b, "%s is not supported; use float32, float16 or bfloat16",
                         aotp_dtype_name(dtype));
-  if (tensor && tensor->dtype != dtype)
-    return build_refuse(b, "it mixes %s with %s; convert one with .to()", aotp_dtype_name(dtype),
-                        aotp_dtype_name(tensor->dtype));
-  return true;
+  return argument_same_type(b, first, tensor);
 }
 
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor) {

@@ -84,6 +84,20 @@ Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype) {
   return build_elementwise(b, tensor, tensor, dtype);
 }
 
+Tensor *build_reshaped(Builder *b, const Tensor *tensor, int rank, const Sym *shape) {
+  if (!tensor_is_dense_in(b->syms, tensor, NULL)) {
+    const Tensor *dense = build_dense(b, tensor->dtype, tensor->rank, tensor->shape, NULL);
+    add_copy(b, (CopyOp){.to = dense, .from = tensor});
+    tensor = dense;
+  }
+  Tensor *view = tensor_clone(b->arena, tensor);
+  view->rank = rank;
+  for (int d = 0; d < rank; d++)
+    view->shape[d] = shape[d];
+  tensor_set_dense(b->syms, view, NULL);
+  return view;
+}
+
 bool build_copy(Builder *b, const Tensor *to, const Tensor *from) {
   from = build_broadcast(b, from, to->rank, to->shape);
   if (!from)
@@ -136,6 +150,16 @@ bool lower_clone_preserve_strides(Builder *b, Call *call) {
   const Tensor *self = call->args[0].tensor;
   call->results[0] = build_strided(b, self);
   return build_copy(b, span_of(b, call->results[0]), span_of(b, self));
+}
+
+// (size, dtype, pin_memory)
+bool lower_zeros(Builder *b, Call *call) {
+  const Operand *args = call->args;
+  if (args[0].count > AOTP_MAX_RANK)
+    return build_refuse(b, "a tensor has at most %d dimensions", AOTP_MAX_RANK);
+  aotp_dtype dtype = args[1].scalar ? (aotp_dtype)args[1].scalar->value : AOTP_FLOAT32;
+  call->results[0] = build_dense(b, dtype, (int)args[0].count, args[0].list, NULL);
+  return build_fill(b, call->results[0], sym_int(b->syms, 0));
 }
 
 // fill_(self, value) or zero_(self)

@@ -11,6 +11,8 @@ bool build_fill(Builder *b, const Tensor *to, Sym value);
 void shape_include(Tensor *shape, const Tensor *tensor);
 // A view of `tensor` with this shape. NULL if refused.
 Tensor *build_broadcast(Builder *b, const Tensor *tensor, int rank, const Sym *shape);
+// Its elements, row-major, in a shape that holds as many: a view if it lies so, or else a copy.
+Tensor *build_reshaped(Builder *b, const Tensor *tensor, int rank, const Sym *shape);
 // A new tensor with the strides that ATen's empty_like gives.
 Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype);
 // A new tensor with the strides that ATen gives to a function of two tensors of one shape.

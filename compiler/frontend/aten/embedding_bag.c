@@ -1,6 +1,10 @@
-// nn.EmbeddingBag. The results that only training needs are not computed.
+// nn.EmbeddingBag, and what Inductor leaves of nn.Embedding. The results that only training needs
+// are not computed.
 #include "runtime/ops/embedding_bag.h"
-#include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/aten/index.h"
+
+#include <math.h>
+
 static bool check_factors(Builder *b, const Tensor *factors, const Tensor *table,
                           const Tensor *indices) {
   if (factors->dtype != table->dtype || factors->rank != 1)
@@ -37,5 +41,34 @@ bool lower_embedding_bag(Builder *b, Call *call) {
                                         .factors = factors,
                                         .mode = mode,
                                         .padding_row = call->args[8].scalar});
+  return true;
+}
+
+static bool check_lookup(Builder *b, const Tensor *table, const Tensor *indices) {
+  return argument_rank(b, table, 2, "the table") && argument_index(b, indices);
+}
+
+// (weight, indices, padding_idx, scale_grad_by_freq, sparse). Only gradients heed the last three.
+bool lower_embedding(Builder *b, Call *call) {
+  const Tensor *table = call->args[0].tensor, *indices = call->args[1].tensor;
+  return check_lookup(b, table, indices) &&
+         (call->results[0] = build_index_select(b, table, 0, indices));
+}
+
+// (self, indices, max_norm, norm_type)
+bool lower_embedding_renorm(Builder *b, Call *call) {
+  const Tensor *table = call->args[0].tensor;
+  Sym power = call->args[3].scalar;
+  if (!sym_is_constant(power) || !(power->real > 0 && isfinite(power->real)))
+    return build_refuse(b, "norm_type must be positive and finite");
+  call->results[0] = build_like(b, table, table->dtype);
+  if (!check_lookup(b, table, call->args[1].tensor) || !argument_real(b, table) ||
+      !build_copy(b, call->results[0], table))
+    return false;
+  add_renorm(b, (RenormOp){.out = call->results[0],
+                           .table = table,
+                           .indices = call->args[1].tensor,
+                           .most = call->args[2].scalar,
+                           .power = power});
   return true;
 }

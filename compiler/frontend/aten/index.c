@@ -115,12 +115,6 @@ bool lower_repeat_interleave(Builder *b, Call *call) {
 
 // ---- Indexing ----
 
-typedef struct {
-  const Tensor *self;
-  const Tensor *of_dim[AOTP_MAX_RANK]; // Integers, or NULL for a dimension that is kept whole.
-  Tensor shape;                        // That they broadcast to.
-} Indexing;
-
 // A mask stands for the coordinates of its true elements.
 static bool mask_expand(Builder *b, Indexing *x, const Tensor *mask, int dim) {
   Nonzero found;
@@ -135,7 +129,7 @@ static bool mask_expand(Builder *b, Indexing *x, const Tensor *mask, int dim) {
   return true;
 }
 
-static bool indices_read(Builder *b, Indexing *x, const Tensor *const *indices, size_t count) {
+bool indices_read(Builder *b, Indexing *x, const Tensor *const *indices, size_t count) {
   int dim = 0;
   for (size_t i = 0; i < count; i++) {
     const Tensor *index = indices[i];

@@ -35,6 +35,12 @@ const Lowering *lowering_find(const char *name);
 // A dimension of `tensor`, counted from the end if negative. A scalar has the one dimension that
 // tensor_with_a_dim gives it.
 bool argument_dim(Builder *b, const Tensor *tensor, Sym given, int *dim);
+// `what` names the argument, as "the input".
+bool argument_rank(Builder *b, const Tensor *tensor, int rank, const char *what);
+// It is from 1 to INT32_MAX.
+bool argument_count(Builder *b, Sym count, const char *what);
+// `tensor`, unless NULL, has the type of `first`.
+bool argument_same_type(Builder *b, const Tensor *first, const Tensor *tensor);
 // Its type passes dtype_is_ordinary.
 bool argument_ordinary(Builder *b, const Tensor *tensor);
 // Its type is int32 or int64.

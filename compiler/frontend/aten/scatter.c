@@ -1,6 +1,6 @@
 // The calls that write through index tensors: scatter, index_reduce and index_put.
 #include "runtime/ops/scatter.h"
-#include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/aten/index.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
@@ -276,26 +276,37 @@ static bool put_by_mask(Builder *b, Scatter *s, const Tensor *mask, int first) {
   return scatter_finish(b, s);
 }
 
-// (out, self, indices, values, accumulate)
-bool lower_index_put_out(Builder *b, Call *call) {
-  const Operand *args = call->args;
-  const Tensor *const *indices = args[2].tensors;
+// Beside other indices, a mask stands for the coordinates of its set places, which are counted.
+static bool put_by_places(Builder *b, Scatter *s, const Tensor *const *given, size_t count) {
+  Indexing x = {.self = s->out};
+  return indices_read(b, &x, given, count) && put_by_indices(b, s, x.of_dim, s->out->rank);
+}
+
+// (self, indices, values, accumulate)
+static bool index_put(Builder *b, const Tensor *out, const Operand *args) {
+  const Tensor *const *indices = args[1].tensors;
   Scatter s;
-  if (!scatter_begin(b, &s, args[0].tensor, args[1].tensor, args[3].tensor))
+  if (!scatter_begin(b, &s, out, args[0].tensor, args[2].tensor))
     return false;
   int given = 0;
   int mask = -1;
-  for (int d = 0; (size_t)d < args[2].count; d++) {
+  for (int d = 0; (size_t)d < args[1].count; d++) {
     given += indices[d] != NULL;
     if (indices[d] && (indices[d]->dtype == AOTP_BOOL || indices[d]->dtype == AOTP_UINT8))
       mask = d;
   }
-  if (given == 0 || args[2].count > (size_t)s.out->rank || !sym_is_constant(args[4].scalar))
+  if (given == 0 || args[1].count > (size_t)s.out->rank || !sym_is_constant(args[3].scalar))
     return build_refuse(b, "index_put needs an index, and at most one for each dimension");
-  if (mask >= 0 && given > 1)
-    return build_refuse(b, "index_put with a mask beside other indices is not supported; combine "
-                           "them into one mask, or use torch.where");
-  s.reduction = sym_is(args[4].scalar, 0) ? AOTP_SCATTER_LAST : AOTP_SCATTER_SUM;
-  return mask >= 0 ? put_by_mask(b, &s, indices[mask], mask)
-                   : put_by_indices(b, &s, indices, (int)args[2].count);
+  s.reduction = sym_is(args[3].scalar, 0) ? AOTP_SCATTER_LAST : AOTP_SCATTER_SUM;
+  return mask >= 0 && given == 1 ? put_by_mask(b, &s, indices[mask], mask)
+                                 : put_by_places(b, &s, indices, args[1].count);
+}
+
+bool lower_index_put_out(Builder *b, Call *call) {
+  return index_put(b, call->args[0].tensor, call->args + 1);
+}
+
+bool lower_index_put(Builder *b, Call *call) {
+  call->results[0] = build_like(b, call->args[0].tensor, call->args[0].tensor->dtype);
+  return index_put(b, call->results[0], call->args);
 }

@@ -14,7 +14,7 @@ bool shapes_agree(const Tensor *a, const Tensor *b) {
   return agree;
 }
 
-static bool is_dim_of(Sym dim, const Tensor *tensor) {
+bool is_dim_of(Sym dim, const Tensor *tensor) {
   return sym_is_constant(dim) && dim->value >= 0 && dim->value < tensor->rank;
 }
 
@@ -109,6 +109,12 @@ const char *verify_embedding_bag(const Op *op) {
                sizes_agree(e.out->shape[1], e.table->shape[1]) &&
                shapes_agree(e.indices, e.factors);
   return agree ? NULL : "its tensors do not fit its table";
+}
+
+const char *verify_renorm(const Op *op) {
+  RenormOp r = op_renorm(op);
+  bool agree = r.out->rank == 2 && r.out->dtype == r.table->dtype && shapes_agree(r.out, r.table);
+  return agree ? NULL : "its output is not a matrix like its table";
 }
 
 static const char *pool_verify(const Tensor *out, const Tensor *input, Sym axes) {

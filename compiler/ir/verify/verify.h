@@ -19,5 +19,6 @@ void verify_allow_undefined(Program *program);
 // absent tensor agrees with any.
 bool sizes_agree(Sym a, Sym b);
 bool shapes_agree(const Tensor *a, const Tensor *b);
+bool is_dim_of(Sym dim, const Tensor *tensor);
 
 #endif

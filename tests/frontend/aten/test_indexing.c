@@ -64,6 +64,13 @@ static void a_mask_needs_no_size_from_the_gpu(void **state) {
   assert_layout(f, last_operands(f)[FLAGS].tensor, "4 30 7", "0 1 0");
 }
 
+static void a_mask_beside_an_index_is_counted(void **state) {
+  Fixture *f = *state;
+  Operand mask = tensor(f, AOTP_BOOL, "4", NULL);
+  assert_true(put(f, floats(f, "4 5 6"), mask, longs(f, "1"), ABSENT, floats(f, "6")));
+  assert_ops(f, "prefix_sum read locate scatter_start scatter_index scatter_index sort scatter");
+}
+
 static void scatter_refusals_name_their_cause(void **state) {
   Fixture *f = *state;
   Operand x = floats(f, "4 5 6");
@@ -74,7 +81,6 @@ static void scatter_refusals_name_their_cause(void **state) {
   assert_refused(f, reduce(f, x, index, index, "sum"), "int64 elements");
   assert_refused(f, reduce(f, x, longs(f, "4 5"), x, "sum"), "number of dimensions");
   assert_refused(f, reduce(f, x, longs(f, "4 6 6"), x, "sum"), "in dimension 1");
-  assert_refused(f, put(f, x, mask, longs(f, "1"), ABSENT, x), "mask beside other indices");
   assert_refused(f, put(f, x, ABSENT, mask, ABSENT, x), "sizes of a mask");
   assert_refused(f, put(f, x, mask, ABSENT, ABSENT, floats(f, "5 5 6")), "more values");
   assert_refused(f, put(f, x, ABSENT, ABSENT, ABSENT, x), "needs an index");
@@ -96,14 +102,34 @@ static void embedding_bag_gives_a_row_for_each_bag(void **state) {
   assert_refused(f, bags(f, floats(f, "100 16"), longs(f, "m"), 0), "per_sample_weights");
 }
 
+static void a_sparse_embedding_is_a_gather(void **state) {
+  Fixture *f = *state;
+  Operand yes = integer(f, 1);
+  assert_true(LOWER(f, "embedding", floats(f, "100 16"), longs(f, "m 3"), yes, yes, yes));
+  assert_layout(f, f->call.results[0], "m 3 16", NULL);
+  assert_ops(f, "gather");
+}
+
+static void rows_are_renormed_in_a_copy(void **state) {
+  Fixture *f = *state;
+  Operand table = tensor(f, AOTP_FLOAT16, "100 16", "1 100"), rows = longs(f, "m 3");
+  assert_true(LOWER(f, "embedding_renorm", table, rows, real(f, 1), real(f, 2)));
+  assert_layout(f, f->call.results[0], "100 16", "1 100");
+  assert_ops(f, "copy renorm");
+  assert_refused(f, LOWER(f, "embedding_renorm", table, rows, real(f, 1), real(f, 0)), "norm_type");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       LOWER_TEST(scatter_sorts_its_targets),
       LOWER_TEST(a_separate_output_starts_as_self),
       LOWER_TEST(separated_indices_go_first),
       LOWER_TEST(a_mask_needs_no_size_from_the_gpu),
+      LOWER_TEST(a_mask_beside_an_index_is_counted),
       LOWER_TEST(scatter_refusals_name_their_cause),
       LOWER_TEST(embedding_bag_gives_a_row_for_each_bag),
+      LOWER_TEST(a_sparse_embedding_is_a_gather),
+      LOWER_TEST(rows_are_renormed_in_a_copy),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,6 +121,20 @@ static void refusals_name_their_cause(void **state) {
                     half(f, "3 8 8", NULL), half(f, "3 8 8", NULL), integer(f, AOTP_FLOAT32)));
 }
 
+static bool trilinear(Fixture *f, const char *summed) {
+  return LOWER(f, "_trilinear", half(f, "n 8", NULL), half(f, "5 8 16", NULL),
+               half(f, "n 16", NULL), list(f, "1 3"), list(f, "0"), list(f, "1 2"), list(f, summed),
+               integer(f, 1));
+}
+
+static void a_bilinear_layer_is_two_matmuls(void **state) {
+  Fixture *f = *state;
+  assert_true(trilinear(f, "2 3"));
+  assert_layout(f, f->call.results[0], "n 5", NULL);
+  assert_ops(f, "matmul matmul");
+  assert_refused(f, trilinear(f, "2"), "nn.Bilinear");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       LOWER_TEST(aligned_operands_are_not_copied),
@@ -131,6 +145,7 @@ int main(void) {
       LOWER_TEST(vectors_and_summed_batches_become_matrices),
       LOWER_TEST(only_a_deep_matmul_of_fixed_size_is_split),
       LOWER_TEST(a_dynamic_size_gets_a_small_tile_and_a_large_one),
+      LOWER_TEST(a_bilinear_layer_is_two_matmuls),
       LOWER_TEST(refusals_name_their_cause),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

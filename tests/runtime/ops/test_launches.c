@@ -1,6 +1,8 @@
 #include "runtime/ops/attention.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/nms.h"
 #include "runtime/ops/pool.h"
+#include "runtime/ops/scan.h"
 #include "runtime/ops/sort.h"
 
 #include <setjmp.h>
@@ -21,6 +23,7 @@ typedef struct {
     aotp_iterator iterator;
     aotp_sort_plan sort;
     aotp_pool_plan pool;
+    aotp_nms_plan nms;
     aotp_attention_plan attention;
   } args[MOST_ARGS];
 } Launch;
@@ -146,6 +149,38 @@ static void pooling_threads_follow_memory(void **state) {
   assert_int_equal(run.launches[1].args[3].pool.inner.count, 8);
 }
 
+static void suppress(aotp_run *run, int64_t count) {
+  aotp_view boxes = {4096, AOTP_FLOAT32, 2, {count, 4}, {4, 1}};
+  aotp_view row = {8192, AOTP_INT64, 1, {count}, {1}};
+  aotp_nms(run, FIRST_KERNEL, SECOND_KERNEL, &boxes, &row, &row, &row, &row, 0.5);
+}
+
+static void boxes_are_suppressed_a_panel_at_a_time(void **state) {
+  (void)state;
+  aotp_run run = {0};
+  suppress(&run, 2100);
+  assert_int_equal(run.count, 6);
+  assert_int_equal(run.launches[4].args[5].nms.first, 2048);
+  assert_int_equal(run.launches[4].args[5].nms.size, 52);
+  assert_int_equal(run.launches[4].shape.grid[1], 2 + 64);
+  run.count = 0;
+  suppress(&run, 0);
+  assert_int_equal(run.launches[run.count - 1].kernel, SECOND_KERNEL);
+  assert_int_equal(run.launches[run.count - 1].shape.grid[0], 1);
+}
+
+static void only_a_long_scan_finds_totals_first(void **state) {
+  (void)state;
+  aotp_run run = {0};
+  aotp_view rows = dense(AOTP_FLOAT32, 1, 1, 8, 1025);
+  aotp_scan(&run, FIRST_KERNEL, &rows, NULL, &rows, NULL, 2, AOTP_SCAN_SUM);
+  assert_int_equal(run.count, 1);
+  aotp_scan(&run, FIRST_KERNEL, &rows, NULL, &rows, &rows, 3, AOTP_SCAN_SUM);
+  assert_int_equal(run.count, 3);
+  assert_int_equal(run.launches[1].args[0].ptr, 0);
+  assert_int_equal(run.launches[2].shape.grid[0], 8 * 2 * 32 / AOTP_ITERATOR_THREADS);
+}
+
 static void empty_tensors_launch_nothing(void **state) {
   (void)state;
   aotp_run run = {0};
@@ -166,6 +201,8 @@ int main(void) {
       cmocka_unit_test(small_attention_spreads_over_the_gpu),
       cmocka_unit_test(topk_merges_only_what_it_keeps),
       cmocka_unit_test(pooling_threads_follow_memory),
+      cmocka_unit_test(boxes_are_suppressed_a_panel_at_a_time),
+      cmocka_unit_test(only_a_long_scan_finds_totals_first),
       cmocka_unit_test(empty_tensors_launch_nothing),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

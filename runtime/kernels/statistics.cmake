@@ -1,0 +1,6 @@
+add_kernel(pick_sorted pick_sorted.cu ARCHITECTURE 75)
+foreach(real float double)
+  foreach(kernel histogram scan segments)
+    add_kernel(${kernel}_${real} ${kernel}.cu REAL=${real} ARCHITECTURE 75)
+  endforeach()
+endforeach()

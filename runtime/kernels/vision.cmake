@@ -1,0 +1,5 @@
+foreach(real float double)
+  foreach(kernel deform grid_sample nms regions resize)
+    add_kernel(${kernel}_${real} ${kernel}.cu REAL=${real} ARCHITECTURE 75)
+  endforeach()
+endforeach()
