@@ -6,6 +6,7 @@
 #include "runtime/gpu.h"
 
 #define AOTP_MAX_ARGS 512
+#define AOTP_MAX_TENSOR_MAPS 32
 #define AOTP_SCRATCH_AREAS 3
 
 enum {
@@ -48,6 +49,7 @@ typedef struct {
 typedef struct {
   void *pointers[AOTP_MAX_ARGS];
   CuAddress addresses[AOTP_MAX_ARGS];
+  CuTensorMap maps[AOTP_MAX_TENSOR_MAPS];
 } aotp_bound_args;
 
 void aotp_commands_bind(const aotp_commands *list, size_t index, const CuAddress *bases,

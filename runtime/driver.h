@@ -51,6 +51,10 @@ typedef struct { // CUgraphEdgeData
   unsigned char from_port, to_port, type, reserved[5];
 } CuEdge;
 
+typedef struct { // CUtensorMap
+  _Alignas(128) uint64_t words[16];
+} CuTensorMap;
+
 // X(field, symbol, parameters). The symbols are the versioned ones, all present from CUDA 12.0 on.
 // clang-format off
 #define AOTP_DRIVER_ENTRIES(X)                                                                     \
@@ -103,10 +107,13 @@ typedef struct { // CUgraphEdgeData
   X(exec_launch, "cuGraphLaunch", (void *, void *))                                                \
   X(exec_destroy, "cuGraphExecDestroy", (void *))
 
-// From CUDA 12.3 on; NULL with an older driver.
+// NULL where the driver lacks one. Edges with a type came with CUDA 12.3.
 #define AOTP_DRIVER_OPTIONAL_ENTRIES(X)                                                            \
   X(graph_add_edges, "cuGraphAddDependencies_v2",                                                  \
-    (void *, void *const *, void *const *, const CuEdge *, size_t))
+    (void *, void *const *, void *const *, const CuEdge *, size_t))                                 \
+  X(tensor_map_encode, "cuTensorMapEncodeTiled",                                                   \
+    (CuTensorMap *, int, uint32_t, CuAddress, const uint64_t *, const uint64_t *, const uint32_t *, \
+     const uint32_t *, int, int, int, int))
 // clang-format on
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator.

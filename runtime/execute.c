@@ -1,6 +1,7 @@
 #include "runtime/execute.h"
 
 #include "runtime/graph.h"
+#include "runtime/tensor_map.h"
 
 #define MAX_GRID_X INT32_MAX
 #define MAX_GRID_YZ 65535
@@ -25,6 +26,8 @@ bool aotp_issue(aotp_run *run, const aotp_commands *list, size_t index, void *st
   aotp_session *session = &run->instance->session;
   aotp_bound_args args;
   aotp_commands_bind(list, index, run->instance->bases, &args);
+  if (!aotp_tensor_maps_encode(session, list, index, &args))
+    return false;
   if (command->callback) {
     run->label = command->label;
     command->callback(run, args.pointers, stream);

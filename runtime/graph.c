@@ -2,6 +2,7 @@
 
 #include "runtime/execute.h"
 #include "runtime/order.h"
+#include "runtime/tensor_map.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,8 @@ static bool node_set(aotp_run *run, aotp_graph *graph, size_t index, void *const
   if (!graph->list.commands[index].callback) {
     aotp_bound_args args;
     CuKernelNode kernel = kernel_node(run, &graph->list, index, &args);
+    if (!aotp_tensor_maps_encode(session, &graph->list, index, &args))
+      return false;
     if (graph->executable ? AOTP_CU(session, exec_set_kernel, graph->executable, *node, &kernel)
                           : AOTP_CU(session, graph_add_kernel, node, graph->graph, parents,
                                     parent_count, &kernel))

@@ -125,7 +125,7 @@ typedef struct {
 
 // ---- Steps ----
 
-enum { AOTP_ARG_READ = 1, AOTP_ARG_WRITE = 2, AOTP_ARG_POINTER = 4 };
+enum { AOTP_ARG_READ = 1, AOTP_ARG_WRITE = 2, AOTP_ARG_POINTER = 4, AOTP_ARG_TENSOR_MAP = 8 };
 
 // One kernel parameter. Pointers must be parameters of their own, never members of a struct.
 typedef struct {
@@ -141,6 +141,21 @@ typedef struct {
 #define AOTP_VALUE(type, value) AOTP_ARG(type, value, 0)
 // Copied byte for byte, and compared so too: zero a struct's padding.
 #define AOTP_STRUCT(object) ((aotp_arg){&(object), sizeof(object), 0})
+
+#define AOTP_TENSOR_MAP_RANK 5
+
+// What cuTensorMapEncodeTiled takes, but outermost dimension first and with strides in elements.
+typedef struct {
+  aotp_view view; // Its last stride is 1.
+  uint32_t box[AOTP_TENSOR_MAP_RANK];
+  uint32_t type, swizzle, l2_promotion; // Values of the driver's enumerations.
+} aotp_tensor_map;
+
+// A CUtensorMap passed by value, from the members of an aotp_tensor_map. It is encoded whenever its
+// address changes. `access` is AOTP_ARG_READ, AOTP_ARG_WRITE or both.
+#define AOTP_TENSOR_MAP(access, ...)                                                               \
+  ((aotp_arg){&(aotp_tensor_map){__VA_ARGS__}, sizeof(aotp_tensor_map),                            \
+              AOTP_ARG_TENSOR_MAP | (access)})
 
 // Names the steps that follow, for errors and profiles. The text must be static.
 void aotp_step(aotp_run *run, const char *label);

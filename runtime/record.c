@@ -158,26 +158,45 @@ static aotp_command_arg value_record(aotp_run *run, const aotp_arg *arg) {
   return (aotp_command_arg){.at = at};
 }
 
+// See tensor_map.h. The value's `data` is the place of the pointer among the arguments.
+static aotp_command_arg map_record(aotp_run *run, const aotp_arg *arg, aotp_command_arg *all,
+                                   size_t place) {
+  aotp_tensor_map map = *(const aotp_tensor_map *)arg->value;
+  all[place] =
+      pointer_record(run, map.view.data, arg->flags ^ AOTP_ARG_TENSOR_MAP ^ AOTP_ARG_POINTER);
+  map.view.data = place;
+  aotp_command_arg value = value_record(run, &AOTP_STRUCT(map));
+  value.flags = AOTP_ARG_TENSOR_MAP;
+  return value;
+}
+
 static void command_record(aotp_run *run, aotp_command command, const aotp_arg *args,
                            size_t count) {
   aotp_session *session = &run->instance->session;
   aotp_commands *list = &run->commands;
-  if (count > AOTP_MAX_ARGS)
-    aotp_fail(run, AOTP_ERROR_ARGUMENT, "%s has over %d arguments", command.name, AOTP_MAX_ARGS);
+  size_t total = count;
+  for (size_t i = 0; count <= AOTP_MAX_ARGS && i < count; i++)
+    total += (args[i].flags & AOTP_ARG_TENSOR_MAP) != 0;
+  if (total > AOTP_MAX_ARGS || total - count > AOTP_MAX_TENSOR_MAPS)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "%s has over %d arguments, or over %d tensor maps",
+              command.name, AOTP_MAX_ARGS, AOTP_MAX_TENSOR_MAPS);
   if (aotp_failed(run) ||
       !aotp_host_grow(session, &list->commands, &list->capacity, list->count + 1, sizeof command) ||
-      !aotp_host_grow(session, &list->args, &list->arg_capacity, list->arg_count + count,
+      !aotp_host_grow(session, &list->args, &list->arg_capacity, list->arg_count + total,
                       sizeof *list->args))
     return;
   command.label = run->label;
   command.first_arg = (uint32_t)list->arg_count;
-  command.arg_count = (uint32_t)count;
+  command.arg_count = (uint32_t)total;
   list->commands[list->count++] = command;
-  for (size_t i = 0; i < count; i++)
-    list->args[list->arg_count++] =
-        args[i].flags & AOTP_ARG_POINTER
-            ? pointer_record(run, *(const aotp_ptr *)args[i].value, args[i].flags)
-            : value_record(run, &args[i]);
+  for (size_t i = 0, place = count; i < count; i++) {
+    aotp_command_arg *all = list->args + command.first_arg;
+    all[i] = args[i].flags & AOTP_ARG_TENSOR_MAP ? map_record(run, &args[i], all, place++)
+             : args[i].flags & AOTP_ARG_POINTER
+                 ? pointer_record(run, *(const aotp_ptr *)args[i].value, args[i].flags)
+                 : value_record(run, &args[i]);
+  }
+  list->arg_count += total;
 }
 
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,

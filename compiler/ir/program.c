@@ -97,13 +97,19 @@ void op_visit_syms(const Op *op, SymVisitor *visit, void *user) {
     if (operand->kind == OPERAND_SCALAR)
       visit(user, operand->scalar);
     if (operand->kind == OPERAND_TENSOR)
-      tensor_visit_syms(operand->tensor, op_infos[op->kind].file != NULL, visit, user);
+      tensor_visit_syms(operand->tensor, op_takes_view(op, at), visit, user);
     for (size_t i = 0; operand->kind == OPERAND_LIST && i < operand->count; i++)
       visit(user, operand->list[i]);
     for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
       if (operand->tensors[i])
         tensor_visit_syms(operand->tensors[i], true, visit, user);
   }
+}
+
+bool op_takes_view(const Op *op, size_t operand) {
+  if (op->signature)
+    return operand >= GRID_AXES && op->signature->args.items[operand - GRID_AXES].map;
+  return op_is_work(op);
 }
 
 bool op_is_work(const Op *op) {

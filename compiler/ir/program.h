@@ -117,11 +117,18 @@ typedef struct {
 
 typedef LIST(Op) Ops;
 
+// The members of aotp_tensor_map that follow its view.
+typedef struct {
+  uint32_t box[AOTP_TENSOR_MAP_RANK];
+  uint32_t type, swizzle, l2_promotion;
+} TensorMapFormat;
+
 typedef struct {
   const char *name;
   const char *type; // The C type that the kernel takes; NULL for a pointer.
   Access access;
-  bool given; // Not a pointer that is null in every launch.
+  bool given;                 // Not a pointer that is null in every launch.
+  const TensorMapFormat *map; // Set where the kernel takes a tensor map of the operand.
 } KernelArg;
 
 // A launch's operands are the three sizes of its grid, then one for each of `args`.
@@ -205,6 +212,8 @@ typedef void AccessVisitor(void *user, Buffer *buffer, Access access);
 void op_visit(const Op *op, AccessVisitor *visit, void *user);
 // Calls `visit` for each formula that the op's C mentions.
 void op_visit_syms(const Op *op, SymVisitor *visit, void *user);
+// Whether its C takes that operand as an aotp_view, and not as a pointer.
+bool op_takes_view(const Op *op, size_t operand);
 // A launch or a built-in op.
 bool op_is_work(const Op *op);
 // 1 for an op that opens a block, -1 for one that closes it.

@@ -195,8 +195,12 @@ static void read_atomic(Analysis *a, const PtxInstruction *in) {
 // cp.async.ca.shared.global [to], [from], 16
 static void read_copy(Analysis *a, const PtxInstruction *in) {
   share_unknown_words(a);
-  if (ptx_modifier(in, ".tensor")) { // The address is in a descriptor.
+  if (ptx_modifier(in, ".tensor")) { // The address is in a descriptor: [%rd1, {%r1, %r2}].
     give_up(a);
+    bool loads = named_space(in, 0) == PTX_SHARED;
+    PtxSpan inside = ptx_span_inside(in->operands[loads]);
+    access_add(a, ptx_span_next(&inside), PTX_GLOBAL,
+               loads || ptx_modifier(in, ".prefetch") ? USE_READ : USE_READ | USE_WRITE, a->number);
   } else if (!ptx_modifier(in, ".prefetch") && named_space(in, 1)) {
     unsigned uses = ptx_modifier(in, ".reduce") ? USE_READ | USE_WRITE : USE_WRITE;
     access_add(a, in->operands[0], named_space(in, 0), uses, a->number);

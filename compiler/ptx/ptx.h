@@ -12,7 +12,7 @@ typedef struct {
   uint32_t size_bytes;
   bool is_pointer; // Declared .ptr.
   // Whether global memory may be read or written at an address derived from it. Never wrongly
-  // false, unless the entry is opaque.
+  // false, unless the entry is opaque. Of a tensor map: whether tiles are loaded or stored by it.
   bool reads, writes;
 } PtxParam;
 

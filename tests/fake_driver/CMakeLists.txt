@@ -1,7 +1,8 @@
 # A stand-in for libcuda.so.1, alone in its folder: put $<TARGET_FILE_DIR:fake_driver> on a
 # program's LD_LIBRARY_PATH, or link a test to it. It is never sanitized, so any program can load it.
 find_package(Threads REQUIRED)
-add_library(fake_driver SHARED control.c device.c graph.c image.c memory.c module.c steps.c stream.c)
+add_library(fake_driver SHARED control.c device.c graph.c image.c memory.c module.c steps.c stream.c
+  tensor_map.c)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/lib")
 target_compile_definitions(fake_driver PRIVATE _GNU_SOURCE)

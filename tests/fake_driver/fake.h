@@ -146,6 +146,11 @@ void image_free(Image *image);
 CuResult memory_check(CuAddress address, size_t bytes);
 bool memory_was_ever_device(uint64_t value);
 
+// ---- tensor_map.c ----
+
+// Of an argument of a tensor map's size: a fault if it is one, and lies outside live memory.
+CuResult tensor_map_check(const void *argument);
+
 // ---- stream.c ----
 
 // One piece of work: a kernel, a copy, an event's record or nothing. Immutable and shared.

@@ -60,6 +60,15 @@ void fake_reset(const FakeConfig *config);
 // aligned to 8 bytes and 96 bytes longer than the text.
 void fake_fatbin(void *buffer, const char *ptx);
 
+// What the fake puts in a CUtensorMap: the call's arguments, innermost dimension first.
+typedef struct {
+  uint64_t magic;
+  uint64_t flags; // All bits set.
+  uint64_t address, span_bytes, shape[5], strides[4];
+  uint32_t box[5];
+  uint8_t rank, type, swizzle, l2_promotion;
+} FakeTensorMap;
+
 // ---- Counts. An `entry` is a symbol such as "cuMemAlloc_v2", or NULL for any. ----
 
 size_t fake_calls(const char *entry);

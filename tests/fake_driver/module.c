@@ -246,6 +246,8 @@ CuResult op_check(const Op *op) {
   if (!function)
     return FAKE_INVALID_HANDLE;
   for (size_t i = 0; i < step->arg_count; i++) {
+    if (step->arg_bytes[i] == sizeof(CuTensorMap))
+      TRY(tensor_map_check(step->args[i]));
     const uint64_t value = step->arg_bytes[i] == sizeof value ? fake_arg(step, i) : 0;
     if (value && (function->kernel->param_is_pointer[i] || memory_was_ever_device(value)) &&
         memory_check(value, 0))

@@ -84,9 +84,10 @@ static void emit_launch(Writer *w, const Op *op) {
     const Operand *operand = &op->operands[i];
     if (i < GRID_AXES ? signature->axis_used[i] : signature->args.items[i - GRID_AXES].given)
       PUSH(w->arena, &args,
-           operand->tensor   ? pointer_text(w, operand->tensor)
-           : operand->scalar ? sym_text(w->arena, operand->scalar)
-                             : "0");
+           op_takes_view(op, i) ? view_text(w, operand->tensor)
+           : operand->tensor    ? pointer_text(w, operand->tensor)
+           : operand->scalar    ? sym_text(w->arena, operand->scalar)
+                                : "0");
   }
   write_list(w, arena_format(w->arena, "%s(", launch_function_name(w, signature)), &args, ");");
 }

@@ -9,6 +9,18 @@ const char *launch_function_name(const Writer *w, const KernelSignature *signatu
   return arena_format(w->arena, "launch_%s", shares_module ? kernel->name : module->name);
 }
 
+static const char *map_text(Arena *arena, const KernelArg *arg, const char *name) {
+  static const char *const flags[] = {[ACCESS_READ] = "AOTP_ARG_READ",
+                                      [ACCESS_WRITE] = "AOTP_ARG_WRITE",
+                                      [ACCESS_UPDATE] = "AOTP_ARG_READ | AOTP_ARG_WRITE"};
+  const TensorMapFormat *map = arg->map;
+  Text box = {.arena = arena};
+  for (size_t dim = 0; dim < COUNT(map->box) && map->box[dim]; dim++)
+    text_format(&box, "%s%u", dim ? ", " : "", map->box[dim]);
+  return arena_format(arena, "AOTP_TENSOR_MAP(%s, *%s, {%s}, %u, %u, %u)", flags[arg->access], name,
+                      text_string(&box), map->type, map->swizzle, map->l2_promotion);
+}
+
 static void emit_launch_function(Writer *w, const KernelSignature *signature) {
   static const char *const macros[] = {[ACCESS_READ] = "AOTP_READS",
                                        [ACCESS_WRITE] = "AOTP_WRITES",
@@ -28,10 +40,12 @@ static void emit_launch_function(Writer *w, const KernelSignature *signature) {
     const char *name = arg->given ? table_unique(&names, name_safe(arena, arg->name)) : "0";
     if (arg->given)
       PUSH(arena, &parameters,
-           arena_format(arena, "%s %s", arg->type ? arg->type : "aotp_ptr", name));
+           arg->map ? arena_format(arena, "const aotp_view *%s", name)
+                    : arena_format(arena, "%s %s", arg->type ? arg->type : "aotp_ptr", name));
     PUSH(arena, &args,
-         arg->type ? arena_format(arena, "AOTP_VALUE(%s, %s)", arg->type, name)
-                   : arena_format(arena, "%s(%s)", macros[arg->access], name));
+         arg->map    ? map_text(arena, arg, name)
+         : arg->type ? arena_format(arena, "AOTP_VALUE(%s, %s)", arg->type, name)
+                     : arena_format(arena, "%s(%s)", macros[arg->access], name));
   }
 
   write_blank(w);

@@ -180,7 +180,7 @@ static void argument_add(Step *s, Entry *entry, const char *name, const char *re
   if (!dtype)
     text_format(&entry->loaded, "  cvta.to.global.u64 %s, %s;\n", reg, reg);
   PUSH(arena, &entry->signature->args,
-       (KernelArg){name, dtype ? c_type : NULL, operand.access, true});
+       (KernelArg){name, dtype ? c_type : NULL, operand.access, .given = true});
   PUSH(arena, &entry->operands, operand);
 }
 

@@ -72,6 +72,10 @@ static const Row functions[] = {
     // ourselves, and replace the kernel's own griddepcontrol to match.
     {"loadKernel", "...|rr", kernel_load},
     {"launchKernel", ".......r|b", kernel_launch},
+    {"initTMADescriptorWithMetadata", "..........", tensor_map_stated},
+    {"initTMADescriptor", ".......", tensor_map_stable},
+    {"init1DTMADescriptor", ".....", tensor_map_experimental},
+    {"init2DTMADescriptor", ".......", tensor_map_experimental},
     {"cpp_fused*", "|*", cpu_step_call},
 
     // Assertions.
@@ -189,7 +193,8 @@ bool dialect_is_runtime_type(const char *type) {
 
 bool dialect_has_type(const char *type) {
   return is_one_of(type, "auto", "AtenTensorHandle", "RAIIAtenTensorHandle", "ConstantHandle",
-                   "CUdeviceptr", "int64_t*", "void**", "at::Half", "at::BFloat16") ||
+                   "CUdeviceptr", "CUtensorMap", "StableTMADescriptor", "int64_t*", "void**",
+                   "at::Half", "at::BFloat16") ||
          scalar_type(type) || dialect_is_runtime_type(type);
 }
 

@@ -59,6 +59,13 @@ static Variable *place_of(Interpreter *in, const Expr *expr) {
     return NULL;
   if (expr->kind == EXPR_MEMBER && owner.kind == VALUE_KERNELS)
     return kernel_member(in, expr->name);
+  if (expr->kind == EXPR_MEMBER && struct_member(owner, expr->name))
+    return struct_member(owner, expr->name);
+  if (expr->kind == EXPR_INDEX && owner.kind == VALUE_STRUCT)
+    return evaluate(in, expr->operands[1], &index) &&
+                   as_constant(in, index, expr->at, (int64_t)owner.count - 1, &at)
+               ? &owner.variable[at]
+               : NULL;
   if (expr->kind == EXPR_INDEX && owner.kind == VALUE_OUTPUTS && in->b.depth == 0)
     return evaluate(in, expr->operands[1], &index) &&
                    as_constant(in, index, expr->at, (int64_t)in->output_count - 1, &at)
@@ -91,7 +98,7 @@ static bool evaluate_index(Interpreter *in, const Expr *expr, Value *value) {
   size_t at;
   if (!evaluate(in, expr->operands[0], &array))
     return false;
-  if (array.kind == VALUE_OUTPUTS)
+  if (array.kind == VALUE_OUTPUTS || array.kind == VALUE_STRUCT)
     return evaluate_place(in, expr, value);
   if (!as_kind(in, array, expr->at, VALUE_ARRAY) || !evaluate(in, expr->operands[1], &index) ||
       !as_constant(in, index, expr->at, (int64_t)array.count - 1, &at))
@@ -120,6 +127,10 @@ static bool evaluate_unary(Interpreter *in, const Expr *expr, Value *value) {
     return evaluate_address(in, expr->operands[0], value);
   if (!evaluate(in, expr->operands[0], value))
     return false;
+  if (symbol == '*' && value->kind == VALUE_ADDRESS) {
+    *value = value->variable->value;
+    return true;
+  }
   if (symbol == '*')
     return as_kind(in, *value, expr->at, VALUE_KERNELS);
   Sym a;

@@ -150,6 +150,10 @@ bool method_call(Interpreter *in, const Expr *call, const Value *args, Value *re
   if (call->count == 1 ? equal(name, "sizes") || equal(name, "strides")
                        : call->count == 2 && (equal(name, "size") || equal(name, "stride")))
     return layout_method(in, call, args, result);
+  if (call->count == 1 && equal(name, "size") && args[0].kind != VALUE_TENSOR) {
+    *result = value_scalar(sym_int(in->syms, (int64_t)args[0].count));
+    return as_kind(in, args[0], call->at, VALUE_ARRAY);
+  }
   if (call->count == 2 && equal(name, "at"))
     return array_item(in, call, args[0], args[1], result);
   if (args[0].kind == VALUE_OPAQUE && dialect_is_runtime_method(name))

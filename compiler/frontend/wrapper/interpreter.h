@@ -17,6 +17,8 @@ typedef enum {
   VALUE_DATA,    // A tensor's data pointer.
   VALUE_ARRAY,
   VALUE_ADDRESS, // Of `variable`.
+  VALUE_STRUCT,  // Of `count` variables from `variable` on; an array in one is one too.
+  VALUE_TENSOR_MAP,
   VALUE_DTYPE,
   VALUE_STRING,
   VALUE_KERNEL,
@@ -28,6 +30,11 @@ typedef enum {
 typedef struct Variable Variable;
 typedef struct LoadedKernel LoadedKernel;
 
+typedef struct {
+  Tensor view;
+  TensorMapFormat format;
+} TensorMap;
+
 typedef struct Value {
   ValueKind kind;
   union {
@@ -38,6 +45,7 @@ typedef struct Value {
     aotp_dtype dtype;
     const char *text;
     LoadedKernel *kernel;
+    const TensorMap *map;
   };
   size_t count; // Of an array.
 } Value;
@@ -189,6 +197,15 @@ bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value);
 const char *fallback_name(const char *callee);
 // "sort_stable" for "aten::sort.stable". Other namespaces stay.
 const char *fallback_name_of_target(Arena *arena, const char *target);
+
+// ---- tensor_maps.c ----
+
+Builtin tensor_map_stated, tensor_map_stable, tensor_map_experimental;
+Value descriptor_new(Interpreter *in); // A StableTMADescriptor.
+// Any other value is given back as it is.
+Value struct_copy(Interpreter *in, Value value);
+// NULL where there is none.
+Variable *struct_member(Value value, const char *name);
 
 // ---- support_check.c, inputs.c, input_sizes.c, constants.c, outputs.c, writes.c ----
 

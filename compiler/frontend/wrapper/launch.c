@@ -9,6 +9,7 @@
 
 #define MODULE_NAME_BYTES 56
 #define MAX_KERNEL_ARGS 512
+#define TENSOR_MAP_BYTES 128
 
 struct LoadedKernel {
   KernelSignature *signature;
@@ -210,6 +211,18 @@ static bool param_check(Interpreter *in, const Expr *call, const PtxParam *param
               param->is_pointer ? "a pointer" : kinds[param->kind], param->size_bytes);
 }
 
+// Such a kernel is opaque, so it keeps its place; this decides what counts as written by a run.
+static bool map_argument_read(Interpreter *in, const Expr *call, const PtxParam *param,
+                              const TensorMap *map, KernelArg *arg, Operand *operand) {
+  *operand = operand_read(&map->view);
+  arg->name = "map";
+  arg->map = &map->format;
+  arg->access = operand->access =
+      param && param->reads && !param->writes ? ACCESS_READ : ACCESS_UPDATE;
+  return !param || (param->kind == PTX_ARRAY && param->size_bytes == TENSOR_MAP_BYTES) ||
+         fail(in, call->at, "a tensor map is passed for %s, which is none", param->name);
+}
+
 static bool argument_read(Interpreter *in, const Expr *call, const LoadedKernel *kernel,
                           size_t index, const Variable *variable, KernelArg *arg,
                           Operand *operand) {
@@ -217,6 +230,8 @@ static bool argument_read(Interpreter *in, const Expr *call, const LoadedKernel 
   Value value = variable->value;
   const ScalarType *type = NULL;
   *arg = (KernelArg){.name = argument_name(variable), .given = true};
+  if (value.kind == VALUE_TENSOR_MAP)
+    return map_argument_read(in, call, param, value.map, arg, operand);
   bool is_pointer =
       value.kind != VALUE_SCALAR || (variable->type && equal(variable->type, "CUdeviceptr"));
   if (!is_pointer) {
@@ -290,6 +305,8 @@ static bool signature_update(Interpreter *in, const Expr *call, LoadedKernel *ke
   for (size_t i = 0; same && i < count; i++) {
     KernelArg *known = &signature->args.items[i];
     same = known->access == args[i].access && (!known->type || equal(known->type, args[i].type));
+    same = same && (known->map && args[i].map ? !memcmp(known->map, args[i].map, sizeof *known->map)
+                                              : known->map == args[i].map);
     known->given |= args[i].given;
   }
   return same || fail(in, call->at, "this kernel is launched with two different signatures");

@@ -13,6 +13,7 @@
 
 #define SUFFIX "result"
 #define MAX_FIELDS 64
+#define MAX_DEPTH 3
 
 bool is_lazy_kernel(const Interpreter *in, const Expr *expr) {
   return expr->kind == EXPR_NAME && ends_with(expr->name, "_" SUFFIX) &&
@@ -43,7 +44,29 @@ static bool integer_read(Interpreter *in, const char **at, Value *value) {
   return ok;
 }
 
-// value = string | integer | "{" (integer ("," integer)*)? "}"
+// item = integer | "true" | "false" | "{" (item ("," item)*)? "}"
+static bool item_read(Interpreter *in, const char **at, int depth, Value *value) {
+  *at += strspn(*at, " ");
+  if (starts_with(*at, "true") || starts_with(*at, "false")) {
+    *value = value_scalar(sym_int(in->syms, **at == 't'));
+    *at += strlen(**at == 't' ? "true" : "false");
+    return true;
+  }
+  if (**at != '{' || depth == MAX_DEPTH)
+    return integer_read(in, at, value);
+  LIST(Value) items = {0};
+  for (++*at; **at != '}'; *at += **at == ',') {
+    Value item;
+    if (!item_read(in, at, depth + 1, &item))
+      return false;
+    PUSH(in->arena, &items, item);
+  }
+  ++*at;
+  *value = (Value){.kind = VALUE_ARRAY, .items = items.items, .count = items.count};
+  return true;
+}
+
+// value = string | item
 static bool value_read(Interpreter *in, const char *text, Value *value) {
   size_t size = strlen(text);
   if (size >= 2 && text[0] == '"' && text[size - 1] == '"') {
@@ -51,17 +74,24 @@ static bool value_read(Interpreter *in, const char *text, Value *value) {
     *value = (Value){.kind = VALUE_STRING, .text = token_string(in->arena, &string)};
     return true;
   }
-  if (*text != '{')
-    return integer_read(in, &text, value) && !*text;
-  LIST(Value) items = {0};
-  for (text++; *text != '}'; text += *text == ',') {
-    Value item;
-    if (!integer_read(in, &text, &item))
+  return item_read(in, &text, 0, value) && !*text;
+}
+
+// Each item of tensordesc_meta is a struct.
+static bool metadata_name(Interpreter *in, Value *value) {
+  static const char *const names[] = {"block_size", "elem_size", "elem_type", "swizzle",
+                                      "fp4_padded"};
+  Value *named = NEW_ARRAY(in->arena, Value, value->count);
+  for (size_t i = 0; i < value->count; i++) {
+    if (value->items[i].count != COUNT(names))
       return false;
-    PUSH(in->arena, &items, item);
+    named[i] = (Value){VALUE_STRUCT, .variable = NEW_ARRAY(in->arena, Variable, COUNT(names)),
+                       .count = COUNT(names)};
+    for (size_t j = 0; j < COUNT(names); j++)
+      named[i].variable[j] = (Variable){.name = names[j], .value = value->items[i].items[j]};
   }
-  *value = (Value){.kind = VALUE_ARRAY, .items = items.items, .count = items.count};
-  return !text[1];
+  value->items = named;
+  return true;
 }
 
 bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value) {
@@ -73,6 +103,7 @@ bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value) {
                 "the wrapper does not define %s, so it would compile this kernel on first use; "
                 "export with triton.autotune_at_compile_time left on",
                 macro);
-  return value_read(in, text, value) ||
+  return (value_read(in, text, value) &&
+          (!equal(member->name, "tensordesc_meta") || metadata_name(in, value))) ||
          wrapper_unknown(in->wrapper, member->at, "unsupported value '%.64s' of %s", text, macro);
 }

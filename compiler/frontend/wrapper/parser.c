@@ -99,12 +99,15 @@ static bool parse_declaration(Parser *parser, Stmt *stmt) {
   return true;
 }
 
-// simple = "[[maybe_unused]]"? declaration | expression ";"
+// simple = ("[[maybe_unused]]" | "alignas" "(" expression ")")? declaration | expression ";"
 static bool parse_simple(Parser *parser, Stmt *stmt) {
   static const char *const attribute[] = {"[", "[", "maybe_unused", "]", "]"};
   for (size_t i = token_is(parser->token, "[") ? 0 : COUNT(attribute); i < COUNT(attribute); i++)
     if (!parser_expect(parser, attribute[i]))
       return false;
+  if (parser_accept(parser, "alignas") &&
+      !(parser_expect(parser, "(") && parse_expression(parser) && parser_expect(parser, ")")))
+    return false;
   const Token *start = parser->token;
   stmt->type = parse_type(parser);
   if (stmt->type && parser->token->kind == TOKEN_WORD)

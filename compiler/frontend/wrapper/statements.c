@@ -32,6 +32,8 @@ static bool declaration_run(Interpreter *in, const Stmt *stmt) {
     return false;
   if (dialect_is_runtime_type(stmt->type))
     value = (Value){.kind = VALUE_OPAQUE};
+  if (equal(stmt->type, "StableTMADescriptor") && value.kind != VALUE_STRUCT)
+    value = descriptor_new(in);
   if (stmt->reuses)
     reuse_note(in, &value);
   Variable *variable = variable_declare(in, stmt->name, stmt->type, (Value){0});

@@ -36,6 +36,8 @@ bool as_kind(Interpreter *in, Value value, const char *at, ValueKind kind) {
       [VALUE_DATA] = "a tensor's data pointer",
       [VALUE_ARRAY] = "an array",
       [VALUE_ADDRESS] = "the address of a variable",
+      [VALUE_STRUCT] = "a TMA descriptor, or an array in one",
+      [VALUE_TENSOR_MAP] = "a tensor map",
       [VALUE_DTYPE] = "an element type",
       [VALUE_STRING] = "a string",
       [VALUE_KERNEL] = "a loaded kernel",
@@ -126,6 +128,7 @@ static bool integer_fit(Interpreter *in, const ScalarType *type, const char *at,
 
 bool value_convert(Interpreter *in, const char *type_name, const char *at, Value *value) {
   const ScalarType *type = type_name ? scalar_type(type_name) : NULL;
+  *value = struct_copy(in, *value);
   if (!type || value->kind != VALUE_SCALAR)
     return true;
   Syms *syms = in->syms;
