@@ -36,3 +36,21 @@ foreach(script IN LISTS sweeps)
       ENVIRONMENT "${harness_environment}")
   endif()
 endforeach()
+
+# add_conformance_test(NAME PYTHON): conformance/test_NAME.py, on the modules of tools/conformance.
+function(add_conformance_test name python)
+  add_test(NAME conformance.${name}
+    COMMAND "${python}" -B "${CMAKE_CURRENT_SOURCE_DIR}/conformance/test_${name}.py")
+  set_tests_properties(conformance.${name} PROPERTIES ENVIRONMENT "${harness_environment}"
+    SKIP_RETURN_CODE 77
+    ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/tools/conformance")
+endfunction()
+
+add_conformance_test(stages "${Python3_EXECUTABLE}")
+foreach(name comparing operators)
+  if(lacks_torch)
+    add_skipped_test(conformance.${name} "${no_torch}")
+  else()
+    add_conformance_test(${name} "${AOTP_TORCH_PYTHON}")
+  endif()
+endforeach()
