@@ -37,7 +37,7 @@ def add_nonzero(s: Sweep) -> None:
 
 def add_masked_select(s: Sweep) -> None:
     shape = random_shape(s)
-    x = s.tensor([s.pick(size, size, 1) for size in shape], s.pick(*ORDINARY, torch.complex128))
+    x = s.tensor([s.pick(size, size, 1) for size in shape], s.pick(*ORDINARY, torch.complex64))
     mask = few_values(s, shape[s.pick(0, 0, 1) :], torch.bool)
     s.call("cuda_masked_select", "ttr", [x, mask], [x.masked_select(mask)], tolerance=0)
 

@@ -5,6 +5,7 @@
 #include "runtime/arithmetic.h"
 
 #define MAX_RELATED_SYMBOLS 8
+#define MAX_REPEATS 8 // Of one symbol in a sum.
 
 typedef struct {
   Syms *syms;
@@ -143,6 +144,18 @@ static Bounded bounded_pair(Syms *syms, Bounded a, Bounded b, bool product) {
                    open ? INT64_MAX : a.max + b.max};
 }
 
+// Such as 2 * a + b, from joining tensors of which several have one length.
+static void candidates_try_repeats(Candidates *all, Bounded a, Bounded b) {
+  Syms *syms = all->in->syms;
+  Bounded as = a;
+  for (int i = 1; i <= MAX_REPEATS; i++, as = bounded_pair(syms, as, a, false)) {
+    Bounded sum = bounded_pair(syms, as, b, false);
+    for (int j = 1; j <= MAX_REPEATS; j++, sum = bounded_pair(syms, sum, b, false))
+      if (i != j)
+        candidate_try_same(all, sum);
+  }
+}
+
 static Bounded bounds_declared(const Interpreter *in, const DynamicSize *size) {
   const DeclaredInput *input = &in->declared->inputs[size->input];
   return (Bounded){size->given, input->min[size->dim], input->max[size->dim]};
@@ -178,6 +191,7 @@ Sym input_size_relate(Interpreter *in, const DynamicSize *size) {
     for (size_t j = 0; j < i; j++) {
       Bounded sum = bounded_pair(in->syms, symbols[i], symbols[j], false);
       candidate_try(&all, sum);
+      candidates_try_repeats(&all, symbols[i], symbols[j]);
       candidate_try(&all, bounded_pair(in->syms, symbols[i], symbols[j], true));
       for (size_t k = 0; k < j; k++)
         candidate_try_same(&all, bounded_pair(in->syms, sum, symbols[k], false));

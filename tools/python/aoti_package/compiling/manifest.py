@@ -37,6 +37,7 @@ def add_manifest(job: Job, traced: Traced, samples: Sequence[Sample]) -> None:
 
         manifest = {
             "name": job.name,
+            "pytorch": torch.__version__,
             "inputs": [{"name": name} for name in traced.inputs],
             "outputs": [{"name": name} for name in traced.outputs],
             "samples": [add_sample(number, sample) for number, sample in enumerate(samples)],
