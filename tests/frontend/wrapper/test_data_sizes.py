@@ -1,8 +1,9 @@
 """Sizes that depend on data: where their bounds come from, and what the outputs declare."""
 
+import struct
 import unittest
 
-from harness import WrapperCase, wrapper
+from harness import FAKE, WrapperCase, configure, make, run, safetensors, wrapper
 
 ADD = "call_add(x, bias, buf0, 64L, kernels);"
 NONZERO = "AtenTensorHandle found; aoti_torch_cuda_nonzero(x, &found); auto u0 = found.size(0);"
@@ -64,10 +65,37 @@ class DataSizes(WrapperCase):
 
     def test_refusals(self):
         self.write_model(NONZERO)
-        self.assertIn("'u7', which is no size", self.tool("inspect", "net", "--bound=u7=1", status=1))
+        self.assertIn(
+            "'u7', which is no size", self.tool("inspect", "net", "--bound=u7=1", status=1)
+        )
         self.assertIn("takes a count", self.tool("inspect", "net", "--bound=u0=-1", status=2))
         self.write_model(item(0) + FILLED % "static_cast<int64_t>(u0 * 0.5)")
         self.assertIn("has no bound", self.refusal())
+
+    def test_runs_give_real_shapes_and_build_no_graphs_for_them(self):
+        self.write_model(
+            item(0) + (FILLED % "u0").replace("u0, 2L", "2L, u0").replace("2L, 1L", "u0, 1L")
+        )
+        self.steps("--bound", "9", "--arch", "90-virtual")
+        configure(self.project, self.root / "build", "-DCMAKE_BUILD_TYPE=Debug")
+        make(self.root / "build")
+
+        def runs(*counts, fails=False):
+            words = []
+            for number, count in enumerate(counts):
+                (value,) = struct.unpack("<f", struct.pack("<i", count))
+                (self.root / f"{number}.in").write_bytes(safetensors(input0=([64], value)))
+                words += ["--input", f"{number}.in"]
+            env = {**FAKE, "FAKE_CUDA_LOG": "/dev/stdout"}
+            return run("build/net-run", *words, env=env, cwd=self.root, fails=fails)
+
+        said = runs(3, 0, 9, 5)
+        for number, count in enumerate([3, 0, 9, 5]):
+            self.assertIn(f"run {number} output0 F32[2, {count}]", said)
+        for call in ("cuMemAlloc", "cuGraphInstantiate"):
+            self.assertEqual(said.count(call), runs(3).count(call))
+        self.assertIn("the size u0 10, past its bound of 9", runs(10, fails=True))
+        self.assertIn("where it must be at least 0", runs(-(2**31), fails=True))
 
     def test_one_mask_is_counted_once_until_it_changes(self):
         mask = """AtenTensorHandle mask; AtenTensorHandle found; const int64_t sizes[] = {64L};

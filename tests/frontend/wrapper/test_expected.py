@@ -71,6 +71,16 @@ class Expected(WrapperCase):
         self.write(text)
         self.assertRegex(self.steps(), r"if \(input1_size0 != s\d \+ s\d \+ s\d\)")
 
+    def test_a_size_may_count_one_symbol_twice(self):
+        text = wrapper("dynamic")
+        for old, new in [
+            ("if (size[1] < 2)", "if (size[1] > 9) throw 0; if (size[1] < 2)"),
+            ("size[0] < 5) throw 0;\n  if (size[0] > 35", "size[0] < 6) throw 0; if (size[0] > 73"),
+        ]:
+            text = self.changed(text, old, new)
+        self.write(text)
+        self.assertRegex(self.steps(), r"if \(input1_size0 != (s1 \+ 2 \* s0|2 \* s0 \+ s1)\)")
+
     def test_numbers_that_a_model_returns_have_their_own_type(self):
         numbers = {
             "flag": "int64",

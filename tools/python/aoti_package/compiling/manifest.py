@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from safetensors.torch import save
 from torch import Tensor
 
