@@ -23,23 +23,27 @@ __device__ inline void column_reflect(const Group &group, Matrix x, Matrix refle
   group.sync();
 }
 
+// Finds the reflector that leaves only the first element of `x`, stores it after that one, and
+// returns its tau.
+__device__ inline Real reflector_make(const Team &team, Matrix x) {
+  Real below = team.group.largest_magnitude(x.from_row(1)).value;
+  if (!(below > 0))
+    return 0;
+  Real scale = fmax(below, fabs(x[0])), alpha = x[0] / scale;
+  Real beta = -copysign(scaled_norm(team.group, x, scale), alpha);
+  team.sync();
+  team.each(x.rows, [&](int i) { x[i] = i ? x[i] / scale / (alpha - beta) : beta * scale; });
+  return (beta - alpha) / beta;
+}
+
 // Leaves R in the upper triangle of `a`, and the reflectors below it.
 __device__ inline void householder_factor(const Team &team, Matrix a, Matrix taus) {
 #pragma unroll 1
   for (int k = 0; k < taus.rows; k++) {
-    Matrix x = a.column(k).from_row(k);
-    Real below = team.group.largest_magnitude(x.from_row(1)).value;
-    if (!(below > 0)) {
-      team.each(1, [&](int) { taus[k] = 0; });
-      continue;
-    }
-    Real scale = fmax(below, fabs(x[0])), alpha = x[0] / scale;
-    Real beta = -copysign(scaled_norm(team.group, x, scale), alpha), tau = (beta - alpha) / beta;
-    team.sync();
+    Real tau = reflector_make(team, a.column(k).from_row(k));
     if (team.rank == 0)
       taus[k] = tau;
-    team.each(x.rows, [&](int i) { x[i] = i ? x[i] / scale / (alpha - beta) : beta * scale; });
-    team.each_column(k + 1, a.columns,
+    team.each_column(k + 1, tau == 0 ? 0 : a.columns,
                      [&](int j) { column_reflect(team.group, a.column(j), a, k, tau); });
   }
 }

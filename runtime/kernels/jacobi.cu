@@ -1,6 +1,7 @@
 // Symmetric eigenvalues and singular values by Jacobi's rotations. A round rotates pairs of columns
 // that have none in common, and a sweep of rounds has each pair once, as in a tournament.
 #include "runtime/kernels/householder.cuh"
+#include "runtime/kernels/iteration.cuh"
 
 constexpr int MOST_SWEEPS = 60; // Convergence is quadratic; a matrix of 512 takes about 12.
 
@@ -41,19 +42,6 @@ __device__ inline Real tangent_of(Real pp, Real qq, Real pq) {
 __device__ inline Rotation rotation_of(Real tangent) {
   Real secant = sqrt(1 + tangent * tangent);
   return {tangent / secant, tangent / (1 + secant)};
-}
-
-// Brings the largest element near 1, exactly, and returns the exponent that undoes that. `vectors`
-// starts as the identity. If any element is not finite, both become NaN.
-__device__ inline int start(const Team &team, Matrix a, Matrix vectors) {
-  Real largest = team.group.largest_magnitude({a.data, a.rows * a.columns, 1, 1, 0}).value;
-  bool finite = largest < INFINITY;
-  int exponent = 0;
-  frexp(finite && largest > 0 ? largest : 0, &exponent);
-  team.sync();
-  team.set(a, [&](int i, int j) { return finite ? ldexp(a(i, j), -exponent) : Real(NAN); });
-  team.set(vectors, [&](int i, int j) { return finite ? Real(i == j) : Real(NAN); });
-  return exponent;
 }
 
 // Calls `round(index)` until a whole sweep has rotated nothing in any thread.
@@ -144,7 +132,7 @@ TEAM_KERNEL eigh(Real *values_at, Real *vectors_at, Real *a_at, Real *scratch,
   Matrix a = team.take(n, n), vectors = team.take(out ? n : 0, n);
   Matrix notes = team.take(Pair::count(n), NOTES);
   team.set(a, [&](int i, int j) { return given.lower(i, j); });
-  int exponent = start(team, a, vectors);
+  int exponent = iteration_start(team, a, vectors);
   sweep(team, n, [&](int round) { return symmetric_round(team, a, vectors, notes, round); });
   Matrix diagonal = {a.data, n, 1, n + 1, 0};
   columns_sort(team, diagonal, -1, vectors, {});
@@ -210,7 +198,7 @@ TEAM_KERNEL svd(Real *values_at, Real *u_at, Real *v_at, Real *a_at, Real *scrat
   int n = given.columns;
   Matrix a = team.take(given.rows, n), vectors = team.take(v ? n : 0, n), norms = team.take(n);
   team.copy(a, given);
-  int exponent = start(team, a, vectors);
+  int exponent = iteration_start(team, a, vectors);
   sweep(team, n, [&](int round) { return one_sided_round(team, a, vectors, round); });
   team.each_column(0, n, [&](int j) {
     Real scale = team.group.largest_magnitude(a.column(j)).value;

@@ -1,6 +1,6 @@
 # Linear algebra: a module for each kernel and type. Kernels that share a file are KERNEL:FILE.
 foreach(kernel IN ITEMS lu solve:lu determinant:lu lu_unpack:lu substitute cholesky ldl ldl_solve:ldl
-                        qr reflect:qr eigh:jacobi svd:jacobi spectral matrix_exp distances:distance)
+                        qr reflect:qr eigh:jacobi svd:jacobi eig spectral matrix_exp distances:distance)
   string(REPLACE ":" ";" names "${kernel}")
   list(GET names 0 entry)
   list(GET names -1 file)

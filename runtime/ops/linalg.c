@@ -83,6 +83,11 @@ void aotp_svd(aotp_run *run, const aotp_view *values, const aotp_view *u, const 
   LAUNCH(VIEWS(3, values, u, v, a), EACH_MATRIX(&tall));
 }
 
+void aotp_eig(aotp_run *run, const aotp_view *a, const aotp_view *values, const aotp_view *vectors,
+              size_t kernel, int64_t work_size, const aotp_view *scratch) {
+  LAUNCH(VIEWS(2, values, vectors, a), EACH_MATRIX(a));
+}
+
 void aotp_spectral(aotp_run *run, const aotp_view *out, const aotp_view *left,
                    const aotp_view *values, const aotp_view *right, const aotp_view *absolute,
                    const aotp_view *relative, int64_t function, size_t kernel) {

@@ -57,6 +57,9 @@ void aotp_reflect(aotp_run *run, const aotp_view *x, const aotp_view *a, const a
 // a = u values v^T. Both `u` and `v` may be NULL, and either may be square.
 void aotp_svd(aotp_run *run, const aotp_view *values, const aotp_view *u, const aotp_view *v,
               const aotp_view *a, size_t kernel, int64_t work_size, const aotp_view *scratch);
+// `values` and `vectors`, which may be NULL, are complex.
+void aotp_eig(aotp_run *run, const aotp_view *a, const aotp_view *values, const aotp_view *vectors,
+              size_t kernel, int64_t work_size, const aotp_view *scratch);
 // out = left function(values) right^T. The tolerances, which may be NULL, are torch.linalg.pinv's.
 void aotp_spectral(aotp_run *run, const aotp_view *out, const aotp_view *left,
                    const aotp_view *values, const aotp_view *right, const aotp_view *absolute,

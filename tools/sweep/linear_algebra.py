@@ -252,6 +252,33 @@ def add_svd(d: Draw) -> None:
         d.compare_by(1, lambda vh: of_right(vh.mT))
 
 
+def add_eig(d: Draw) -> None:
+    """The order of the values is free, so each result is compared through sums over them."""
+    cyclic = torch.eye(d.n).roll(1, 0).expand(*d.batch, -1, -1)  # Plain shifts make no progress.
+    stretch = (d.normal(d.n, 1) * d.s.pick(0, 0, 2)).exp()
+    general = d.normal(d.n, d.n) / math.sqrt(1 + d.n)
+    a = d.s.pick(general, general, cyclic, d.definite(), general * 0) * stretch / stretch.mT
+    a = a.to(d.dtype).double()
+    probes = torch.tensor([5j, 2 + 2j, -3, 1.5j, 6], dtype=torch.complex128)
+
+    def of_values(parts: Tensor) -> Tensor:
+        return torch.view_as_real((1 / (torch.view_as_complex(parts)[..., None] - probes)).sum(-2))
+
+    def of_vectors(parts: Tensor) -> Tensor:
+        """Each has length 1 and no residual, and together they have full rank."""
+        vectors = torch.view_as_complex(parts)
+        images = a.to(vectors.dtype) @ vectors / (1 + torch.linalg.matrix_norm(a, keepdim=True))
+        residuals = images - vectors * (vectors.conj() * images).sum(-2, keepdim=True)
+        ranks = torch.linalg.matrix_rank(vectors / stretch, rtol=1e-9)[..., None]
+        return torch.cat([vectors.norm(dim=-2), residuals.norm(dim=-2), ranks / (1 + d.n)], -1)
+
+    with_vectors = d.flag()
+    d.call("linalg_eig" if with_vectors else "_linalg_eigvals", a, tolerance=d.loose())
+    d.compare_by(1 + with_vectors, of_values)
+    if with_vectors:
+        d.compare_by(1, of_vectors)
+
+
 def add_pinv(d: Draw) -> None:
     hermitian = d.flag()
     columns = d.n if hermitian else d.other_size()
@@ -291,7 +318,7 @@ def add_distances(d: Draw) -> None:
 
 CALLS = [add_solve, add_solve, add_inverse, add_triangular, add_lu, add_lu_use, add_determinant]
 CALLS += [add_cholesky, add_cholesky, add_ldl, add_qr, add_qr, add_eigh, add_svd, add_pinv]
-CALLS += [add_function, add_distances]
+CALLS += [add_eig, add_function, add_distances]
 
 if __name__ == "__main__":
     main(__doc__, lambda s: s.pick(*CALLS)(Draw(s)))

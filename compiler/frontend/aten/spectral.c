@@ -27,6 +27,19 @@ bool lower_eigh(Builder *b, Call *call) {
   return true;
 }
 
+// (A) -> (eigenvalues, eigenvectors), or the eigenvalues alone
+bool lower_eig(Builder *b, Call *call) {
+  const Tensor *a = call->args[0].tensor;
+  if (!linalg_check_square(b, a))
+    return false;
+  aotp_dtype complex = a->dtype == AOTP_FLOAT64 ? AOTP_COMPLEX128 : AOTP_COMPLEX64;
+  call->results[0] = build_vectors(b, a, complex, matrix_rows(a));
+  if (equal(call->name, "linalg_eig"))
+    call->results[1] = build_dense(b, complex, a->rank, a->shape, NULL);
+  add_eig(b, (EigOp){.a = a, .values = call->results[0], .vectors = call->results[1]});
+  return true;
+}
+
 static SvdOp build_svd(Builder *b, const Tensor *a, bool with_vectors, bool full) {
   Sym rows = matrix_rows(a), columns = matrix_columns(a), count = matrix_diagonal(b->syms, a);
   SvdOp svd = {.values = build_vectors(b, a, a->dtype, count), .a = a};

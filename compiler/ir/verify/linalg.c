@@ -43,6 +43,14 @@ const char *verify_system(const Op *op) {
   return agree ? verify_batches(op) : "its two sides differ in shape";
 }
 
+const char *verify_eig(const Op *op) {
+  EigOp e = op_eig(op);
+  aotp_dtype complex = e.a->dtype == AOTP_FLOAT64 ? AOTP_COMPLEX128 : AOTP_COMPLEX64;
+  bool agree = e.values->dtype == complex && e.values->rank == e.a->rank - 1 &&
+               shapes_agree(e.a, e.vectors) && (!e.vectors || e.vectors->dtype == complex);
+  return agree ? NULL : "its results do not fit its matrices";
+}
+
 const char *verify_distances(const Op *op) {
   DistancesOp d = op_distances(op);
   int last = d.x->rank - 1;

@@ -43,6 +43,12 @@ static Sym svd_size(Builder *b, SvdOp s) {
                  s.u ? sym_mul(b->syms, count, sym_plus(b->syms, count, 1)) : count);
 }
 
+// The matrix and its balance; for vectors, also the Schur vectors and a complex matrix.
+static Sym eig_size(Builder *b, EigOp e) {
+  return sym_add(b->syms, sym_times(b->syms, matrix_elements(b, e.a), e.vectors ? 4 : 1),
+                 matrix_rows(e.a));
+}
+
 SELECT_WITH_WORK(lu, LuOp, matrix_elements(b, named.a))
 SELECT_WITH_WORK(determinant, DeterminantOp, matrix_elements(b, named.a))
 SELECT_WITH_WORK(cholesky, CholeskyOp, matrix_elements(b, named.a))
@@ -50,6 +56,7 @@ SELECT_WITH_WORK(ldl, LdlOp, matrix_elements(b, named.a))
 SELECT_WITH_WORK(qr, QrOp, matrix_elements(b, named.a))
 SELECT_WITH_WORK(eigh, EighOp, eigh_size(b, named))
 SELECT_WITH_WORK(svd, SvdOp, svd_size(b, named))
+SELECT_WITH_WORK(eig, EigOp, eig_size(b, named))
 SELECT_WITH_WORK(matrix_exp, MatrixExpOp, sym_times(b->syms, matrix_elements(b, named.a), 3))
 
 void select_solve(Builder *b, const Op *op) {
