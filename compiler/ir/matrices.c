@@ -13,14 +13,8 @@ Sym matrix_diagonal(Syms *syms, const Tensor *matrices) {
 }
 
 const Tensor *matrices_transposed(Builder *b, const Tensor *matrices) {
-  if (!matrices)
-    return NULL;
-  Tensor *view = tensor_clone(b->arena, matrices);
-  for (int i = 1; i <= 2; i++) {
-    view->shape[view->rank - i] = matrices->shape[view->rank - 3 + i];
-    view->strides[view->rank - i] = matrices->strides[view->rank - 3 + i];
-  }
-  return view;
+  return matrices ? tensor_transposed(b->arena, matrices, matrices->rank - 2, matrices->rank - 1)
+                  : NULL;
 }
 
 const Tensor *build_matrices(Builder *b, const Tensor *like, Sym rows, Sym columns,

@@ -56,8 +56,12 @@ def add_attention(s: Sweep) -> None:
     queries, keys = s.pick(1, 7, 16, 65, 128), s.pick(1, 5, 32, 77, 128, 130, 333)
     if batch == 1 and heads <= 2 and s.pick(False, True):
         keys = 4000
-    size = s.pick(3, 8, 20, 32, 40, 64, 64, 80, 128, 160, 256)
-    value_size = size if backend == "flash" else s.pick(size, size, 24, 136)
+    is_sliced = batch == 1 and s.device == "cuda" and s.pick(*[False] * 40, True)
+    if is_sliced:
+        heads, groups, queries, keys = 2, 1, 4201, 4100
+    size = s.pick(3, 8, 20, 32, 40, 64, 64, 80, 128, 160, 256, 300, 512)
+    size = 264 if is_sliced else size
+    value_size = size if backend == "flash" else s.pick(size, size, 24, 136, 264)
     tensors = [
         random_heads(s, [batch, heads, queries, size], dtype),
         random_heads(s, [batch, groups, keys, size], dtype),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from harness import Sweep, main
 
-DTYPES = [torch.float16, torch.bfloat16, torch.float32]
+DTYPES = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 # Rounding two operands to TF32 moves a term by up to 1e-3, and the terms of a sum may cancel.
 TF32_TOLERANCE = 2e-3
 

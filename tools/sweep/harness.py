@@ -145,8 +145,11 @@ class Sweep:
             memory.as_strided(view.shape, view.stride(), view.storage_offset()).copy_(values)
             expect(memory, view.dtype, None)
         want = want[len(written) :]
-        self.wrapper.outputs += results[: len(want)]
-        for values, layout in zip(want, layouts or want, strict=True):
+        for name, values, layout in zip(results[: len(want)], want, layouts or want, strict=True):
+            if layout.dtype == torch.complex128:  # Which safetensors lacks.
+                name = self.wrapper.call("aoti_torch_view_as_real", "tr", [name])[0]
+                values, layout = torch.view_as_real(values), torch.view_as_real(layout)
+            self.wrapper.outputs.append(name)
             expect(values, layout.dtype, layout.stride())
 
 

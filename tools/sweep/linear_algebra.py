@@ -262,11 +262,13 @@ def add_eig(d: Draw) -> None:
     probes = torch.tensor([5j, 2 + 2j, -3, 1.5j, 6], dtype=torch.complex128)
 
     def of_values(parts: Tensor) -> Tensor:
-        return torch.view_as_real((1 / (torch.view_as_complex(parts)[..., None] - probes)).sum(-2))
+        return torch.view_as_real(
+            (1 / (torch.complex(*parts.unbind(-1))[..., None] - probes)).sum(-2)
+        )
 
     def of_vectors(parts: Tensor) -> Tensor:
         """Each has length 1 and no residual, and together they have full rank."""
-        vectors = torch.view_as_complex(parts)
+        vectors = torch.complex(*parts.unbind(-1))
         images = a.to(vectors.dtype) @ vectors / (1 + torch.linalg.matrix_norm(a, keepdim=True))
         residuals = images - vectors * (vectors.conj() * images).sum(-2, keepdim=True)
         ranks = torch.linalg.matrix_rank(vectors / stretch, rtol=1e-9)[..., None]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 from harness import Sweep, main
 
-DTYPES = [torch.float16, torch.bfloat16, torch.float32]
+DTYPES = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 
 def random_sizes(s: Sweep) -> tuple[int, int, int]:
@@ -34,7 +34,7 @@ def random_bias(s: Sweep, shape: Sequence[int], dtype: torch.dtype) -> torch.Ten
 
 def add_plain(s: Sweep, name: str, a: torch.Tensor, b: torch.Tensor) -> None:
     want = a.double() @ b.double()
-    if name == "mm" and a.dtype != torch.float32 and s.pick(False, False, True):
+    if name == "mm" and a.element_size() == 2 and s.pick(False, False, True):
         out = s.tensor(want.shape, torch.float32)
         s.call("cuda_mm_dtype_out", "ottd", [out, a, b, out.dtype], [want], tolerance=1e-4)
     else:

@@ -51,8 +51,8 @@ bool argument_real(Builder *b, const Tensor *tensor) {
 
 bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor) {
   aotp_dtype dtype = first->dtype;
-  if (dtype != AOTP_FLOAT32 && dtype != AOTP_FLOAT16 && dtype != AOTP_BFLOAT16)
-    return build_refuse(b, "%s is not supported; use float32, float16 or bfloat16",
+  if (dtype < AOTP_FLOAT16 || dtype > AOTP_FLOAT64)
+    return build_refuse(b, "%s is not supported; use float32, float64, float16 or bfloat16",
                         aotp_dtype_name(dtype));
   return argument_same_type(b, first, tensor);
 }

@@ -51,12 +51,6 @@ static bool check_shapes(Builder *b, const AttentionOp *a) {
          build_require_equal(b, query[SIZE], key[SIZE], "the head sizes of query and key") &&
          build_require_equal(b, key[LENGTH], value[LENGTH], "the lengths of key and value") &&
          check_groups(b, query[HEADS], key[HEADS]) && check_groups(b, query[HEADS], value[HEADS]) &&
-         build_require(b,
-                       at_most(b, sym_binary(b->syms, SYM_MAX, key[SIZE], value[SIZE]),
-                               AOTP_ATTENTION_LARGEST_HEAD),
-                       "attention heads larger than %d are not supported; export under "
-                       "torch.nn.attention.sdpa_kernel(SDPBackend.MATH)",
-                       AOTP_ATTENTION_LARGEST_HEAD) &&
          build_require(
              b, at_most(b, sym_binary(b->syms, SYM_MAX, query[LENGTH], key[LENGTH]), LONGEST),
              "attention takes at most %d queries and keys", LONGEST);

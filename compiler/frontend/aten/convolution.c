@@ -140,17 +140,15 @@ static bool build_output(Builder *b, Convolution *c) {
   return true;
 }
 
-// Dimension `dim` becomes two: the groups, and the `size` items of each.
-static Tensor *split_groups(Builder *b, const Tensor *tensor, int dim, int64_t groups,
-                            int64_t size) {
+Tensor *convolution_groups_split(Builder *b, const Tensor *tensor, int dim, Sym groups, Sym size) {
   Tensor *split = tensor_clone(b->arena, tensor);
   for (int d = split->rank++; d > dim; d--) {
     split->shape[d] = tensor->shape[d - 1];
     split->strides[d] = tensor->strides[d - 1];
   }
-  split->shape[dim] = sym_int(b->syms, groups);
-  split->shape[dim + 1] = sym_int(b->syms, size);
-  split->strides[dim] = sym_times(b->syms, tensor->strides[dim], size);
+  split->shape[dim] = groups;
+  split->shape[dim + 1] = size;
+  split->strides[dim] = sym_mul(b->syms, tensor->strides[dim], size);
   return split;
 }
 
@@ -159,10 +157,12 @@ bool lower_convolution(Builder *b, Call *call) {
   if (!read_arguments(b, &c, call->args) || !build_output(b, &c))
     return false;
   call->results[0] = c.out;
-  Tensor *weight = split_groups(b, c.weight, 0, c.groups, c.transposed ? c.channels : c.filters);
+  Sym groups = sym_int(b->syms, c.groups), channels = sym_int(b->syms, c.channels);
+  Tensor *weight = convolution_groups_split(b, c.weight, 0, groups,
+                                            c.transposed ? channels : sym_int(b->syms, c.filters));
   add_convolution(
       b, (ConvolutionOp){.out = c.out,
-                         .input = split_groups(b, c.input, 1, c.groups, c.channels),
+                         .input = convolution_groups_split(b, c.input, 1, groups, channels),
                          .weight = tensor_transposed(b->arena, weight, 1, c.transposed ? 2 : 1),
                          .bias = c.bias,
                          .stride = list_of(b, c.stride, c.axes),

@@ -9,6 +9,8 @@ static bool check_arguments(Builder *b, const Operand *args) {
   const Tensor *left = args[0].tensor, *right = args[1].tensor, *ends = args[2].tensor;
   if (!argument_factors(b, left, right))
     return false;
+  if (left->dtype == AOTP_FLOAT64)
+    return build_refuse(b, "float64 is not supported, as in PyTorch");
   if (left->rank < 2 || left->rank > 3 || right->rank < 2 || right->rank > 3)
     return build_refuse(b, "its operands must have 2 or 3 dimensions");
   if ((ends != NULL) != (left->rank == 2 || right->rank == 2))

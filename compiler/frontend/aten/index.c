@@ -1,7 +1,7 @@
 #include "compiler/frontend/aten/index.h"
 
-#include "compiler/frontend/aten/lower.h"
 #include "compiler/frontend/aten/copy.h"
+#include "compiler/frontend/aten/lower.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 

@@ -88,11 +88,7 @@ bool linalg_check_info(Builder *b, const Tensor *info, const char *name) {
     return build_refuse(b, "info must be int32, not %s", aotp_dtype_name(info->dtype));
   const Tensor *any = build_dense(b, AOTP_INT64, 0, NULL, NULL);
   add_failures(b, (FailuresOp){.any = any, .info = info});
-  Sym failed = sym_data_variable(b->syms, program_name(b->program, "failed"), false);
-  PUSH(b->arena, &b->program->variables, failed);
-  Operand read = operand_read(any);
-  build_op(b, (Op){.kind = OP_READ, .variable = failed, .operands = &read, .operand_count = 1});
-  b->program->model->reads_scalars |= b->ops != &b->program->prepare;
+  Sym failed = build_read(b, any, "failed");
   build_op(b, (Op){.kind = OP_CHECK,
                    .value = sym_unary(b->syms, SYM_NOT, failed),
                    .message = arena_format(b->arena, "%s: a matrix is %s", name,

@@ -47,13 +47,15 @@ bool argument_ordinary(Builder *b, const Tensor *tensor);
 bool argument_index(Builder *b, const Tensor *tensor);
 // Its type is a float of 16 bits or more.
 bool argument_real(Builder *b, const Tensor *tensor);
-// `first` is float32, float16 or bfloat16, and `tensor`, unless NULL, is the same.
+// `first` is a float of 16 bits or more, and `tensor`, unless NULL, is the same.
 bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor);
 // A scalar as one row of one element; any other tensor as it is.
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor);
 
-// ---- memory_format.c, sort.c ----
+// ---- convolution.c, memory_format.c, sort.c ----
 
+// A view in which dimension `dim` becomes two: the groups, and the `size` items of each.
+Tensor *convolution_groups_split(Builder *b, const Tensor *tensor, int dim, Sym groups, Sym size);
 // For a convolution that cuDNN can do; ATen's other kernels always give row-major results. Both
 // tensors have the same rank, from 3 to 5.
 bool convolution_is_channels_last(Syms *syms, const Tensor *input, const Tensor *weight);

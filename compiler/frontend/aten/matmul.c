@@ -41,7 +41,7 @@ bool lower_mm(Builder *b, Call *call) {
     return build_refuse(b, "out_dtype differs from the result's type, %s",
                         aotp_dtype_name(m.out->dtype));
   return build_matmul(b, m, starts_with(call->name, "bmm") ? 3 : 2,
-                      args[3].scalar && m.out->dtype == AOTP_FLOAT32);
+                      args[3].scalar && m.out->dtype == AOTP_FLOAT32 && m.a->dtype != AOTP_FLOAT64);
 }
 
 // (self, mat1, mat2, beta, alpha)

@@ -54,6 +54,8 @@ static bool suggests_channels_last(Example t) {
 }
 
 bool convolution_is_channels_last(Syms *syms, const Tensor *input, const Tensor *weight) {
+  if (input->dtype == AOTP_FLOAT64)
+    return false;
   for (int d = 0; d < input->rank; d++)
     if (sym_is(input->shape[d], 0))
       return false;

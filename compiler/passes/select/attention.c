@@ -40,14 +40,18 @@ static const Tensor *align_rows(Builder *b, const Tensor *given) {
 
 void select_attention(Builder *b, const Op *op) {
   AttentionOp a = op_attention(op);
+  if (a.key->shape[SIZE]->max > AOTP_ATTENTION_LARGEST_HEAD ||
+      a.value->shape[SIZE]->max > AOTP_ATTENTION_LARGEST_HEAD) {
+    select_large_heads(b, &a);
+    return;
+  }
   const Tensor *out = a.out;
   a.query = align_rows(b, a.query);
   a.key = align_rows(b, a.key);
   a.value = align_rows(b, a.value);
   a.out = rows_are_aligned(out) ? out : build_aligned(b, out);
   int size = SMALLEST_HEAD;
-  while (size < AOTP_ATTENTION_LARGEST_HEAD &&
-         (size < a.key->shape[SIZE]->max || size < a.value->shape[SIZE]->max))
+  while (size < a.key->shape[SIZE]->max || size < a.value->shape[SIZE]->max)
     size *= 2;
   const char *module = arena_format(b->arena, "attention_%s_%d", aotp_dtype_name(out->dtype), size);
   a.kernel = kernel_named(b, module, "attention", AOTP_ATTENTION_SHARED_BYTES);

@@ -60,6 +60,11 @@ static void choose_gemm(Builder *b, ConvolutionOp *c) {
 
 void select_convolution(Builder *b, const Op *op) {
   ConvolutionOp c = op_convolution(op);
+  if (c.out->dtype == AOTP_FLOAT64) {
+    add_direct_convolution(b, (DirectConvolutionOp){NULL, c.out, c.input, c.weight, c.bias,
+                                                    c.stride, c.padding, c.dilation, c.transposed});
+    return;
+  }
   bool depthwise = sym_is(c.weight->shape[CHANNELS], 1) && !sym_is(c.weight->shape[GROUPS], 1);
   (depthwise ? choose_depthwise : choose_gemm)(b, &c);
   add_convolution(b, c);

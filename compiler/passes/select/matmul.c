@@ -4,6 +4,10 @@
 void select_matmul(Builder *b, const Op *op) {
   static const int row_major[] = {0, 1, 2}, column_major[][3] = {{1, 0}, {0, 2, 1}};
   MatmulOp m = op_matmul(op);
+  if (m.a->dtype == AOTP_FLOAT64) {
+    add_direct_matmul(b, (DirectMatmulOp){NULL, m.out, m.a, m.b, m.bias, m.alpha, m.beta});
+    return;
+  }
   int rank = m.out->rank;
   bool by_rows = gemm_lies_by_rows(m.b);
   m.a = gemm_pack(b, m.a, row_major);

@@ -12,6 +12,9 @@
 const BuiltinKernel *kernel_named(Builder *b, const char *module, const char *entry,
                                   uint32_t shared_bytes);
 
+// Adds matmuls and softmaxes in its place.
+void select_large_heads(Builder *b, const AttentionOp *a);
+
 // ---- gemm.c ----
 
 typedef struct {

@@ -105,14 +105,30 @@ static void the_forward_calls_refuse_what_else_they_take(void **state) {
   assert_refused(f, efficient_forward(f, x, x, 3, ABSENT), "custom_mask_type 3");
 }
 
+static void large_heads_become_matmuls(void **state) {
+  Fixture *f = *state;
+  Operand x = half(f, "1 1 4096 512", NULL);
+  assert_true(flash(f, x, x, x, 0));
+  assert_ops(f, "matmul softmax matmul");
+  assert_layout(f, op_softmax(&f->selected.items[1]).scores, "1 1 4096 4096", NULL);
+}
+
+static void large_heads_take_many_queries_in_slices(void **state) {
+  Fixture *f = *state;
+  Operand query = half(f, "1 2 8193 264", NULL), shared = half(f, "1 1 4096 264", NULL);
+  assert_true(flash(f, query, shared, shared, 0));
+  assert_ops(f, "copy copy matmul softmax matmul matmul softmax matmul matmul softmax matmul");
+  MatmulOp last = op_matmul(&f->selected.items[10]);
+  assert_layout(f, last.out, "2 2731 264", "2162952 264 1");
+  assert_true(sym_is(last.out->offset_bytes, 2 * 2731 * 264 * 2));
+}
+
 static void refusals_name_their_cause(void **state) {
   Fixture *f = *state;
   Operand x = half(f, "1 4 8 32", NULL);
-  Operand wide = half(f, "1 4 8 264", NULL);
   Operand three = half(f, "1 3 8 32", NULL);
   Operand doubles = tensor(f, AOTP_FLOAT64, "1 4 8 32", NULL);
   assert_refused(f, flash(f, x, x, x, 0.1), "dropout");
-  assert_refused(f, flash(f, wide, wide, wide, 0), "larger than 256");
   assert_refused(f, flash(f, x, three, three, 0), "must divide");
   assert_refused(f, flash(f, x, x, half(f, "1 4 9 32", NULL), 0), "lengths of key and value");
   assert_refused(f, flash(f, x, x, half(f, "4 8 32", NULL), 0), "4 dimensions");
@@ -130,6 +146,8 @@ int main(void) {
       LOWER_TEST(unaligned_rows_go_through_scratch),
       LOWER_TEST(the_forward_calls_have_lengths_before_heads),
       LOWER_TEST(the_forward_calls_refuse_what_else_they_take),
+      LOWER_TEST(large_heads_become_matmuls),
+      LOWER_TEST(large_heads_take_many_queries_in_slices),
       LOWER_TEST(refusals_name_their_cause),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

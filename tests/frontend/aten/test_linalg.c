@@ -61,6 +61,9 @@ static void results_have_the_strides_of_cuda(void **state) {
   assert_true(LOWER(f, "linalg_qr", a, text("reduced")));
   assert_layout(f, f->call.results[0], "2 5 3", "15 1 5");
   assert_layout(f, f->call.results[1], "2 3 3", "9 1 3");
+  assert_true(LOWER(f, "linalg_eig", floats(f, "2 3 3")));
+  assert_layout(f, f->call.results[1], "2 3 3", NULL);
+  assert_int_equal(f->call.results[0]->dtype, AOTP_COMPLEX64);
   assert_true(LOWER(f, "linalg_lu", a, ABSENT));
   assert_layout(f, f->call.results[1], "2 5 3", NULL);
   assert_true(LOWER(f, "linalg_pinv_atol_rtol_tensor", a, ABSENT, ABSENT, ABSENT));

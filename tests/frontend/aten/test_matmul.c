@@ -106,9 +106,8 @@ static void a_dynamic_size_gets_a_small_tile_and_a_large_one(void **state) {
 static void refusals_name_their_cause(void **state) {
   Fixture *f = *state;
   Operand square = half(f, "8 8", NULL), wide = half(f, "8 9", NULL), one = real(f, 1);
-  Operand doubles = tensor(f, AOTP_FLOAT64, "8 8", NULL),
-          floats = tensor(f, AOTP_FLOAT32, "8 8", NULL);
-  assert_refused(f, LOWER(f, "mm_out", doubles, doubles, doubles), "float64 is not supported");
+  Operand longs = tensor(f, AOTP_INT64, "8 8", NULL), floats = tensor(f, AOTP_FLOAT32, "8 8", NULL);
+  assert_refused(f, LOWER(f, "mm_out", longs, longs, longs), "int64 is not supported");
   assert_refused(f, LOWER(f, "mm_out", floats, square, square), "mixes float16 with float32");
   assert_refused(f, LOWER(f, "mm_out", square, wide, square), "the inner sizes: 9 must equal 8");
   assert_refused(f, LOWER(f, "mm_out", square, square, wide), "the result's size");

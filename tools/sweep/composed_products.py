@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""Sweeps convolution_backward, _addmm_activation and _mm_plus_mm."""
+
+import torch
+from convolutions import TF32_TOLERANCE, in_some_format
+from harness import FLOATS, TOLERANCES, Sweep, main
+from torch.nn import functional
+
+aten = torch.ops.aten
+
+
+def add_gradients(s: Sweep, dtype: torch.dtype) -> None:
+    axes, transposed, groups = s.pick(1, 2, 2, 3), s.pick(False, True), s.pick(1, 1, 3)
+    channels, filters = s.pick(1, 3, 8), s.pick(1, 4)
+    taps, stride, dilation = ([s.pick(1, 2, 3) for _ in range(axes)] for _ in range(3))
+    padding = [s.pick(0, 1) for _ in range(axes)]
+    extra = [s.random.randrange(step) * transposed for step in stride]
+    sizes = [s.pick(3, 4) if transposed else s.pick(7, 8, 9) for _ in range(axes)]
+    x = in_some_format(s, [s.pick(1, 3), groups * channels, *sizes], dtype)
+    outer, inner = (channels, filters) if transposed else (filters, channels)
+    weight = in_some_format(s, [groups * outer, inner, *taps], dtype)
+    rest = [stride, padding, dilation, transposed, extra, groups]
+    doubles = [t.double().cpu().contiguous() for t in (x, weight)]
+    gradient = s.tensor(aten.convolution(*doubles, None, *rest).shape, dtype)
+    rest = [None, *rest, [1, 1, 0]]
+    want = aten.convolution_backward(gradient.double().cpu().contiguous(), *doubles, *rest)[:2]
+    layouts = [t.to(dtype) for t in want]
+    if x.is_cuda:
+        layouts = aten.convolution_backward(gradient, x, weight, *rest)[:2]
+    tolerance = TF32_TOLERANCE if dtype == torch.float32 else None
+    arguments = [gradient, x, weight, *rest]
+    s.call("cuda_convolution_backward", "tttllllililrrr", arguments, want, layouts, tolerance)
+    for expected in [] if x.is_cuda else s.expected[-2:]:
+        expected.strides = None
+
+
+def add_matmuls(s: Sweep, dtype: torch.dtype) -> None:
+    """The product is rounded once more than a matmul's."""
+    rows, depth, columns = (s.pick(0, *[2, 7, 33, 64] * 3) for _ in range(3))
+    a, b = s.tensor([rows, depth], dtype), s.tensor([depth, columns], dtype)
+    product, tolerance = a.double() @ b.double(), 2 * TOLERANCES[dtype]
+    if s.pick(False, True):
+        c, d = s.tensor([rows, 5], dtype), s.tensor([5, columns], dtype)
+        want, out = product + c.double() @ d.double(), s.tensor(product.shape, dtype)
+        s.call("_mm_plus_mm_out", "otttt", [out, a, b, c, d], [want], tolerance=tolerance)
+        return
+    bias, gelu = s.tensor([columns], dtype), s.pick(False, True)
+    want = 0.25 * product + 2 * bias.double()
+    want = functional.gelu(want, approximate="tanh") if gelu else want.relu()
+    arguments = [bias, a, b, 2, 0.25, gelu]
+    s.call("cuda__addmm_activation", "tttffir", arguments, [want], [want.to(dtype)], tolerance)
+
+
+if __name__ == "__main__":
+    main(__doc__, lambda s: s.pick(add_gradients, add_matmuls)(s, s.pick(*FLOATS)))
