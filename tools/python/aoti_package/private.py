@@ -79,6 +79,7 @@ NAMES = {
     "declare_int_array": f"{_INDUCTOR}.codegen.cpp_wrapper_cpu:CppWrapperCpu.codegen_int_array_var",
     "cpp_builder": f"{_INDUCTOR}.codecache:CppBuilder",
     "cpp_options": f"{_INDUCTOR}.codecache:CppTorchDeviceOptions",
+    "compiler_is_msvc": f"{_INDUCTOR}.cpp_builder:is_msvc_cl",
     "cuda_home": "torch.utils.cpp_extension:CUDA_HOME",
 }
 

@@ -7,6 +7,7 @@ import contextlib
 import copyreg
 import importlib
 import linecache
+import marshal
 import os
 import pickle
 import pkgutil
@@ -74,10 +75,14 @@ def _importable(module: str | None) -> bool:
     return module != "__main__" and spec is not None
 
 
-def _restore_kernel(function: Any, lines: list[str], options: dict[str, Any]) -> Any:
-    """Triton reads a kernel's source, and a notebook's is only in memory."""
-    file = function.__code__.co_filename
-    linecache.cache[file] = (sum(map(len, lines)), None, lines, file)
+def _restore_code(data: bytes, lines: list[str]) -> types.CodeType:
+    """Triton reads a kernel's source and messages quote lines, but a notebook's are in no file."""
+    code: types.CodeType = marshal.loads(data)
+    linecache.cache[code.co_filename] = (sum(map(len, lines)), None, lines, code.co_filename)
+    return code
+
+
+def _restore_kernel(function: Any, options: dict[str, Any]) -> Any:
     return triton.jit(function, **options)
 
 
@@ -134,13 +139,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
             return pkgutil.resolve_name, (f"torch:ops.{value}",)
         if isinstance(value, torch.nn.Module) and parametrize.is_parametrized(value):
             return copyreg.__newobj__, (type(value),), vars(value)  # type: ignore[attr-defined]
+        if isinstance(value, types.CodeType):  # cloudpickle would drop its file's name.
+            return _restore_code, (marshal.dumps(value), linecache.getlines(value.co_filename))
         if isinstance(value, triton.JITFunction):
-            lines = linecache.getlines(value.fn.__code__.co_filename)
-            return _restore_kernel, (
-                value.fn,
-                lines,
-                {"do_not_specialize": value.do_not_specialize},
-            )
+            return _restore_kernel, (value.fn, {"do_not_specialize": value.do_not_specialize})
         if isinstance(value, triton.runtime.Autotuner):
             options = {"configs": value.configs, "key": value.keys}
             options |= {"reset_to_zero": value.reset_to_zero, "restore_value": value.restore_value}

@@ -54,6 +54,7 @@ def skip_library() -> dict[str, Any]:
     """Returns the options of Inductor that this needs."""
     private.replace("cpp_builder", _NoBuild)
     private.replace("cpp_options", _NoBuild)
+    private.replace("compiler_is_msvc", lambda: False)
     return {
         "aot_inductor.package_constants_in_so": False,
         "aot_inductor.package_constants_on_disk_format": "binary_blob",
