@@ -22,6 +22,7 @@ RUNS_WITH_STATE = 3
 TRIALS = 3
 MARGIN = 3  # Times the largest error of those trials.
 LEAST_TOLERANCE = 1e-5  # A GPU's float32 sin, exp and rsqrt are approximations.
+WIDE_TOLERANCE = 0.1
 USELESS_TOLERANCE = 0.5  # All zeros have an error of 1.
 
 
@@ -182,6 +183,9 @@ def make_samples(
         fault = _fault(sample, [trial[number] for trial in trials], traced.outputs)
         if fault is None:
             kept.append(sample)
+            if sample.tolerance > WIDE_TOLERANCE:
+                wide = f"sample {number} needs the tolerance {sample.tolerance}"
+                tell("warning", f"{wide}, so ctest finds only large faults with it")
             continue
         tell("warning", f"sample {number} is left out, so ctest will not check it: {fault}")
         if has_state:  # Later ones start from the state that it leaves.
