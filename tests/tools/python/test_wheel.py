@@ -27,11 +27,13 @@ class Wheel(h.CommandCase):
         for name in {*own, "libarchive"}:
             self.assertTrue(any((INSTALLED / "licenses" / name).iterdir()), name)
 
+    @unittest.skipIf(os.path.exists("/usr/bin/ptxas"), "the system's toolkit cannot be hidden")
     def test_a_project_builds_with_no_cuda_toolkit(self):
         environment = {"PATH": f"{SCRIPTS}:/usr/bin:/bin", "CUDA_HOME": "", "CUDA_PATH": ""}
         source, build = h.write_package(self.root / "package"), self.root / "build"
         self.run_ok("aoti-package", source, "-o", "project", "--name", "net", env=environment)
-        options = ["-GNinja", "-DCMAKE_IGNORE_PATH=/usr/local/cuda/bin;/opt/cuda/bin"]
+        hidden = "/usr/local/bin;/usr/local/cuda/bin;/opt/cuda/bin"
+        options = ["-GNinja", f"-DCMAKE_IGNORE_PATH={hidden}"]
         self.run_ok("cmake", "-S", "project", "-B", build, *options, env=environment)
         self.run_ok("cmake", "--build", build, env=environment)
         cache = (build / "CMakeCache.txt").read_text()
