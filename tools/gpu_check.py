@@ -146,8 +146,16 @@ class Checker:
         project.parent.mkdir(parents=True, exist_ok=True)
         if (case.folder / "train.c").exists():
             case = self.train(case, log)
+        options = ["--operators", str(self.args.operators)] * matches(
+            case.name, self.args.operators_for
+        )
         command = package_command(
-            case.package, project, name=PROJECT_NAME, arch=self.args.arch, tool=self.args.tool
+            case.package,
+            project,
+            name=PROJECT_NAME,
+            arch=self.args.arch,
+            options=options,
+            tool=self.args.tool,
         )
         if case.must_be_refused:
             status, output = self.call(log, command)
@@ -194,6 +202,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--tool", type=Path, default=ROOT / "build/aoti-package", help="the aoti-package to check")
     add("--only", default="*", metavar="NAMES", help="cases to check, such as 'mlp*,bert'")
     add("--skip", default="", metavar="NAMES", help="cases to leave out")
+    add(
+        "--operators",
+        type=Path,
+        default=ROOT / "tests/operators/field",
+        metavar="FOLDER",
+        help="C and PTX for the operators of some cases",
+    )
+    add("--operators-for", default="custom_operator", metavar="NAMES", help="those cases")
     add("--arch", help="the architectures to build for")
     add(
         "-D",

@@ -7,6 +7,7 @@
 #include "compiler/cli/options.h"
 #include "compiler/frontend/c/cpackage.h"
 #include "compiler/frontend/manifest/torch_manifest.h"
+#include "compiler/frontend/operators/operators.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 
@@ -44,11 +45,23 @@ static bool pick_torch_model(Command *c) {
   return refuse_model(c, text_string(&names));
 }
 
+static bool operators_open(Command *c) {
+  if (c->torch.count == 0)
+    return diag_file_error(c->diag, c->package.path,
+                           "a C package calls no operators; leave out --operators");
+  Operators *operators = NEW(c->arena, Operators);
+  for (size_t i = 0; i < c->torch.count; i++)
+    c->torch.items[i].operators = operators;
+  return operators_read(c->arena, c->options->operators, operators, &c->notes, c->diag);
+}
+
 static bool open_package(Command *c) {
   const Options *options = c->options;
   if (!package_read(c->arena, options->package, &c->package, c->diag) ||
       !torch_files_find(c->arena, &c->package, &c->torch, c->diag) ||
       !torch_manifests_read(c->arena, &c->package, &c->torch, &c->manifests, &c->notes, c->diag))
+    return false;
+  if (options->operators && !operators_open(c))
     return false;
   const char *given = options->name ? options->name : c->manifests.name;
   c->name = name_make(c->arena, given ? given : name_stem(c->arena, options->package));

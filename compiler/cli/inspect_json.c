@@ -99,6 +99,8 @@ static json_t *calls_json(Arena *arena, const Model *model) {
     json_object_set_new(item, "count", size_json((int64_t)call->count));
     json_object_set_new(item, "supported", json_boolean(call->supported));
     json_object_set_new(item, "why", string_json(arena, call->why));
+    if (call->advice)
+      json_object_set_new(item, "advice", string_json(arena, call->advice));
     json_array_append_new(list, item);
   }
   return list;

@@ -7,16 +7,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARCH = 256, NAME, MODEL, WEIGHTS, EXECUTABLE, FORCE, DISABLE, BOUND, JSON, IR, VERSION };
+enum {
+  ARCH = 256,
+  NAME,
+  MODEL,
+  OPERATORS,
+  WEIGHTS,
+  EXECUTABLE,
+  FORCE,
+  DISABLE,
+  BOUND,
+  JSON,
+  IR,
+  VERSION
+};
 
 static const struct option long_options[] = {
-    {"output", required_argument, NULL, 'o'},      {"arch", required_argument, NULL, ARCH},
-    {"name", required_argument, NULL, NAME},       {"model", required_argument, NULL, MODEL},
-    {"weights", required_argument, NULL, WEIGHTS}, {"executable", no_argument, NULL, EXECUTABLE},
-    {"force", no_argument, NULL, FORCE},           {"disable", required_argument, NULL, DISABLE},
-    {"bound", required_argument, NULL, BOUND},     {"json", no_argument, NULL, JSON},
-    {"ir", optional_argument, NULL, IR},           {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},       {0},
+    {"output", required_argument, NULL, 'o'},
+    {"arch", required_argument, NULL, ARCH},
+    {"name", required_argument, NULL, NAME},
+    {"model", required_argument, NULL, MODEL},
+    {"operators", required_argument, NULL, OPERATORS},
+    {"weights", required_argument, NULL, WEIGHTS},
+    {"executable", no_argument, NULL, EXECUTABLE},
+    {"force", no_argument, NULL, FORCE},
+    {"disable", required_argument, NULL, DISABLE},
+    {"bound", required_argument, NULL, BOUND},
+    {"json", no_argument, NULL, JSON},
+    {"ir", optional_argument, NULL, IR},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+    {0},
 };
 
 void options_print_help(FILE *stream) {
@@ -35,6 +56,7 @@ void options_print_help(FILE *stream) {
           "      --name NAME       of the library and its functions\n"
           "                        (default: the manifest's, or PACKAGE's stem)\n"
           "      --model NAME      take one model of several\n"
+          "      --operators DIR   C and PTX for the model's torch.library operators\n"
           "      --weights embed   put the weights in the library (default up to %" PRIu64 " MiB)\n"
           "      --weights file    keep them in a file that can be replaced\n"
           "      --executable      build the main function of a C package into a program\n"
@@ -106,6 +128,11 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
     break;
   case MODEL:
     options->model = value;
+    break;
+  case OPERATORS:
+    if (options->operators)
+      return diag_error(diag, NOWHERE, "give --operators once; one folder can hold them all");
+    options->operators = value;
     break;
   case WEIGHTS:
     return value && parse_weights(value, options, diag);

@@ -10,10 +10,10 @@ typedef enum { ACTION_PACKAGE, ACTION_INSPECT, ACTION_HELP, ACTION_VERSION } Act
 typedef struct {
   Action action;
   const char *package, *output;
-  const char *name, *model;  // NULL where not given.
-  ProjectOptions project;    // All but its name.
-  const char *architectures; // As given.
-  PassOptions passes;        // All but its stream.
+  const char *name, *model, *operators; // NULL where not given.
+  ProjectOptions project;               // All but its name.
+  const char *architectures;            // As given.
+  PassOptions passes;                   // All but its stream.
   bool force, json;
 } Options;
 

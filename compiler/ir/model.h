@@ -7,6 +7,8 @@
 #include "compiler/ptx/ptx.h"
 #include "runtime/program.h"
 
+#define OPERATORS_HEADER "operators.h" // The source that declares `Model.operators`.
+
 typedef struct {
   const char *path; // Relative to the model's own source folder.
   Bytes text;
@@ -52,7 +54,8 @@ typedef struct {
   const char *name; // Such as "addmm_out".
   size_t count;
   bool supported;
-  const char *why; // Of one that is not supported.
+  const char *why;    // Of one that is not supported.
+  const char *advice; // More lines on it, each after a newline; or NULL.
 } Fallback;
 
 // A run with known answers, as safetensors files. All but `input` may be NULL.
@@ -93,6 +96,7 @@ typedef struct {
   LIST(Fallback) calls;
   Samples samples;
   LIST(DataSize) data_sizes;
+  Strings operators;  // The C functions of --operators.
   Strings operations; // Each X for which runtime/ops/X.c is needed.
 
   // Functions in `sources`, for the fields of aotp_program with these names; or NULL. A model

@@ -102,9 +102,10 @@ static void print_operand(Printer *p, const char *name, const Operand *operand) 
   }
 }
 
+static const char *const accesses[] = {
+    [ACCESS_READ] = "in", [ACCESS_WRITE] = "out", [ACCESS_UPDATE] = "inout"};
+
 static void print_launch(Printer *p, const Op *op) {
-  static const char *const accesses[] = {
-      [ACCESS_READ] = "in", [ACCESS_WRITE] = "out", [ACCESS_UPDATE] = "inout"};
   const KernelSignature *signature = op->signature;
   Sym grid[GRID_AXES];
   size_t axes = 1;
@@ -123,11 +124,21 @@ static void print_launch(Printer *p, const Op *op) {
   fputs(op->opaque ? " opaque" : "", p->stream);
 }
 
+static void print_custom(Printer *p, const Op *op) {
+  fprintf(p->stream, " @%s", op->function);
+  for (size_t i = 0; i < op->operand_count; i++)
+    print_operand(p, op->operands[i].access ? accesses[op->operands[i].access] : "value",
+                  &op->operands[i]);
+  fputs(op->opaque ? " opaque" : "", p->stream);
+}
+
 static void print_op(Printer *p, const Op *op) {
   const OpInfo *info = &op_infos[op->kind];
   fputs(info->name, p->stream);
   if (op->signature)
     print_launch(p, op);
+  if (op->function)
+    print_custom(p, op);
   for (int selected = 0; selected < 2; selected++)
     for (size_t i = 0; i < info->field_count; i++)
       if (info->fields[i].selected == selected)

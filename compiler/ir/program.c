@@ -113,7 +113,7 @@ bool op_takes_view(const Op *op, size_t operand) {
 }
 
 bool op_is_work(const Op *op) {
-  return op->kind == OP_LAUNCH || op_infos[op->kind].file;
+  return op->kind == OP_LAUNCH || op->kind == OP_CUSTOM || op_infos[op->kind].file;
 }
 
 int op_nesting(const Op *op) {

@@ -75,6 +75,7 @@ typedef struct KernelSignature KernelSignature;
 // OP_ASSIGN  `variable` = `value`              OP_CHECK   fails with `message` unless `value`
 // OP_IF      on `value`; OP_ELSE, OP_END follow  OP_LOOP    to its OP_END; OP_BREAK, if `value`
 // An OP_READ of a size has its bound as `value`.
+// OP_CUSTOM  a user's C `function`, with `operands` as its arguments after the run
 // The others have an operand for each field of their row in ops.def.
 typedef enum {
 #define CORE(KIND, name) OP_##KIND,
@@ -107,6 +108,7 @@ typedef struct {
   Loc loc;
   const char *label; // The source operators, such as "aten.add, aten.relu".
   const KernelSignature *signature;
+  const char *function;
   Operand *operands;
   size_t operand_count;
   Sym variable, value;
@@ -214,7 +216,7 @@ void op_visit(const Op *op, AccessVisitor *visit, void *user);
 void op_visit_syms(const Op *op, SymVisitor *visit, void *user);
 // Whether its C takes that operand as an aotp_view, and not as a pointer.
 bool op_takes_view(const Op *op, size_t operand);
-// A launch or a built-in op.
+// A launch, a built-in op or a user's.
 bool op_is_work(const Op *op);
 // 1 for an op that opens a block, -1 for one that closes it.
 int op_nesting(const Op *op);

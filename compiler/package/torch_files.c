@@ -59,7 +59,7 @@ static TorchBinaries *list_folder(Arena *arena, const Package *package, const ch
 static bool add_model(Arena *arena, const Package *package, const Member *wrapper,
                       TorchModels *models, Diag *diag) {
   const char *folder = path_base(path_folder(arena, wrapper->path));
-  TorchFiles files = {*folder ? folder : "model", &wrapper->source, package, NULL, NULL};
+  TorchFiles files = {*folder ? folder : "model", &wrapper->source, .package = package};
   if (models->count == MAX_MODELS)
     return diag_file_error(diag, package->path,
                            "the package has more than the limit of %d models; split it",

@@ -10,8 +10,9 @@ typedef struct {
   const char *name; // The model's folder.
   const Source *wrapper;
   const Package *package;
-  struct TorchBinaries *binaries; // What has been read of its .o, .so and cubins.
-  const char *version;            // Of PyTorch, which only a manifest tells; or NULL.
+  struct TorchBinaries *binaries;    // What has been read of its .o, .so and cubins.
+  const char *version;               // Of PyTorch, which only a manifest tells; or NULL.
+  const struct Operators *operators; // Those of --operators, or NULL.
 } TorchFiles;
 
 typedef LIST(TorchFiles) TorchModels;

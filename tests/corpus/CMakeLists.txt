@@ -13,6 +13,13 @@ foreach(case stateful layouts branch selection two_models triton_aot)
     "-DAOTP_cuda_LIBRARY=$<TARGET_FILE:fake_driver>") # NVIDIA's wheels have no stub to link to.
 endforeach()
 
+if(EXISTS "${AOTP_CORPUS}/field")
+  foreach(case custom_operator ssdlite_anchors triton_tma)
+    add_gpu_check(corpus.run_${case} "${AOTP_CORPUS}/field/${case}"
+      --fake-driver $<TARGET_FILE_DIR:fake_driver> -DCMAKE_BUILD_TYPE=Debug)
+  endforeach()
+endif()
+
 function(add_refusal case cause)
   add_test(NAME corpus.refuse_${case}
     COMMAND aoti-package "${AOTP_CORPUS}/${case}/model.pt2" -o "${case}")

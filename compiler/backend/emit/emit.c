@@ -34,6 +34,8 @@ static void emit_heading(Writer *w) {
   operations_list(w, &w->program->prepare, &listed);
   operations_list(w, &w->program->run, &listed);
   write_line(w, "#include \"runtime/program.h\"");
+  if (model->operators.count)
+    write_line(w, "#include \"" OPERATORS_HEADER "\"");
   write_blank(w);
   write_line(w, "#include <math.h>");
 }

@@ -55,7 +55,8 @@ static const char *operand_text(Writer *w, const Operand *operand, const Field *
   case OPERAND_SCALAR:
     return sym_text(w->arena, operand->scalar);
   case OPERAND_LIST:
-    return arena_format(w->arena, "(const int64_t[])%s",
+    return arena_format(w->arena, "(const %s[])%s",
+                        operand->count && operand->list[0]->is_float ? "double" : "int64_t",
                         braces_text(w, operand->list, operand->count));
   case OPERAND_TENSORS:
     return views_text(w, operand);
@@ -64,7 +65,7 @@ static const char *operand_text(Writer *w, const Operand *operand, const Field *
   case OPERAND_KERNEL:
     return w->kernel_names[operand->count];
   default:
-    return field->kind == OPERAND_SCALAR || field->kind == OPERAND_KERNEL ? "0" : "NULL";
+    return field && (field->kind == OPERAND_SCALAR || field->kind == OPERAND_KERNEL) ? "0" : "NULL";
   }
 }
 
@@ -72,8 +73,12 @@ static void emit_call(Writer *w, const Op *op) {
   Strings args = {0};
   PUSH(w->arena, &args, "run");
   for (size_t i = 0; i < op->operand_count; i++)
-    PUSH(w->arena, &args, operand_text(w, &op->operands[i], &op_infos[op->kind].fields[i]));
-  write_list(w, arena_format(w->arena, "aotp_%s(", op_infos[op->kind].name), &args, ");");
+    PUSH(w->arena, &args,
+         operand_text(w, &op->operands[i], op->function ? NULL : &op_infos[op->kind].fields[i]));
+  write_list(w,
+             op->function ? arena_format(w->arena, "%s(", op->function)
+                          : arena_format(w->arena, "aotp_%s(", op_infos[op->kind].name),
+             &args, ");");
 }
 
 static void emit_launch(Writer *w, const Op *op) {

@@ -65,6 +65,8 @@ static void add_symbols(Maker *m, const Model *model, const EmbeddedFiles *runti
   for (size_t i = 0; i < COUNT(functions); i++)
     if (functions[i] && starts_with(functions[i], "aotp_"))
       PUSH(m->arena, &symbols, functions[i]);
+  for (size_t i = 0; i < model->operators.count; i++)
+    PUSH(m->arena, &symbols, model->operators.items[i]);
   Text renames = {.arena = m->arena};
   for (size_t i = 0; i < symbols.count; i++)
     text_format(&renames, "#define %s %s_%s\n", symbols.items[i], model->name, symbols.items[i]);

@@ -1,6 +1,6 @@
 // Hands a call of ATen, through its C shim or the proxy executor, to its lowering, with the
 // arguments that its signature describes.
-#include "compiler/frontend/wrapper/proxy.h"
+#include "compiler/frontend/wrapper/own_operator.h"
 
 #include "compiler/frontend/aten/lower.h"
 #include "compiler/support/text.h"
@@ -64,8 +64,7 @@ static bool integers_read(Interpreter *in, const char *at, Value list, Operand *
   return ok;
 }
 
-static bool operand_of(Interpreter *in, const char *at, char letter, Value value,
-                       Operand *operand) {
+bool fallback_operand(Interpreter *in, const char *at, char letter, Value value, Operand *operand) {
   if (letter == 'l' || letter == 'L' || letter == 'w')
     return (letter == 'l'   ? integers_read
             : letter == 'w' ? list_read
@@ -98,7 +97,7 @@ static bool operand_of(Interpreter *in, const char *at, char letter, Value value
 static bool argument_add(Interpreter *in, const char *at, char letter, Value value, Call *call) {
   if (letter == 'x' || letter == 'X')
     return value.kind == VALUE_NULL || as_kind(in, value, at, VALUE_OPAQUE);
-  return operand_of(in, at, letter, value, &call->args[call->arg_count++]);
+  return fallback_operand(in, at, letter, value, &call->args[call->arg_count++]);
 }
 
 // ---- Calls ----
@@ -124,8 +123,8 @@ static size_t shim_parameters(char letter) {
 }
 
 // A list comes as a pointer and a length.
-static bool shim_value(Interpreter *in, const char *at, char letter, const Value *args,
-                       Value *value) {
+bool fallback_shim_value(Interpreter *in, const char *at, char letter, const Value *args,
+                         Value *value) {
   *value = through_pointer(args[0]);
   return !strchr("lLw", letter) ||
          as_constant(in, args[1], at, value->kind == VALUE_ARRAY ? (int64_t)value->count : 0,
@@ -134,6 +133,9 @@ static bool shim_value(Interpreter *in, const char *at, char letter, const Value
 
 bool fallback_call(Interpreter *in, const Expr *expr, const Value *args, Value *result) {
   (void)result;
+  const Operator *own = operator_find(in->files->operators, expr->name);
+  if (own)
+    return own_operator_shim(in, expr, own, args);
   Call call = {.name = fallback_name(expr->name)};
   const Lowering *row = call.name ? lowering_find(call.name) : NULL;
   if (!row)
@@ -145,7 +147,7 @@ bool fallback_call(Interpreter *in, const Expr *expr, const Value *args, Value *
     return wrapper_unknown(in->wrapper, expr->at,
                            "unsupported call of '%s' with %zu arguments; we know it with %zu",
                            expr->name, expr->count, count);
-  Variable *results[CALL_MAX_ARGS];
+  Variable *results[CALL_MAX_ARGS] = {0};
   for (size_t i = 0, at = 0; i < letters; at += shim_parameters(row->signature[i++])) {
     char letter = row->signature[i];
     const char *place = expr->operands[at]->at;
@@ -154,7 +156,7 @@ bool fallback_call(Interpreter *in, const Expr *expr, const Value *args, Value *
       return false;
     if (letter == 'r')
       results[call.result_count++] = value.kind == VALUE_NULL ? NULL : value.variable;
-    else if (letter != 'n' && (!shim_value(in, place, letter, args + at, &value) ||
+    else if (letter != 'n' && (!fallback_shim_value(in, place, letter, args + at, &value) ||
                                !argument_add(in, place, letter, value, &call)))
       return false;
   }
@@ -190,6 +192,9 @@ bool fallback_call_proxied(Interpreter *in, const Expr *expr, const Value *args,
   ProxyCall proxied;
   if (!proxy_decode(in, expr, args, &proxied))
     return false;
+  const Operator *own = operator_find(in->files->operators, proxied.target);
+  if (own)
+    return own_operator_proxied(in, expr, own, &proxied);
   Call call = {.name = fallback_name_of_target(in->arena, proxied.target),
                .result_count = proxied.results.count};
   const Lowering *row = lowering_find(call.name);

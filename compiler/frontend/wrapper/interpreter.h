@@ -103,6 +103,7 @@ typedef struct {
   Table modules;          // Names taken.
   struct json_t *proxied; // See proxy.h.
   Wrapper *cpu_steps;     // The package's *.kernel.cpp, once it is needed.
+  bool uses_operators;    // Those of --operators.
   Siblings siblings;
   Table launchings;          // By the name of a launcher.
   const Launching *launcher; // The call_KERNEL function being run, or NULL.
@@ -182,6 +183,9 @@ Builtin scalar_cast, scalar_float_limit, scalar_extreme, scalar_floor_divide, sc
 Builtin tensor_empty, tensor_reinterpret, tensor_as_strided, tensor_from_pool, tensor_view_dtype,
     tensor_alias, tensor_uninitialized, tensor_item, tensor_from_scalar, tensor_scratch,
     tensor_assert_layout, tensor_assert_alignment;
+// In a new buffer; `shape` and `strides` are arrays.
+bool tensor_new(Interpreter *in, const Expr *call, aotp_dtype dtype, Value shape, Value strides,
+                const Tensor **tensor);
 // Makes `from` the contents of `to`, a whole buffer that no op has touched. If `from` fills a
 // buffer of the block `first_block` or a later one, they become one and nothing is copied.
 bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t first_block);
@@ -193,6 +197,10 @@ const char *module_name(Interpreter *in, const char *kernel);
 // A kernel's LazyKernelCompileResult, and `member` of it.
 bool is_lazy_kernel(const Interpreter *in, const Expr *expr);
 bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value);
+// An argument as the letter of fallbacks.def has it, and the value of one that a C shim passes.
+bool fallback_operand(Interpreter *in, const char *at, char letter, Value value, Operand *operand);
+bool fallback_shim_value(Interpreter *in, const char *at, char letter, const Value *args,
+                         Value *value);
 // "mm_out" for "aoti_torch_cuda_mm_out"; NULL for a name that is no call of ATen.
 const char *fallback_name(const char *callee);
 // "sort_stable" for "aten::sort.stable". Other namespaces stay.

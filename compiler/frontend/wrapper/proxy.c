@@ -1,5 +1,6 @@
 #include "compiler/frontend/wrapper/proxy.h"
 
+#include "compiler/frontend/operators/operators.h"
 #include "compiler/support/text.h"
 
 #include <jansson.h>
@@ -44,6 +45,42 @@ static const char *string_of(Arena *arena, json_t *json) {
 
 const char *proxy_target(const Interpreter *in, const Expr *call) {
   return string_of(in->arena, json_object_get(node_of(in, call), "target"));
+}
+
+static const char *schema_type(json_t *tagged) {
+  static const char *const types[][2] = {
+      {"as_tensor", "Tensor"},  {"as_tensors", "Tensor[]"},  {"as_optional_tensors", "Tensor?[]"},
+      {"as_none", "Tensor?"},   {"as_int", "SymInt"},        {"as_sym_int", "SymInt"},
+      {"as_ints", "SymInt[]"},  {"as_sym_ints", "SymInt[]"}, {"as_float", "float"},
+      {"as_floats", "float[]"}, {"as_bool", "bool"},         {"as_bools", "bool[]"},
+      {"as_string", "str"},     {"as_device", "Device"},     {"as_scalar_type", "ScalarType"}};
+  for (size_t i = 0; i < COUNT(types); i++)
+    if (json_object_get(tagged, types[i][0]))
+      return types[i][1];
+  return NULL;
+}
+
+const char *proxy_schema(const Interpreter *in, const Expr *call, size_t *result_count) {
+  json_t *inputs = json_object_get(node_of(in, call), "inputs");
+  json_t *outputs = json_object_get(node_of(in, call), "outputs");
+  Text text = {.arena = in->arena};
+  text_format(&text, "%s(", proxy_target(in, call));
+  for (size_t i = 0; i < json_array_size(inputs); i++) {
+    const char *type = schema_type(json_object_get(json_array_get(inputs, i), "arg"));
+    const char *name = json_string_value(json_object_get(json_array_get(inputs, i), "name"));
+    if (!type || !name)
+      return NULL;
+    text_format(&text, "%s%s %s", i ? ", " : "", type, name);
+  }
+  text_add(&text, ") -> (");
+  *result_count = 0;
+  for (size_t i = 0; i < json_array_size(outputs); i++) {
+    json_t *list = json_object_get(json_array_get(outputs, i), "as_tensors");
+    *result_count += list ? json_array_size(list) : 1;
+    text_format(&text, "%sTensor%s", i ? ", " : "", list ? "[]" : "");
+  }
+  text_add(&text, ")");
+  return text.data;
 }
 
 static bool mismatch(const Decoder *d) {
@@ -146,6 +183,19 @@ static bool argument_read(Decoder *d, const char *kind, json_t *json, Value *val
   return true;
 }
 
+// A ScalarType that was left at its default comes as c10's number, and not in the wrapper's list.
+static bool default_dtype_read(const Decoder *d, const char *name, json_t *tagged, Value *value) {
+  enum { C10_BOOL = 11, C10_BFLOAT16 = 15, SERIALISED_BFLOAT16 = 13 };
+  const Operator *own = operator_find(d->in->files->operators, d->target);
+  json_t *stated = json_object_get(tagged, "as_int");
+  json_int_t number = json_integer_value(stated);
+  number = number == C10_BFLOAT16 ? SERIALISED_BFLOAT16 : number <= C10_BOOL ? number + 1 : 0;
+  for (size_t i = 0; own && stated && i < own->parameters.count; i++)
+    if (own->parameters.items[i].letter == 'd' && equal(own->parameters.items[i].name, name))
+      return enum_read("as_scalar_type", number, value);
+  return false;
+}
+
 static void first_braces(void *user, const Expr *expr) {
   const Expr **found = user;
   if (!*found && expr->kind == EXPR_BRACES)
@@ -199,7 +249,9 @@ bool proxy_decode(Interpreter *in, const Expr *call, const Value *args, ProxyCal
   for (size_t i = 0; i < json_array_size(inputs); i++) {
     json_t *input = json_array_get(inputs, i);
     ProxyArg arg = {.name = string_of(in->arena, json_object_get(input, "name"))};
-    if (!arg.name || !tagged_read(&d, json_object_get(input, "arg"), &arg.value))
+    json_t *tagged = json_object_get(input, "arg");
+    if (!arg.name || !(default_dtype_read(&d, arg.name, tagged, &arg.value) ||
+                       tagged_read(&d, tagged, &arg.value)))
       return mismatch(&d);
     PUSH(in->arena, &decoded->args, arg);
   }

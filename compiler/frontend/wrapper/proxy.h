@@ -26,6 +26,8 @@ void proxy_open(Interpreter *in);
 void proxy_close(Interpreter *in);
 // The operator of a call, or NULL if the package does not say.
 const char *proxy_target(const Interpreter *in, const Expr *call);
+// A schema that fits the call, guessed from its arguments; NULL if none does.
+const char *proxy_schema(const Interpreter *in, const Expr *call, size_t *result_count);
 bool proxy_decode(Interpreter *in, const Expr *call, const Value *args, ProxyCall *decoded);
 
 #endif

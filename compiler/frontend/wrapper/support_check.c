@@ -3,7 +3,7 @@
 #include "compiler/frontend/wrapper/dialect.h"
 
 #include "compiler/frontend/aten/lower.h"
-#include "compiler/frontend/wrapper/proxy.h"
+#include "compiler/frontend/wrapper/own_operator.h"
 #include "compiler/support/text.h"
 
 #include <string.h>
@@ -22,24 +22,26 @@ typedef struct {
   "a library call with no built-in kernel; write it in other operators, or decompose it before "   \
   "the export"
 
-static Fallback proxied_describe(const Interpreter *in, const Expr *call) {
+static Fallback proxied_describe(Interpreter *in, const Expr *call) {
   const char *target = proxy_target(in, call);
   if (!target)
     return (Fallback){.name = call->name,
                       .why = "a custom operator, or another that the package fails to name; keep "
                              "all of its files"};
-  if (lowering_find(fallback_name_of_target(in->arena, target)))
+  if (operator_find(in->files->operators, target) ||
+      lowering_find(fallback_name_of_target(in->arena, target)))
     return (Fallback){.name = target, .supported = true};
+  if (starts_with(target, "aten::"))
+    return (Fallback){.name = target, .why = NO_KERNEL};
   return (Fallback){.name = target,
-                    .why = starts_with(target, "aten::")
-                               ? NO_KERNEL
-                               : "a custom operator; write it in ordinary operators or as a "
-                                 "torch.library.triton_op"};
+                    .why = "a custom operator; write it in ordinary operators or as a "
+                           "torch.library.triton_op, or give its C and PTX with --operators",
+                    .advice = own_operator_advice(in, call)};
 }
 
 static Fallback call_describe(const SupportCheck *check, const Expr *call) {
   const char *name = fallback_name(call->name);
-  if (name && lowering_find(name))
+  if (name && (lowering_find(name) || operator_find(check->in->files->operators, call->name)))
     return (Fallback){.name = name, .supported = true};
   if (equal(call->name, PROXY_FUNCTION))
     return proxied_describe(check->in, call);
@@ -58,8 +60,9 @@ static Fallback call_describe(const SupportCheck *check, const Expr *call) {
 static void unsupported_report(SupportCheck *check, const Expr *expr, const Fallback *call) {
   check->first_at = check->first_at ? check->first_at : expr->at;
   if (++check->unsupported <= MAX_REPORTED)
-    text_format(&check->report, "\n  '%.120s' (line %zu): %s", call->name,
-                loc_line((Loc){check->in->wrapper->source, expr->at}), call->why);
+    text_format(&check->report, "\n  '%.120s' (line %zu): %s%s", call->name,
+                loc_line((Loc){check->in->wrapper->source, expr->at}), call->why,
+                call->advice ? call->advice : "");
 }
 
 static void call_note(void *user, const Expr *expr) {

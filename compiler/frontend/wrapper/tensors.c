@@ -64,6 +64,16 @@ bool tensor_empty(Interpreter *in, const Expr *call, const Value *args, Value *r
          result_set(in, call, args, value_tensor(tensor));
 }
 
+bool tensor_new(Interpreter *in, const Expr *call, aotp_dtype dtype, Value shape, Value strides,
+                const Tensor **tensor) {
+  Tensor layout = {.dtype = dtype};
+  Value rank = value_scalar(sym_int(in->syms, (int64_t)shape.count));
+  if (!layout_read(in, call, (Value[]){rank, shape, strides}, &layout))
+    return false;
+  *tensor = build_strided(&in->b, &layout);
+  return size_limit(in, *tensor) && build_require_inside(&in->b, *tensor);
+}
+
 // (elements, dtype, device type, device, owner) gives a pointer, which is null for no elements.
 bool tensor_scratch(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   Sym count, zero = sym_int(in->syms, 0);

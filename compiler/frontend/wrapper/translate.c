@@ -1,5 +1,6 @@
 #include "compiler/frontend/wrapper/translate.h"
 
+#include "compiler/frontend/operators/operators.h"
 #include "compiler/frontend/wrapper/proxy.h"
 
 #include <string.h>
@@ -64,7 +65,9 @@ static bool graphs_translate(Interpreter *in) {
   bool ok = support_check(in, graphs, COUNT(graphs)) && constants_locate(in) &&
             folding_run(in, graphs[1]) && model_run(in, graphs[0]);
   inputs_describe(in);
-  return ok && writes_mark(in);
+  return ok && writes_mark(in) &&
+         (!in->uses_operators ||
+          operators_add(in->arena, in->files->operators, in->program->model, in->b.diag));
 }
 
 bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {

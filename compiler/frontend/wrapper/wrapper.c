@@ -19,6 +19,8 @@ bool wrapper_unknown(const Wrapper *wrapper, const char *at, const char *format,
   va_start(args, format);
   const char *message = arena_vformat(wrapper->arena, format, args);
   va_end(args);
+  if (wrapper->is_formula)
+    return wrapper_error(wrapper, at, "%s", message);
   return wrapper_error(wrapper, at, "%s. %s", message,
                        dialect_versions_text(wrapper->arena, wrapper->version));
 }

@@ -16,6 +16,7 @@ typedef struct {
   Table macros;        // Read on first use.
   const char *version; // Of the PyTorch that wrote it; NULL where the package does not say.
   Table names;         // Each name's one copy.
+  bool is_formula;     // Of operators.json: what it has wrong is not down to PyTorch.
 } Wrapper;
 
 #define WRAPPER_CONSTRUCTOR "the model's constructor"

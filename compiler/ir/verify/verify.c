@@ -67,6 +67,8 @@ static bool core_fits(const Op *op) {
   switch (op->kind) {
   case OP_LAUNCH:
     return launch_fits(op);
+  case OP_CUSTOM:
+    return op->function != NULL;
   case OP_READ:
     return op->variable && op->operand_count == 1 && op->operands[0].tensor;
   case OP_ASSIGN:

@@ -78,6 +78,7 @@ def export(
     inductor_configs: Mapping[str, Any] | None = None,
     export_options: Mapping[str, Any] | None = None,
     imports: Sequence[str] = (),
+    operators: PathLike | None = None,
     options: Sequence[str] = (),
     tool: PathLike | None = None,
     progress: bool = True,
@@ -101,11 +102,17 @@ def export(
     loadable: whether PyTorch can load that too, which takes a C++ compiler and some seconds.
     inductor_configs, export_options: further options for Inductor and torch.export.export.
     imports: modules that register operators or types, if the model's own code imports none of them.
+    operators: a folder of C and PTX for the model's torch.library operators.
     options, tool: as for `package`.
     progress, verbose: whether to show each stage, and all that PyTorch prints.
     """
     report = _reporter(name) if progress else lambda _: None
     tool = find_tool(tool)
+    if operators is not None:
+        operators = Path(operators).resolve()
+        if not operators.exists():
+            raise Error(f"operators is {operators}, which does not exist")
+        options = [*options, "--operators", str(operators)]
     check_arguments(directory, name, arch, options, tool)
     target = target_of(arch_text(arch))
     _require_pytorch()
@@ -127,6 +134,7 @@ def export(
             output_names=None if output_names is None else list(output_names),
             inductor_configs=dict(inductor_configs or {}),
             imports=list(imports),
+            operators=operators,
         )
         more = None if isinstance(samples, bool) else list(samples)
         with _same_environment():

@@ -26,6 +26,7 @@ class Job:
     inductor_configs: dict[str, Any]
     imports: list[str]
     program_file: Path | None = None  # From torch.export.save; None if the model is a module.
+    operators: Path | None = None
     libraries: list[str] = field(default_factory=list)
 
     @property

@@ -129,9 +129,12 @@ def check_arguments(
         raise Error(f"{folder} holds other files; name a new folder, or add the option --force")
 
 
-def inspect(source: PathLike, *, tool: PathLike | None = None) -> dict[str, Any]:
+def inspect(
+    source: PathLike, *, operators: PathLike | None = None, tool: PathLike | None = None
+) -> dict[str, Any]:
     """What `aoti-package inspect --json` says. A model that is refused has its `error` there."""
-    done = _run([find_tool(tool), "inspect", _operand(source), "--json"])
+    options = [] if operators is None else ["--operators", os.fspath(operators)]
+    done = _run([find_tool(tool), "inspect", _operand(source), "--json", *options])
     if done.returncode not in (0, 1) or not done.stdout:
         raise _failure(done)
     report: dict[str, Any] = json.loads(done.stdout)

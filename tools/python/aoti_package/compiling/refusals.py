@@ -54,13 +54,14 @@ def _describe(call: dict[str, Any], nodes: Sequence[torch.fx.Node]) -> str:
     places = list(dict.fromkeys(filter(None, map(_place, found))))
     operator = next((n.target for n in found if "higher_order" not in n.target.__module__), None)
     more = f"\n  and {len(places) - PLACES_SHOWN} more places" * (len(places) > PLACES_SHOWN)
+    more += call.get("advice", "")
     return f"{operator or call['name']}: {call['why']}{''.join(places[:PLACES_SHOWN])}{more}"
 
 
 def check_package(job: Job, nodes: Sequence[torch.fx.Node]) -> dict[str, Any]:
     """Returns what the tool says of the model, if it takes it."""
     model: dict[str, Any]
-    (model,) = inspect(job.package_file, tool=job.tool)["models"]
+    (model,) = inspect(job.package_file, operators=job.operators, tool=job.tool)["models"]
     if model["error"] is None:
         return model
     calls = model.get("library_calls") or []
