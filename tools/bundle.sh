@@ -17,7 +17,8 @@ trap 'rm -rf "$stage"' EXIT
 lib=$stage/bundle/lib
 mkdir -p "$lib"
 strip -o "$lib/aoti-package" "$tool"
-tar -C "$(dirname "$0")" --exclude __pycache__ -cf - gpu_check.py python bench conformance sweep zoo |
+tar -C "$(dirname "$0")" --exclude __pycache__ -cf - gpu_check.py random_checks.py python bench \
+  conformance sweep zoo |
   tar -C "$stage/bundle" -xf -
 
 # Follows each file's own needs, so that a library left out takes its needs with it.

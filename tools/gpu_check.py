@@ -5,6 +5,7 @@ A case folder holds model.pt2, runN.in.safetensors with runN.out.safetensors, an
 the tolerance. A package of several models has a folder of runs for each. A case whose case.json
 says "Must be refused" passes if the tool refuses it. A folder of C sources is packaged and built,
 and examples/c_package is trained first and run too. A folder of cases stands for all of them.
+A model that draws random numbers has "checks" in its case.json: see random_checks.py.
 """
 
 import argparse
@@ -26,7 +27,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "python"))
 
-from aoti_package.cases import Case, find_cases
+import random_checks
+from aoti_package.cases import Case, find_cases, run_file
 from aoti_package.tool import Error, build_commands, package_command
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -63,7 +65,7 @@ def telling_line(output: str) -> str:
 def summarize(output: str) -> str:
     errors = [float(error) for error in re.findall(r"ok, error (\S+),", output)]
     figures = re.findall(r"(?m)^(?:first_output_ms|run_us|runs_per_second)=.*", output)
-    return " ".join([f"error {max(errors, default=0):.1e}", *figures])
+    return " ".join([f"error {max(errors):.1e}" if errors else "passed", *figures])
 
 
 class Checker:
@@ -112,6 +114,34 @@ class Checker:
         self.must("configure", log, configure)
         self.must("build", log, make)
 
+    def check_random(self, case: Case, log: Path, runner: object, folder: Path) -> None:
+        """Does the stored runs, and the first once more, under several seeds."""
+        count = len(list(folder.glob("run*.in.safetensors")))
+
+        def outputs(name: str, *seed: object) -> list[Path]:
+            paths = [self.work / case.name / f"{name}{i}.safetensors" for i in range(count + 1)]
+            command = [runner, *seed, *shlex.split(self.args.runner_options)]
+            for i, path in enumerate(paths):
+                command += ["--input", run_file(folder, i % count, "in"), "--output", path]
+            self.must("run", log, command)
+            return paths
+
+        first, again = outputs("seeded", "--seed", 1), outputs("again", "--seed", 1)
+        others = outputs("other", "--seed", 2), outputs("unseeded"), outputs("unseeded_again")
+        for i in range(count):
+            answers = run_file(folder, i, "out")
+            for fault in random_checks.run_faults(case.checks, first[i], answers, case.tolerance):
+                raise CheckError(fault)
+        if any(x.read_bytes() != y.read_bytes() for x, y in zip(first, again, strict=True)):
+            raise CheckError("a seed does not repeat its outputs")
+        for what, x, y in (
+            ("runs", first[0], first[count]),
+            ("seeds", first[0], others[0][0]),
+            ("processes with no seed", others[1][0], others[2][0]),
+        ):
+            if random_checks.repeats(case.checks, x, y):
+                raise CheckError(f"two {what} give the same random numbers")
+
     def run(self, case: Case, log: Path, build: Path) -> str:
         env = {}
         if self.args.fake_driver:
@@ -125,6 +155,8 @@ class Checker:
             command += shlex.split(self.args.runner_options)
             with self.gpu:
                 output += self.must("run", log, [*command, *more], env)
+                if case.checks and not self.args.fake_driver:
+                    self.check_random(case, log, command[0], folder)
                 if sanitize:
                     self.must("compute-sanitizer", log, [*SANITIZER, *command])
         if self.args.fake_driver:

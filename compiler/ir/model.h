@@ -107,7 +107,7 @@ typedef struct {
   int64_t workspace_bytes;
   int64_t live_bytes; // The largest sum of buffers alive at once with no overlap of ops.
   int64_t prepare_workspace_bytes;
-  bool dynamic, reads_scalars;
+  bool dynamic, reads_scalars, draws_random;
   bool calls_driver; // Its sources need cuda.h and libcuda.
   bool has_main;
   bool drops_debugging; // The package prints, saves or checks tensors as it runs; we do not.

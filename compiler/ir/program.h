@@ -6,7 +6,13 @@
 #include "compiler/ir/model.h"
 #include "compiler/ir/sym.h"
 
-typedef enum { BUFFER_WORKSPACE, BUFFER_INPUT, BUFFER_OUTPUT, BUFFER_WEIGHT } BufferKind;
+typedef enum {
+  BUFFER_WORKSPACE,
+  BUFFER_INPUT,
+  BUFFER_OUTPUT,
+  BUFFER_WEIGHT,
+  BUFFER_GENERATOR, // The instance's random state.
+} BufferKind;
 
 typedef struct Buffer {
   const char *name;
@@ -21,6 +27,7 @@ typedef struct Buffer {
   bool is_pool;     // The wrapper places tensors in it by offset, so its reuses must stay in it.
   bool touched;     // By an op so far.
   bool is_internal; // An ATen fallback made it, and must write it before it is read.
+  bool is_number;   // It holds a Python number, which counts least in type promotion.
   bool starts_undefined;    // The model reads it unwritten, as it may the result of torch.empty.
   size_t block;             // Which branch or loop body made it; 0 outside them.
   size_t first_op, last_op; // Set by the planner, as is the offset.
@@ -52,6 +59,7 @@ typedef enum {
 typedef struct {
   const char *module, *entry;
   uint32_t shared_bytes; // Dynamic: the most that this op launches it with.
+  bool is_alone;         // The project gets this entry without the rest of its module.
 } BuiltinKernel;
 
 typedef struct {
@@ -172,6 +180,7 @@ typedef struct {
   LIST(Buffer *) buffers;
   LIST(KernelSignature *) signatures;
   LIST(const Tensor *) inputs, outputs;
+  const Tensor *generator; // NULL unless an op draws random numbers.
   LIST(InputSize) input_sizes;
   LIST(Guard) guards;
   LIST(Sym) definitions; // Variables that name formulas, each after those that it uses.

@@ -14,7 +14,9 @@ foreach(case stateful layouts branch selection two_models triton_aot)
 endforeach()
 
 if(EXISTS "${AOTP_CORPUS}/field")
-  foreach(case custom_operator ssdlite_anchors triton_tma)
+  add_gpu_check(corpus.package_signals "${AOTP_CORPUS}/field" --until package
+    --only ddpm_step,diffusion_policy,keyword_spotter,special_functions,vocos_istft)
+  foreach(case custom_operator multinomial ssdlite_anchors triton_tma)
     add_gpu_check(corpus.run_${case} "${AOTP_CORPUS}/field/${case}"
       --fake-driver $<TARGET_FILE_DIR:fake_driver> -DCMAKE_BUILD_TYPE=Debug)
   endforeach()

@@ -35,12 +35,10 @@ static void a_matmul_gets_kernels_and_a_packed_operand(void **state) {
 
 static void a_row_names_its_module_by_type(void **state) {
   Fixture *f = *state;
-  Operand angles = tensor(f, AOTP_FLOAT64, "n", NULL);
-  assert_true(LOWER(f, "polar", angles, angles));
-  assert_ir(f,
-            "  buffer %scratch: c128[n]\n"
-            "  buffer %given: f64[n] undefined\n"
-            "  polar out=%scratch abs=%given angle=%given kernel=@builtin_complex_double_polar\n");
+  Operand gates = tensor(f, AOTP_FLOAT64, "n 6", NULL);
+  assert_true(LOWER(f, "_thnn_fused_gru_cell", gates, gates, tensor(f, AOTP_FLOAT64, "n 2", NULL),
+                    ABSENT, ABSENT));
+  assert_string_equal(op_rnn_cell(&f->selected.items[0]).kernel->module, "rnn_cell_double");
 }
 
 // So that the planner does not keep it from turn to turn.

@@ -1,5 +1,7 @@
 // Holds the table of needs and the rewrites against NVIDIA's own assembler.
+#include "compiler/ptx/extract.h"
 #include "compiler/ptx/port.h"
+#include "compiler/support/embedded.h"
 #include "tests/ptx/fixture.h"
 #include "tests/ptx/forms.h"
 
@@ -79,11 +81,24 @@ static void every_rewrite_assembles_with_an_older_toolkit(void **state) {
   check_forms(*state, OLD_CUDA "/bin/ptxas");
 }
 
+static void an_entry_assembles_without_the_rest_of_its_module(void **state) {
+  Arena *arena = *state;
+  const PtxModule *module = parse(arena, embedded_find("kernels/random.ptx").data);
+  for (size_t i = 0; i < module->entries.count; i += 4) {
+    const char *text = ptx_extract(arena, module, module->entries.items[i].name).data;
+    assert_int_equal(parse(arena, text)->entries.count, 1);
+    bool accepted;
+    assert_string_equal(assemble(arena, PTXAS, "sm_87", text, &accepted), "");
+    assert_true(accepted);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(needs_are_those_of_ptxas),
       cmocka_unit_test(every_rewrite_assembles),
       cmocka_unit_test(every_rewrite_assembles_with_an_older_toolkit),
+      cmocka_unit_test(an_entry_assembles_without_the_rest_of_its_module),
   };
   return cmocka_run_group_tests(tests, arena_setup, arena_teardown);
 }

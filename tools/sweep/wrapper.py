@@ -95,6 +95,8 @@ class Wrapper:
 
     def tensor(self, tensor: torch.Tensor) -> str:
         """Adds the tensor's memory, as it is now, to the inputs."""
+        if tensor.dtype == torch.complex128:  # Which safetensors lacks.
+            return self.call("aoti_torch_view_as_complex", "tr", [torch.view_as_real(tensor)])[0]
         pool = self.pools.setdefault(tensor.dtype, [])
         start = sum(len(piece) for piece in pool)
         storage = storage_of(tensor).cpu().clone()
@@ -111,8 +113,8 @@ class Wrapper:
     def argument(self, letter: str, value: Any) -> str:
         if value is None:
             return "nullptr, 0" if letter in "lwX" else "nullptr"
-        if letter == "t":
-            return self.tensor(value)
+        if letter == "t":  # A string is an earlier result.
+            return value if isinstance(value, str) else self.tensor(value)
         if letter == "T":
             return f"&temporary_reference({self.tensor(value)}.get())"
         if letter == "l":
@@ -124,6 +126,8 @@ class Wrapper:
             return f'"{value}"'
         if letter == "d":
             return f"cached_torch_dtype_{dtype_name(value)}"
+        if letter == "D":
+            return "&" + self.variable("int32_t", self.argument("d", value))
         kind, text = (
             ("double", repr(float(value))) if letter in "fF" else ("int64_t", f"{value:d}L")
         )

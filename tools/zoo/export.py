@@ -21,6 +21,7 @@ MODEL_FILES = (
     "library_calls",
     "linear_algebra",
     "memory_use",
+    "signals",
 )
 
 

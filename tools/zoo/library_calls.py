@@ -192,6 +192,11 @@ def pool_adaptive_wide() -> Case:
 @case
 def lstm() -> Case:
     """A bidirectional LSTM over five steps."""
+
+    def forward(net: nn.Module, x: Tensor) -> list[Tensor]:
+        out, states = net(x)
+        return [out, *(state.reshape(2, 3, 20) for state in states)]  # See docs/operators.md.
+
     net = nn.LSTM(12, 20, batch_first=True, bidirectional=True)
     fill_parameters(net)
-    return Case(call, [[periodic(3, 5, 12)] for _ in range(2)], net)
+    return Case(forward, [[periodic(3, 5, 12)] for _ in range(2)], net)

@@ -50,7 +50,9 @@ static void buffer_declare(Writer *w, const Buffer *buffer) {
   const Tensor *tensor = buffer->made_as;
   const char *name = w->buffer_names[buffer->id], *dtype = aotp_dtype_name(tensor->dtype);
   const char *shape = sizes_text(arena, tensor->shape, tensor->rank);
-  if (buffer->kind != BUFFER_WORKSPACE)
+  if (buffer->kind == BUFFER_GENERATOR)
+    write_line(w, "const aotp_ptr %s = aotp_generator(run);", name);
+  else if (buffer->kind != BUFFER_WORKSPACE)
     write_line(w, "const aotp_ptr %s = aotp_%s(run, %zu); // %s%s", name, getters[buffer->kind],
                buffer->index, dtype, shape);
   else

@@ -165,6 +165,7 @@ static void write_functions(Writer *w) {
   write_number(&w->fields, "    .prepare_workspace_bytes",
                (uint64_t)model->prepare_workspace_bytes);
   write_function(w, "run", model->run_function, "aotp_run *run");
+  write_number(&w->fields, "    .draws_random", model->draws_random);
   if (model->run_function)
     text_add(&w->tables, "\n");
 }

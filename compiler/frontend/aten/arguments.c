@@ -32,6 +32,17 @@ bool argument_same_type(Builder *b, const Tensor *first, const Tensor *tensor) {
                       aotp_dtype_name(first->dtype), aotp_dtype_name(tensor->dtype));
 }
 
+bool argument_dims(Builder *b, const Tensor *tensor, const Operand *given, unsigned *dims) {
+  *dims = 0;
+  for (size_t i = 0; i < (given->scalar ? 1 : given->count); i++) {
+    int dim = 0;
+    if (!argument_dim(b, tensor, given->scalar ? given->scalar : given->list[i], &dim))
+      return false;
+    *dims |= 1U << dim;
+  }
+  return true;
+}
+
 bool argument_ordinary(Builder *b, const Tensor *tensor) {
   return dtype_is_ordinary(tensor->dtype) ||
          build_refuse(b, "%s is not supported here; convert it with .to() first",

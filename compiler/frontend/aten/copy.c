@@ -1,4 +1,4 @@
-#include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/aten/elementwise.h"
 #include "runtime/dtype.h"
 
 bool dtype_is_ordinary(aotp_dtype dtype) {
@@ -52,16 +52,18 @@ static int dims_compare(Syms *syms, const Tensor *tensor, int x, int y) {
 
 // The comparison is no total order, so only ATen's own way of sorting gives its result: inserting
 // from the innermost dimension outwards, and looking past those that do not tell.
-Tensor *build_elementwise(Builder *b, const Tensor *x, const Tensor *y, aotp_dtype dtype) {
+Tensor *build_elementwise_of(Builder *b, const Tensor *const *tensors, size_t count,
+                             aotp_dtype dtype) {
+  const Tensor *x = tensors[0];
   int order[AOTP_MAX_RANK];
   for (int i = 0; i < AOTP_MAX_RANK; i++)
     order[i] = i;
   for (int first = x->rank - 2; first >= 0; first--) {
     int moving = first;
     for (int inner = first + 1; inner < x->rank; inner++) {
-      int comparison = dims_compare(b->syms, x, order[inner], order[moving]);
-      if (comparison == 0)
-        comparison = dims_compare(b->syms, y, order[inner], order[moving]);
+      int comparison = 0;
+      for (size_t i = 0; i < count && comparison == 0; i++)
+        comparison = dims_compare(b->syms, tensors[i], order[inner], order[moving]);
       if (comparison < 0)
         break;
       if (comparison > 0) {
@@ -73,6 +75,10 @@ Tensor *build_elementwise(Builder *b, const Tensor *x, const Tensor *y, aotp_dty
     }
   }
   return build_dense(b, dtype, x->rank, x->shape, order);
+}
+
+Tensor *build_elementwise(Builder *b, const Tensor *x, const Tensor *y, aotp_dtype dtype) {
+  return build_elementwise_of(b, (const Tensor *[]){x, y}, 2, dtype);
 }
 
 Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype) {
@@ -106,6 +112,8 @@ bool build_copy(Builder *b, const Tensor *to, const Tensor *from) {
     add_copy(b, (CopyOp){.to = to, .from = from});
   else if (dtype_is_ordinary(to->dtype) && dtype_is_ordinary(from->dtype))
     add_convert(b, (ConvertOp){.to = to, .from = from});
+  else if (dtype_is_complex(to->dtype) || dtype_is_complex(from->dtype))
+    return build_complex_function(b, "copy", to, from, NULL);
   else
     return build_refuse(b, "a copy cannot convert %s to %s; convert with .to() before it",
                         aotp_dtype_name(from->dtype), aotp_dtype_name(to->dtype));
@@ -114,6 +122,8 @@ bool build_copy(Builder *b, const Tensor *to, const Tensor *from) {
 
 bool build_fill(Builder *b, const Tensor *to, Sym value) {
   bool is_zero = value->is_float ? sym_is_constant(value) && value->real == 0 : sym_is(value, 0);
+  if (dtype_is_complex(to->dtype) && !is_zero)
+    return build_copy(b, to, build_number(b, operand_scalar(value)));
   if (!dtype_is_ordinary(to->dtype) && !is_zero)
     return build_refuse(b, "a %s tensor can be filled with zero only", aotp_dtype_name(to->dtype));
   if (value->is_float)

@@ -17,6 +17,8 @@ Tensor *build_reshaped(Builder *b, const Tensor *tensor, int rank, const Sym *sh
 Tensor *build_like(Builder *b, const Tensor *tensor, aotp_dtype dtype);
 // A new tensor with the strides that ATen gives to a function of two tensors of one shape.
 Tensor *build_elementwise(Builder *b, const Tensor *x, const Tensor *y, aotp_dtype dtype);
+Tensor *build_elementwise_of(Builder *b, const Tensor *const *tensors, size_t count,
+                             aotp_dtype dtype);
 // Bool, an integer, or a float of 16 bits or more: the types that built-in kernels compute with.
 bool dtype_is_ordinary(aotp_dtype dtype);
 

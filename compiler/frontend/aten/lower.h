@@ -41,6 +41,8 @@ bool argument_rank(Builder *b, const Tensor *tensor, int rank, const char *what)
 bool argument_count(Builder *b, Sym count, const char *what);
 // `tensor`, unless NULL, has the type of `first`.
 bool argument_same_type(Builder *b, const Tensor *first, const Tensor *tensor);
+// A bit for each dimension in a list, or for the one integer.
+bool argument_dims(Builder *b, const Tensor *tensor, const Operand *given, unsigned *dims);
 // Its type passes dtype_is_ordinary.
 bool argument_ordinary(Builder *b, const Tensor *tensor);
 // Its type is int32 or int64.
@@ -52,7 +54,7 @@ bool argument_factors(Builder *b, const Tensor *first, const Tensor *tensor);
 // A scalar as one row of one element; any other tensor as it is.
 const Tensor *tensor_with_a_dim(Builder *b, const Tensor *tensor);
 
-// ---- convolution.c, memory_format.c, sort.c ----
+// ---- complex_math.c, convolution.c, memory_format.c, sort.c ----
 
 // A view in which dimension `dim` becomes two: the groups, and the `size` items of each.
 Tensor *convolution_groups_split(Builder *b, const Tensor *tensor, int dim, Sym groups, Sym size);
@@ -61,6 +63,8 @@ Tensor *convolution_groups_split(Builder *b, const Tensor *tensor, int dim, Sym 
 bool convolution_is_channels_last(Syms *syms, const Tensor *input, const Tensor *weight);
 // Tensor.suggest_memory_format(), for a rank of 4 or 5.
 bool tensor_suggests_channels_last(Syms *syms, const Tensor *tensor);
+// The rows of cumsum and cumprod, for a complex result.
+bool lower_complex_scan(Builder *b, Call *call);
 // Keeps as many elements of each sorted row as `values` has room for.
 bool build_sort(Builder *b, const Tensor *values, const Tensor *indices, const Tensor *input,
                 int dim, Sym descending);

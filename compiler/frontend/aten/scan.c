@@ -1,6 +1,6 @@
 // Running totals. Inductor writes most itself; it leaves those of a few long rows to ATen.
 #include "runtime/ops/scan.h"
-#include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/aten/elementwise.h"
 #include "runtime/dtype.h"
 
 // (self, dim), computed in `dtype`.
@@ -36,10 +36,14 @@ static aotp_dtype total_dtype(const Call *call) {
 }
 
 bool lower_cumsum(Builder *b, Call *call) {
+  if (dtype_is_complex(total_dtype(call)))
+    return lower_complex_scan(b, call);
   return scan(b, call, total_dtype(call), AOTP_SCAN_SUM);
 }
 
 bool lower_cumprod(Builder *b, Call *call) {
+  if (dtype_is_complex(total_dtype(call)))
+    return lower_complex_scan(b, call);
   return scan(b, call, total_dtype(call), AOTP_SCAN_PRODUCT);
 }
 

@@ -220,7 +220,7 @@ static bool evaluate_operands(Interpreter *in, const Expr *expr, Value *values) 
 }
 
 static bool evaluate_braces(Interpreter *in, const Expr *expr, Value *value) {
-  if (expr->name && !equal(expr->name, "std::array"))
+  if (expr->name && !is_one_of(expr->name, "std::array", "c10::complex"))
     return wrapper_unknown(in->wrapper, expr->at, "unsupported type '%s'", expr->name);
   Value *items = NEW_ARRAY(in->arena, Value, expr->count);
   *value = (Value){.kind = VALUE_ARRAY, .items = items, .count = expr->count};

@@ -64,6 +64,13 @@ static bool integers_read(Interpreter *in, const char *at, Value list, Operand *
   return ok;
 }
 
+// A default that the schema gives is passed as its number in c10::ScalarType, and is always int64.
+static Value dtype_given(Value value) {
+  enum { SCALAR_TYPE_LONG = 4 };
+  bool is_long = value.kind == VALUE_SCALAR && sym_is(value.scalar, SCALAR_TYPE_LONG);
+  return is_long ? (Value){.kind = VALUE_DTYPE, .dtype = AOTP_INT64} : value;
+}
+
 bool fallback_operand(Interpreter *in, const char *at, char letter, Value value, Operand *operand) {
   if (letter == 'l' || letter == 'L' || letter == 'w')
     return (letter == 'l'   ? integers_read
@@ -86,6 +93,7 @@ bool fallback_operand(Interpreter *in, const char *at, char letter, Value value,
     return value.kind == VALUE_ARRAY ? list_read(in, at, value, operand)
                                      : as_scalar(in, value, at, &operand->scalar);
   case 'd':
+    value = dtype_given(value);
     operand->scalar = sym_int(in->syms, value.kind == VALUE_DTYPE ? value.dtype : 0);
     return as_kind(in, value, at, VALUE_DTYPE);
   default:
@@ -197,7 +205,8 @@ bool fallback_call_proxied(Interpreter *in, const Expr *expr, const Value *args,
     return own_operator_proxied(in, expr, own, &proxied);
   Call call = {.name = fallback_name_of_target(in->arena, proxied.target),
                .result_count = proxied.results.count};
-  const Lowering *row = lowering_find(call.name);
+  const Lowering *row = lowering_find(arena_format(in->arena, "%s_default", call.name));
+  row = row ? row : lowering_find(call.name);
   if (!row)
     return wrapper_unknown(in->wrapper, expr->at, "unsupported call '%s'", proxied.target);
   if (call.result_count > CALL_MAX_ARGS)

@@ -44,7 +44,7 @@ static bool template_skip(Parser *parser, Name *name) {
 }
 
 // name = word template? ("::" word template?)*
-// Only casts, the standard library's names and one function are templates; elsewhere "<" compares.
+// Only casts, the standard library's names and two others are templates; elsewhere "<" compares.
 static bool name_read(Parser *parser, Name *name) {
   name->size = 0;
   name->argument = NULL;
@@ -52,7 +52,7 @@ static bool name_read(Parser *parser, Name *name) {
     if (parser->token->kind != TOKEN_WORD || !name_add(name, parser->token++))
       return false;
     bool is_template = starts_with(name->text, "std::") || ends_with(name->text, "_cast") ||
-                       equal(name->text, "allocate_scratch_tensor");
+                       is_one_of(name->text, "allocate_scratch_tensor", "c10::complex");
     if (is_template && token_is(parser->token, "<") && !template_skip(parser, name))
       return false;
   } while (token_is(parser->token, "::") && name_add(name, parser->token++));

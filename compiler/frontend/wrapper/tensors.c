@@ -2,6 +2,7 @@
 #include "compiler/frontend/wrapper/interpreter.h"
 
 #include "compiler/frontend/aten/copy.h"
+#include "compiler/frontend/aten/elementwise.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
@@ -189,9 +190,21 @@ static bool is_truth(const Expr *expr) {
          is_one_of(expr->name, "true", "false", "!", "&&", "||", "==", "!=", "<", "<=", ">", ">=");
 }
 
+// c10::complex<double>{0.0, 1.0}
+static bool tensor_from_complex(Interpreter *in, const Expr *call, Value number, Value *result) {
+  Sym parts[2];
+  if (!as_scalar(in, number.items[0], call->at, &parts[0]) ||
+      !as_scalar(in, number.items[1], call->at, &parts[1]) || !inputs_finish(in))
+    return false;
+  *result = value_tensor(build_number(&in->b, operand_list(&in->b, parts, COUNT(parts))));
+  return true;
+}
+
 // (scalar). The tensor has the C++ type of the expression, but any integer is an int64.
 bool tensor_from_scalar(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   Sym scalar;
+  if (args[0].kind == VALUE_ARRAY && args[0].count == 2)
+    return tensor_from_complex(in, call, args[0], result);
   if (!as_scalar(in, args[0], call->at, &scalar) || !inputs_finish(in))
     return false;
   aotp_dtype dtype = is_truth(call->operands[0])   ? AOTP_BOOL
@@ -199,6 +212,7 @@ bool tensor_from_scalar(Interpreter *in, const Expr *call, const Value *args, Va
                      : scalar->op == SYM_TO_SINGLE ? AOTP_FLOAT32
                                                    : AOTP_FLOAT64;
   *result = value_tensor(build_dense(&in->b, dtype, 0, NULL, NULL));
+  result->tensor->buffer->is_number = true;
   return build_fill(&in->b, result->tensor, scalar);
 }
 

@@ -7,6 +7,7 @@
 #include "compiler/passes/select/select.h"
 
 #include "compiler/passes/passes.h"
+#include "compiler/ptx/extract.h"
 #include "compiler/support/embedded.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
@@ -22,7 +23,12 @@ static void (*const selects[])(Builder *b, const Op *op) = {
 
 const BuiltinKernel *kernel_named(Builder *b, const char *module, const char *entry,
                                   uint32_t shared_bytes) {
-  return arena_copy(b->arena, &(BuiltinKernel){module, entry, shared_bytes}, sizeof(BuiltinKernel));
+  return arena_copy(b->arena, &(BuiltinKernel){module, entry, shared_bytes, false},
+                    sizeof(BuiltinKernel));
+}
+
+const BuiltinKernel *kernel_alone(Builder *b, const char *module, const char *entry) {
+  return arena_copy(b->arena, &(BuiltinKernel){module, entry, 0, true}, sizeof(BuiltinKernel));
 }
 
 void select_as_is(Builder *b, const Op *op) {
@@ -59,18 +65,27 @@ typedef struct {
   Table listed;      // The index of a built-in kernel by its name, and of its module by its path.
 } Select;
 
-static size_t module_list(Select *s, const char *module) {
+static const PtxModule *builtin_parse(Select *s, const char *path, Bytes text) {
+  PtxModule *ptx = NEW(s->b.arena, PtxModule);
+  bool parsed = text.data && ptx_parse(s->b.arena, &(Source){path, text}, ptx, s->b.diag);
+  assert(parsed);
+  (void)parsed;
+  return ptx;
+}
+
+static size_t module_list(Select *s, const BuiltinKernel *wanted) {
   Arena *arena = s->b.arena;
+  const char *module = wanted->is_alone
+                           ? arena_format(arena, "%s_%s", wanted->module, wanted->entry)
+                           : wanted->module;
   const char *path = arena_format(arena, "kernels/%s.ptx", module);
   size_t *index = table_get(&s->listed, path);
   if (index)
     return *index;
-  Source *source = NEW(arena, Source);
-  *source = (Source){path, embedded_find(path)};
-  PtxModule *ptx = NEW(arena, PtxModule);
-  bool parsed = source->text.data && ptx_parse(arena, source, ptx, s->b.diag);
-  assert(parsed);
-  (void)parsed;
+  const PtxModule *ptx =
+      builtin_parse(s, path, embedded_find(arena_format(arena, "kernels/%s.ptx", wanted->module)));
+  if (wanted->is_alone)
+    ptx = builtin_parse(s, path, ptx_extract(arena, ptx, wanted->entry));
   table_put(&s->listed, path, arena_copy(arena, &s->model->modules.count, sizeof(size_t)));
   PUSH(arena, &s->model->modules,
        (Module){.name = arena_format(arena, "builtin_%s", module), .ptx = ptx, .builtin = true});
@@ -85,8 +100,7 @@ static size_t builtin_list(Select *s, const BuiltinKernel *wanted) {
   size_t *index = table_get(&s->listed, name);
   if (!index) {
     index = arena_copy(arena, &s->model->kernels.count, sizeof *index);
-    Kernel kernel = {
-        .name = name, .entry = wanted->entry, .module = module_list(s, wanted->module)};
+    Kernel kernel = {.name = name, .entry = wanted->entry, .module = module_list(s, wanted)};
     PUSH(arena, &s->model->kernels, kernel);
     table_put(&s->listed, name, index);
   }

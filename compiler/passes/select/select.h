@@ -11,6 +11,8 @@
 
 const BuiltinKernel *kernel_named(Builder *b, const char *module, const char *entry,
                                   uint32_t shared_bytes);
+// For a module of many functions: the entry becomes a module of its own.
+const BuiltinKernel *kernel_alone(Builder *b, const char *module, const char *entry);
 
 // Adds matmuls and softmaxes in its place.
 void select_large_heads(Builder *b, const AttentionOp *a);

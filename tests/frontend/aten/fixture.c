@@ -94,10 +94,14 @@ bool lower_operands(Fixture *f, const char *name, const Operand *args, size_t co
       [OPERAND_LIST] = "l",      [OPERAND_TENSORS] = "L", [OPERAND_STRING] = "sS"};
   const Lowering *row = lowering_find(name);
   assert_non_null(row);
-  assert_int_equal(count, strcspn(row->signature, "rn "));
+  char given[CALL_MAX_ARGS + 1] = "";
+  for (size_t i = 0, kept = 0; i < strcspn(row->signature, "rn "); i++)
+    if (!strchr("xX", row->signature[i]))
+      given[kept++] = row->signature[i];
+  assert_int_equal(count, strlen(given));
   f->call = (Call){.name = name, .arg_count = count};
   for (size_t i = 0; i < count; i++) {
-    assert_non_null(strchr(letters[args[i].kind], row->signature[i]));
+    assert_non_null(strchr(letters[args[i].kind], given[i]));
     f->call.args[i] = args[i];
   }
   for (size_t i = 0; i < f->program.buffers.count; i++)

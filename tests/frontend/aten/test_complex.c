@@ -18,7 +18,7 @@ static void a_rotary_embedding_takes_one_op(void **state) {
   assert_true(LOWER(f, "mul_Tensor", result(f), turns));
   assert_true(LOWER(f, "view_as_real", result(f)));
   assert_layout(f, f->call.results[0], "m 4 n 8 2", "64*n 16 64 2 1");
-  assert_ops(f, "complex_multiply");
+  assert_ops(f, "elementwise");
   assert_int_equal(f->program.guards.count, 0);
 }
 
@@ -47,8 +47,8 @@ static void refusals_name_their_cause(void **state) {
   Fixture *f = *state;
   Operand z = numbers(f, "3 2", NULL);
   Operand x = tensor(f, AOTP_FLOAT32, "3 2", "3 1");
-  assert_refused(f, LOWER(f, "mul_Tensor", x, x), "float32 with float32");
-  assert_refused(f, LOWER(f, "polar", x, z), "float32 with complex64");
+  assert_refused(f, LOWER(f, "mul_Tensor", x, x), "float32 is not");
+  assert_refused(f, LOWER(f, "polar", x, z), "complex64 is not");
   assert_refused(f, LOWER(f, "view_as_complex", x), "even element");
   assert_refused(f, LOWER(f, "view_as_complex", z), "dense pairs");
   assert_refused(f, LOWER(f, "view_as_real", x), "complex tensor");

@@ -42,8 +42,8 @@ static void copy_refuses_what_it_cannot_do(void **state) {
                  "[2, 4] does not broadcast to [3, 4]");
   assert_refused(f, LOWER(f, "copy_", to, tensor(f, AOTP_FLOAT32, "2 3 4", NULL), integer(f, 0)),
                  "does not broadcast");
-  assert_refused(f, LOWER(f, "copy_", to, tensor(f, AOTP_COMPLEX64, "4", NULL), integer(f, 0)),
-                 "cannot convert complex64 to float32");
+  assert_refused(f, LOWER(f, "copy_", to, tensor(f, AOTP_FLOAT8_E5M2, "4", NULL), integer(f, 0)),
+                 "cannot convert float8_e5m2 to float32");
 }
 
 static void any_type_can_be_zeroed(void **state) {

@@ -1,5 +1,6 @@
 # The host side of the ops, on a runtime that only notes what they launch.
-set(operations attention complex_math copy embedding_bag nms pool scan scatter sort iterator)
+set(operations attention complex_math copy elementwise embedding_bag fft nms pool random scan
+  scatter sort iterator)
 list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
 add_executable(test_launches test_launches.c ${operations} "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
 target_link_libraries(test_launches PRIVATE PkgConfig::CMOCKA)

@@ -1,7 +1,9 @@
 #include "runtime/ops/attention.h"
 #include "runtime/ops/copy.h"
+#include "runtime/ops/fft.h"
 #include "runtime/ops/nms.h"
 #include "runtime/ops/pool.h"
+#include "runtime/ops/random.h"
 #include "runtime/ops/scan.h"
 #include "runtime/ops/sort.h"
 
@@ -22,6 +24,8 @@ typedef struct {
     int64_t large;
     aotp_iterator iterator;
     aotp_sort_plan sort;
+    aotp_fft_pass fft;
+    aotp_elementwise_plan elementwise;
     aotp_pool_plan pool;
     aotp_nms_plan nms;
     aotp_attention_plan attention;
@@ -181,6 +185,40 @@ static void only_a_long_scan_finds_totals_first(void **state) {
   assert_int_equal(run.launches[2].shape.grid[0], 8 * 2 * 32 / AOTP_ITERATOR_THREADS);
 }
 
+static void assert_radices(aotp_dtype dtype, int64_t length, const int32_t *radices) {
+  aotp_run run = {0};
+  aotp_view rows = dense(dtype, 1, 1, 3000, length);
+  aotp_fft(&run, FIRST_KERNEL, &rows, &rows, &rows, 3, length, 0, 1);
+  for (size_t i = 0; i < run.count; i++) {
+    assert_int_equal(run.launches[i].args[2].fft.radix, radices[i]);
+    assert_int_equal(run.launches[i].args[2].fft.is_last, i + 1 == run.count);
+    assert_true(run.launches[i].shape.shared_bytes <= AOTP_FFT_SHARED_BYTES);
+  }
+  assert_int_equal(radices[run.count], 0);
+}
+
+static void an_fft_takes_as_few_passes_as_fit(void **state) {
+  (void)state;
+  assert_radices(AOTP_COMPLEX64, 400, (int32_t[]){400, 0});
+  assert_radices(AOTP_COMPLEX64, 2048, (int32_t[]){2048, 0});
+  assert_radices(AOTP_COMPLEX128, 2048, (int32_t[]){256, 8, 0});
+  assert_radices(AOTP_COMPLEX64, 48000, (int32_t[]){250, 192, 0});
+  assert_radices(AOTP_COMPLEX64, 131, (int32_t[]){512, 512, 0});
+  for (int32_t length = 1; length <= AOTP_FFT_MAX_PRIME; length++)
+    assert_radices(AOTP_COMPLEX128, length, (int32_t[]){length, 0});
+}
+
+static void a_draw_of_several_blocks_is_counted_afterwards(void **state) {
+  (void)state;
+  for (int64_t extra = 0; extra < 2; extra++) {
+    aotp_run run = {0};
+    aotp_view out = dense(AOTP_FLOAT32, 1, 1, 1, AOTP_ITERATOR_THREADS + extra);
+    aotp_random(&run, FIRST_KERNEL, SECOND_KERNEL, "normal", &out, &out, &out, NULL);
+    assert_int_equal(run.count, 1 + extra);
+    assert_int_equal(run.launches[extra].kernel, extra ? SECOND_KERNEL : FIRST_KERNEL);
+  }
+}
+
 static void empty_tensors_launch_nothing(void **state) {
   (void)state;
   aotp_run run = {0};
@@ -203,6 +241,8 @@ int main(void) {
       cmocka_unit_test(pooling_threads_follow_memory),
       cmocka_unit_test(boxes_are_suppressed_a_panel_at_a_time),
       cmocka_unit_test(only_a_long_scan_finds_totals_first),
+      cmocka_unit_test(an_fft_takes_as_few_passes_as_fit),
+      cmocka_unit_test(a_draw_of_several_blocks_is_counted_afterwards),
       cmocka_unit_test(empty_tensors_launch_nothing),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

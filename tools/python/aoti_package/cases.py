@@ -6,7 +6,7 @@ with the tolerance. A package of several models has a folder of runs for each.
 
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Case:
     name: str
     tolerance: float
     must_be_refused: bool
+    checks: Sequence[Mapping[str, str]] = ()  # Of a random model, in place of equal answers.
 
     @property
     def package(self) -> Path:
@@ -40,6 +41,7 @@ class Case:
 
     def runner_options(self, folder: Path, answers: bool = True) -> list[str]:
         """What makes a runner do the runs of `folder`, and check them if `answers`."""
+        answers = answers and not self.checks
         options = ["--tolerance", str(self.tolerance)]
         roles = {"in": "--input"} | ({"out": "--expect"} if answers else {})
         for number in itertools.count():
@@ -58,7 +60,8 @@ def read_case(folder: Path) -> Case:
     facts = json.loads(described.read_text()) if described.exists() else {}
     about = facts.get("about", "")  # Cases for release 0.1.0 say it of steps on the CPU.
     refused = "Must be refused" in about and "on the CPU" not in about
-    return Case(folder, folder.name, facts.get("tolerance", DEFAULT_TOLERANCE), refused)
+    tolerance = facts.get("tolerance", DEFAULT_TOLERANCE)
+    return Case(folder, folder.name, tolerance, refused, facts.get("checks", ()))
 
 
 def _is_case(folder: Path) -> bool:
