@@ -9,7 +9,7 @@ work=$PWD/build/wheel
 rm -rf "$work"
 install_wheels "$tools/uv" uv
 uv() {
-  UV_NATIVE_TLS=1 "$tools/uv/bin/uv" --quiet "$@"
+  UV_SYSTEM_CERTS=1 "$tools/uv/bin/uv" --quiet "$@"
 }
 
 # check NAME REQUIREMENT TEST...
