@@ -81,10 +81,15 @@ TEAM_KERNEL determinant(Real *out_at, Real *logarithm_at, Real *a_at, Real *scra
   Real sum = logarithm ? team.group.sum(a.rows, [&](int k) { return log(fabs(work(k, k))); }) : 0;
   if (team.rank != 0)
     return;
+  int exponent = 0; // Kept apart, as a partial product may be far out of range.
 #pragma unroll 1
-  for (int k = 0; k < a.rows; k++)
-    product *= logarithm ? (work(k, k) > 0) - (work(k, k) < 0) : work(k, k);
-  out[0] = product;
+  for (int k = 0; k < a.rows; k++) {
+    int more = 0;
+    Real factor = logarithm ? (work(k, k) > 0) - (work(k, k) < 0) : work(k, k);
+    product = frexp(product * factor, &more);
+    exponent += more;
+  }
+  out[0] = ldexp(product, exponent);
   if (logarithm)
     logarithm[0] = sum;
 }

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Sweeps solutions, factorisations, functions of matrices, and distances."""
+"""Sweeps solutions, factorisations, functions of matrices, and distances.
+
+Matrices of 200 and 512, which are slow under a sanitizer, are left out with `--reference cpu`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -106,17 +109,17 @@ class Draw:
 
     def loose(self) -> float:
         """For results whose error grows with the size, as it does in LAPACK."""
-        return torch.finfo(self.dtype).eps * 20 * (4 + self.n)
+        return torch.finfo(self.dtype).eps * (100 + self.n)
 
 
 def add_solve(d: Draw) -> None:
     left = d.flag()
     b = d.s.pick(d.normal(d.n), d.right_side(), d.right_side()) if left else d.right_side(False)
-    d.call("_linalg_solve_ex", d.square(), b, results=1, left=left, check_errors=d.flag())
+    d.call("_linalg_solve_ex", d.square(), b, results=1, tolerance=d.loose(), left=left, check_errors=d.flag())
 
 
 def add_inverse(d: Draw) -> None:
-    d.call("linalg_inv_ex", d.square(), check_errors=d.flag())
+    d.call("linalg_inv_ex", d.square(), tolerance=d.loose(), check_errors=d.flag())
 
 
 def add_triangular(d: Draw) -> None:

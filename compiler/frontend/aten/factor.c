@@ -86,7 +86,7 @@ bool lower_slogdet(Builder *b, Call *call) {
   return build_determinant(b, call, true);
 }
 
-// (A, upper, check_errors) -> (factor, info)
+// (A, upper, check_errors) -> (factor, info). The older torch.cholesky(A, upper) always checks.
 bool lower_cholesky(Builder *b, Call *call) {
   const Tensor *a = call->args[0].tensor;
   if (!linalg_check_square(b, a))
@@ -98,8 +98,9 @@ bool lower_cholesky(Builder *b, Call *call) {
     factor = matrices_transposed(b, factor);
   }
   add_cholesky(b, (CholeskyOp){.factor = factor, .info = info, .a = a});
-  return !linalg_flag(call->args[2], false) ||
-         linalg_check_info(b, info, "torch.linalg.cholesky_ex");
+  bool is_older = equal(call->name, "cholesky");
+  return !linalg_flag(call->args[2], is_older) ||
+         linalg_check_info(b, info, is_older ? "torch.cholesky" : "torch.linalg.cholesky_ex");
 }
 
 // (A, hermitian, check_errors) -> (LD, pivots, info)

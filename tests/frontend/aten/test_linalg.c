@@ -78,6 +78,8 @@ static void a_failed_factorisation_fails_the_run_by_name(void **state) {
   assert_string_equal(f->selected.items[2].message,
                       "linalg.cholesky: a matrix is not positive-definite");
   assert_true(f->model.reads_scalars);
+  assert_true(LOWER(f, "cholesky", floats(f, "3 3"), integer(f, 1)));
+  assert_ops(f, "failures read check cholesky failures read check");
 }
 
 static void refusals_name_their_cause(void **state) {
