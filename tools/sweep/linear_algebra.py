@@ -115,7 +115,15 @@ class Draw:
 def add_solve(d: Draw) -> None:
     left = d.flag()
     b = d.s.pick(d.normal(d.n), d.right_side(), d.right_side()) if left else d.right_side(False)
-    d.call("_linalg_solve_ex", d.square(), b, results=1, tolerance=d.loose(), left=left, check_errors=d.flag())
+    d.call(
+        "_linalg_solve_ex",
+        d.square(),
+        b,
+        results=1,
+        tolerance=d.loose(),
+        left=left,
+        check_errors=d.flag(),
+    )
 
 
 def add_inverse(d: Draw) -> None:

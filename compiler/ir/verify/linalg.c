@@ -19,9 +19,10 @@ const char *verify_batches(const Op *op) {
   if (matrices->rank < 2 || (dtype != AOTP_FLOAT32 && dtype != AOTP_FLOAT64))
     return "it has no matrices of float32 or float64";
   for (TensorCursor at = {.op = op}; tensor_next(&at);) {
+    aotp_dtype given = at.tensor->dtype;
     bool counts =
         at.tensor == operand_named(op, "pivots") || at.tensor == operand_named(op, "info");
-    if (at.tensor->dtype != (counts ? AOTP_INT32 : dtype))
+    if (given != (counts ? AOTP_INT32 : dtype))
       return "its tensors differ in type";
     for (int dim = 0; at.tensor != scratch && dim < matrices->rank - 2; dim++)
       if (dim >= at.tensor->rank || !sizes_agree(at.tensor->shape[dim], matrices->shape[dim]))
