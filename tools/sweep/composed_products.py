@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sweeps convolution_backward, _addmm_activation and _mm_plus_mm."""
+"""Sweeps convolution_backward, _addmm_activation, _mm_plus_mm and the complex addmm and baddbmm."""
 
 import torch
 from convolutions import TF32_TOLERANCE, in_some_format
@@ -51,5 +51,23 @@ def add_matmuls(s: Sweep, dtype: torch.dtype) -> None:
     s.call("cuda__addmm_activation", "tttffir", arguments, [want], [want.to(dtype)], tolerance)
 
 
+def add_complex(s: Sweep, real: torch.dtype) -> None:
+    dtype = torch.complex128 if real == torch.float64 else torch.complex64
+    name, batch = s.pick(("addmm", []), ("baddbmm", [3]))
+    rows, depth, columns = (s.pick(1, 2, 7, 33) for _ in range(3))
+    shapes = (
+        s.pick([columns], [*batch, rows, columns]),
+        [*batch, rows, depth],
+        [*batch, depth, columns],
+    )
+    tensors = [s.tensor(shape, dtype) for shape in shapes]
+    factors = s.pick({}, {"beta": 0}, {"alpha": 0.5}, {"beta": 2 - 1j, "alpha": 3j})
+    if factors.get("beta") == 0:
+        tensors[0].fill_(torch.nan)
+    want = getattr(torch, name)(*(t.cpu().cdouble() for t in tensors), **factors)
+    layout = torch.empty(want.shape, dtype=dtype)
+    s.call(f"aten::{name}", "r", tensors, [want], [layout], keywords=factors)
+
+
 if __name__ == "__main__":
-    main(__doc__, lambda s: s.pick(add_gradients, add_matmuls)(s, s.pick(*FLOATS)))
+    main(__doc__, lambda s: s.pick(add_gradients, add_matmuls, add_complex)(s, s.pick(*FLOATS)))

@@ -306,11 +306,16 @@ def add_pinv(d: Draw) -> None:
     d.call("linalg_pinv.atol_rtol_tensor", a, **keywords, hermitian=hermitian)
 
 
+def exponential(a: Tensor) -> Tensor:
+    """Of a shifted matrix, as PyTorch's formula for small norms is good to only 1e-13."""
+    return torch.matrix_exp(a + 2 * torch.eye(a.shape[-1])) / math.exp(2)
+
+
 def add_function(d: Draw) -> None:
     name = d.s.pick("linalg_matrix_exp", "linalg_polar", "linalg_matrix_sqrth")
     if name == "linalg_matrix_exp" or not hasattr(aten, name):
         a = d.normal(d.n, d.n) * d.s.pick(0, 0.01, 1, 4) / math.sqrt(1 + d.n)
-        d.call("linalg_matrix_exp", a, tolerance=d.loose())
+        d.call("linalg_matrix_exp", a, reference=exponential, tolerance=d.loose())
     elif name == "linalg_polar":
         d.call(name, d.spectrum(d.n + d.s.pick(0, 3), d.n))
     else:

@@ -1,5 +1,6 @@
 // Products that are more than one matmul.
-#include "compiler/frontend/aten/lower.h"
+#include "compiler/frontend/aten/elementwise.h"
+#include "compiler/support/text.h"
 
 // inductor::_mm_plus_mm(out, a, b, c, d) = a b + c d
 bool lower_mm_plus_mm(Builder *b, Call *call) {
@@ -24,4 +25,23 @@ bool lower_addmm_activation(Builder *b, Call *call) {
     return false;
   add_activate(b, (ActivateOp){.values = out, .gelu = args[5].scalar});
   return true;
+}
+
+// addmm and baddbmm (self, mat1, mat2, beta, alpha). With a beta of 0, `self` is not read.
+bool lower_complex_addmm(Builder *b, Call *call) {
+  const Operand *args = call->args;
+  Call product = {.name = equal(call->name, "addmm") ? "mm" : "bmm", .args = {args[1], args[2]}};
+  if (!lower_complex_matmul(b, &product))
+    return false;
+  const Tensor *out = call->results[0] = product.results[0];
+  if (args[4].kind != OPERAND_NONE &&
+      !build_complex_function(b, "mul", out, out, build_number(b, args[4])))
+    return false;
+  Sym beta = args[3].scalar;
+  if (beta && sym_is_constant(beta) && (beta->is_float ? beta->real == 0 : beta->value == 0))
+    return true;
+  Call sum = {.name = "add_Tensor", .args = {operand_read(out), args[0], args[3]}, .arg_count = 3};
+  bool added = lowering_find(sum.name)->lower(b, &sum);
+  call->results[0] = sum.results[0];
+  return added;
 }
