@@ -5,7 +5,7 @@
 #include "runtime/ops/image.h"
 
 // As ATen numbers them.
-enum { AOTP_GRID_LINEAR, AOTP_GRID_NEAREST };
+enum { AOTP_GRID_LINEAR, AOTP_GRID_NEAREST, AOTP_GRID_CUBIC };
 enum { AOTP_GRID_ZEROS, AOTP_GRID_BORDER, AOTP_GRID_REFLECTION };
 
 typedef struct {

@@ -11,6 +11,7 @@ from pooling import random_images
 
 # torchvision computes in the tensor's own type, so float64 is no reference for it.
 OWN_TYPE_TOLERANCES = {torch.float16: 4e-3, torch.float32: 2e-5, torch.float64: 1e-12}
+HAS_TRICUBIC = torch.__version__ >= "2.16"
 
 
 def batch_of(s: Sweep, axes: int) -> torch.Tensor:
@@ -36,7 +37,7 @@ def add_grid_sample(s: Sweep) -> None:
         want = torch.grid_sampler(x.cpu().double(), grid.cpu().double(), 0, 0, True)
         s.call("aten::cudnn_grid_sampler", "r", [x, grid], [want], [want.to(x.dtype)])
         return
-    rest = [s.pick(0, 0, 1), s.pick(0, 1, 2), s.pick(False, True)]
+    rest = [s.pick(0, 1, 2 if HAS_TRICUBIC else 0), s.pick(0, 1, 2), s.pick(False, True)]
     want = torch.grid_sampler_3d(x.double(), grid.double(), *rest)
     s.call("cuda_grid_sampler_3d", "ttiiir", [x, grid, *rest], [want], [want.to(x.dtype)])
 

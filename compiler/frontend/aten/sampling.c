@@ -48,10 +48,9 @@ static bool grid_sample(Builder *b, Call *call, int rank, GridSampleOp op) {
       !build_require_equal(b, given->shape[rank - 1], sym_int(b->syms, rank - 2),
                            "the coordinates of a grid's point"))
     return false;
-  if (op.mode->min < AOTP_GRID_LINEAR || op.mode->max > AOTP_GRID_NEAREST ||
+  if (op.mode->min < AOTP_GRID_LINEAR || op.mode->max > AOTP_GRID_CUBIC ||
       op.padding->min < AOTP_GRID_ZEROS || op.padding->max > AOTP_GRID_REFLECTION)
-    return build_refuse(b, "the mode must be bilinear or nearest, and the padding zeros, border or "
-                           "reflection");
+    return build_refuse(b, "it has an unknown mode or padding_mode");
   Tensor *grid = tensor_clone(b->arena, given);
   grid->strides[1] = given->strides[rank - 1];
   grid->shape[1] = sym_int(b->syms, rank - 2);

@@ -1,6 +1,4 @@
 // unique in all its forms, and bincount.
-#include "compiler/frontend/aten/lower.h"
-#include "compiler/frontend/aten/copy.h"
 #include "compiler/frontend/aten/index.h"
 
 #define MAX_SORTED_COLUMNS 256 // Each costs a sort.

@@ -75,8 +75,8 @@ static void refusals_name_their_cause(void **state) {
                  "boxes and scores");
   assert_refused(f,
                  LOWER(f, "grid_sampler_3d", floats(f, "1 1 4 4 4"), floats(f, "1 2 2 2 3"),
-                       integer(f, 2), integer(f, 0), integer(f, 0)),
-                 "bilinear or nearest");
+                       integer(f, 3), integer(f, 0), integer(f, 0)),
+                 "unknown mode");
 }
 
 int main(void) {
