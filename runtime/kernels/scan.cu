@@ -31,6 +31,8 @@ __device__ __noinline__ Total combine(Total early, Total late, int dtype, int op
   if (!element_is_float(dtype)) {
     if (operation >= AOTP_SCAN_MAX)
       return replaces<int64_t>(early.bits, late.bits, operation) ? late : early;
+    if (operation == AOTP_SCAN_XOR)
+      return {early.bits ^ late.bits};
     return {operation == AOTP_SCAN_SUM ? early.bits + late.bits : early.bits * late.bits};
   }
   REAL a = real_from_bits<REAL>(early.bits, WIDE_FLOAT),

@@ -8,7 +8,14 @@
 #define AOTP_SCAN_SEGMENT 1024
 #define AOTP_SCAN_TOTAL_BYTES 16
 
-enum { AOTP_SCAN_SUM, AOTP_SCAN_PRODUCT, AOTP_SCAN_LOG_SUM_EXP, AOTP_SCAN_MAX, AOTP_SCAN_MIN };
+enum {
+  AOTP_SCAN_SUM,
+  AOTP_SCAN_PRODUCT,
+  AOTP_SCAN_XOR,
+  AOTP_SCAN_LOG_SUM_EXP,
+  AOTP_SCAN_MAX,
+  AOTP_SCAN_MIN
+};
 
 typedef struct {
   aotp_iterator rows;    // Of the input, the output and the indices.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sweeps scans, kthvalue, median, mode, histc and segment_reduce."""
+"""Sweeps scans, kthvalue, median, mode, histc, hash_tensor and segment_reduce."""
 
 import math
 
@@ -82,6 +82,13 @@ def add_histogram(s: Sweep) -> None:
     s.call("cuda_histc", "tiffr", [s.scattered(x), bins, *ends], [want], tolerance=0)
 
 
+def add_hash(s: Sweep) -> None:
+    x, dim = random_rows(s, s.pick(*FLOATS, *INTEGERS), 1, 7, 1500)
+    dims, keep = s.pick([], [dim], sorted({0, dim})), s.pick(False, True)
+    want = torch.hash_tensor(x.nan_to_num_(1), dims, keepdim=keep)
+    s.call("aten::hash_tensor", "r", [x, dims], [want], keywords={"keepdim": keep})
+
+
 def add_segments(s: Sweep) -> None:
     row = s.integers([s.pick(1, 4, 40)], 0, s.pick(2, 9))
     outer = s.pick([], [2], [2, 3])
@@ -104,7 +111,7 @@ def add_segments(s: Sweep) -> None:
 
 
 def add_call(s: Sweep) -> None:
-    s.pick(add_scan, add_scan, add_pick, add_pick, add_histogram, add_segments)(s)
+    s.pick(add_scan, add_scan, add_pick, add_pick, add_histogram, add_hash, add_segments)(s)
 
 
 if __name__ == "__main__":

@@ -46,20 +46,20 @@ class Detector(nn.Module):  # type: ignore[misc, unused-ignore]
         self.register_buffer("cells", torch.cat(cells).float())
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        from torchvision.ops import nms
+
         maps = [x := stage(x) for stage in self.stages][-3:]
         rows = [head(level)[0].flatten(1).t() for head, level in zip(self.heads, maps, strict=True)]
         raw, cells = torch.cat(rows).float(), self.cells.float()
         reach = (raw[:, :4].abs() / 16 + 3) * cells[:, 2:]
         boxes = torch.cat([cells[:, :2] - reach[:, :2], cells[:, :2] + reach[:, 2:]], 1)
         scores, labels = raw[:, 4:].max(1)
-        kept = torch.ops.torchvision.nms(boxes + labels[:, None] * 4096, scores, 0.5)
+        kept = nms(boxes + labels[:, None] * 4096, scores, 0.5)
         return boxes[kept], scores[kept], labels[kept]
 
 
 @case
 def detector_nms() -> Case:
     """A YOLO-sized detector in float16, with all its 8,400 candidates through NMS by class."""
-    import torchvision  # noqa: F401  (It registers its operators.)
-
     runs = [[(periodic(1, 3, SIDE, SIDE) * 3).round().clamp(-7, 7)] for _ in range(2)]
     return Case(call, runs, Detector(), dtype=torch.float16, options={})

@@ -92,6 +92,12 @@ bool lower_full(Builder *b, Call *call) {
   return call->results[0] && build_filled(b, call->results[0], *value);
 }
 
+// (size, dtype, pin_memory)
+bool lower_zeros(Builder *b, Call *call) {
+  call->results[0] = build_shaped(b, argument_dtype(&call->args[1], AOTP_FLOAT32), call->args);
+  return call->results[0] && build_fill(b, call->results[0], sym_int(b->syms, 0));
+}
+
 // ATen skips a vector of no elements, whatever the rank of the others.
 static bool is_skipped(const Tensor *tensor) {
   return !tensor || (tensor->rank == 1 && sym_is(tensor->shape[0], 0));

@@ -162,16 +162,6 @@ bool lower_clone_preserve_strides(Builder *b, Call *call) {
   return build_copy(b, span_of(b, call->results[0]), span_of(b, self));
 }
 
-// (size, dtype, pin_memory)
-bool lower_zeros(Builder *b, Call *call) {
-  const Operand *args = call->args;
-  if (args[0].count > AOTP_MAX_RANK)
-    return build_refuse(b, "a tensor has at most %d dimensions", AOTP_MAX_RANK);
-  aotp_dtype dtype = args[1].scalar ? (aotp_dtype)args[1].scalar->value : AOTP_FLOAT32;
-  call->results[0] = build_dense(b, dtype, (int)args[0].count, args[0].list, NULL);
-  return build_fill(b, call->results[0], sym_int(b->syms, 0));
-}
-
 // fill_(self, value) or zero_(self)
 bool lower_fill(Builder *b, Call *call) {
   Sym value = call->args[1].scalar;

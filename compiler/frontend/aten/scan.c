@@ -30,9 +30,7 @@ static bool scan(Builder *b, Call *call, aotp_dtype dtype, int operation) {
 // (self, dim, dtype). Integers widen unless a type is given.
 static aotp_dtype total_dtype(const Call *call) {
   aotp_dtype own = call->args[0].tensor->dtype;
-  if (call->args[2].scalar)
-    return (aotp_dtype)call->args[2].scalar->value;
-  return own < AOTP_FLOAT16 ? AOTP_INT64 : own;
+  return argument_dtype(&call->args[2], own < AOTP_FLOAT16 ? AOTP_INT64 : own);
 }
 
 bool lower_cumsum(Builder *b, Call *call) {

@@ -68,6 +68,14 @@ static void offsets_hold_one_more_than_the_segments(void **state) {
   assert_ops(f, "reduce_segments scan reduce_segments");
 }
 
+static void a_hash_scans_rows_that_end_in_a_zero(void **state) {
+  Fixture *f = *state;
+  assert_true(LOWER(f, "hash_tensor", floats(f, "4 n 3"), list(f, "0 2"), integer(f, 1), ABSENT));
+  assert_layout(f, f->call.results[0], "1 n 1", NULL);
+  assert_ops(f, "fill_integer convert scan copy");
+  assert_layout(f, op_convert(&f->program.run.items[1]).to, "4 n 3", "3 13 1");
+}
+
 static void refusals_name_their_cause(void **state) {
   Fixture *f = *state;
   assert_refused(f, kthvalue(f, floats(f, "4 5"), 6, 1, false), "k is larger");
@@ -87,6 +95,7 @@ int main(void) {
       LOWER_TEST(a_median_of_perhaps_nothing_starts_from_nan),
       LOWER_TEST(a_histogram_without_a_range_finds_it),
       LOWER_TEST(offsets_hold_one_more_than_the_segments),
+      LOWER_TEST(a_hash_scans_rows_that_end_in_a_zero),
       LOWER_TEST(refusals_name_their_cause),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
