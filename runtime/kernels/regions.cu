@@ -1,14 +1,19 @@
 // A thread for each bin of each region, computing in REAL. torchvision works out places in the
 // tensor's own type, which in float16 moves them visibly, so each step of that is rounded here too.
+// Sums are fused where its CUDA kernel fuses them, as a last bit can add a row of samples.
 #include "runtime/kernels/image.cuh"
 #include "runtime/ops/regions.h"
 
 #include <cfloat>
 
+__device__ inline REAL multiply_add(REAL a, REAL b, REAL c, int dtype) {
+  return dtype < AOTP_FLOAT32 ? real_round(real_round(a * b, dtype) + c, dtype) : fma(a, b, c);
+}
+
 // One axis of a bin.
 struct Axis {
   const aotp_regions_plan &plan;
-  REAL low, high; // The region's ends, in pixels.
+  REAL low, high; // The region's ends, in pixels, with their centres at whole numbers.
   int bin, bins, size;
 
   __device__ REAL rounded(REAL x) const { return real_round(x, plan.input.dtype); }
@@ -17,10 +22,13 @@ struct Axis {
 __device__ inline Axis axis_of(const char *regions, const aotp_regions_plan &plan, int64_t region,
                                int dim, int bin) {
   int column = 1 + AOTP_WIDTH - dim, dtype = plan.input.dtype;
-  REAL scale = real_round(plan.scale, dtype);
+  auto end = [&](int at) {
+    return multiply_add(image_load(regions, plan.regions, {region, at}),
+                        real_round(plan.scale, dtype), plan.aligned ? -0.5 : 0, dtype);
+  };
   return {plan,
-          real_round(image_load(regions, plan.regions, {region, column}) * scale, dtype),
-          real_round(image_load(regions, plan.regions, {region, column + 2}) * scale, dtype),
+          end(column),
+          end(column + 2),
           bin,
           int(plan.out.sizes[dim]),
           int(plan.input.sizes[dim])};
@@ -32,10 +40,9 @@ struct Samples {
   int count;
 
   __device__ explicit Samples(const Axis &of) : axis(of) {
-    REAL shift = axis.plan.aligned ? 0.5 : 0, low = axis.rounded(axis.low - shift);
-    REAL length = axis.rounded(axis.rounded(axis.high - shift) - low);
+    REAL length = axis.rounded(axis.high - axis.low);
     width = axis.rounded((axis.plan.aligned ? length : fmax(length, REAL(1))) / axis.bins);
-    start = axis.rounded(low + axis.rounded(axis.bin * width));
+    start = multiply_add(axis.bin, width, axis.low, axis.plan.input.dtype);
     count = axis.plan.samples > 0 ? int(axis.plan.samples) : int(ceil(width));
   }
 

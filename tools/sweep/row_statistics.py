@@ -25,6 +25,8 @@ def add_scan(s: Sweep) -> None:
     if name in ("cummax", "cummin"):
         s.call("cuda_" + name, "tirr", [x, dim], getattr(x, name)(dim), tolerance=0)
         return
+    if name == "cumsum" and dtype == torch.float16:
+        x.div_(16)  # So that no total overflows.
     if name == "cumprod" and dtype.is_floating_point:
         x.sin_().div_(1000).add_(1)
     want = getattr(x.double() if dtype.is_floating_point else x, name)(dim)

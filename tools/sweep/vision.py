@@ -49,9 +49,9 @@ def add_torchvision(s: Sweep, name: str, *arguments: Any) -> None:
     s.call("torchvision::" + name, "r" * len(want), arguments, want, tolerance=tolerance)
 
 
-def random_boxes(s: Sweep, count: int, extent: int, side: int) -> torch.Tensor:
+def random_boxes(s: Sweep, count: int, extent: int, side: int, ties: bool = True) -> torch.Tensor:
     """Some hang over the edge, and a few are empty or inverted. Whole numbers make ties."""
-    grain = s.pick(1, 997)
+    grain = s.pick(1 if ties else 997, 997)
     corner = s.integers([count, 2], -side // 3 * grain, extent * grain).double()
     return torch.cat([corner, corner + s.integers([count, 2], -1, side * grain)], 1) / grain
 
@@ -62,7 +62,9 @@ def add_regions(s: Sweep) -> None:
     channels = s.pick(1, 3) * (math.prod(bins) if name.startswith("ps") else 1)
     x = s.tensor([s.pick(1, 3), channels, s.pick(1, 9, 20), s.pick(6, 17)], dtype)
     count = s.pick(0, 1, 6, 40)
-    regions = torch.cat([s.integers([count, 1], 0, len(x)), random_boxes(s, count, 30, 24)], 1)
+    # At a tie, the CPU may take other samples than the GPU, which fuses its sums.
+    boxes = random_boxes(s, count, 30, 24, x.is_cuda or name.endswith("pool"))
+    regions = torch.cat([s.integers([count, 1], 0, len(x)), boxes], 1)
     rest = [s.pick(-1, 0, 1, 2)] if name.endswith("align") else []
     rest += [s.pick(False, True)] if name == "roi_align" else []
     add_torchvision(
