@@ -1,4 +1,4 @@
-"""A detector at its real size, with torchvision's non-maximum suppression."""
+"""Models with torchvision's operators."""
 
 import math
 from itertools import pairwise
@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from case import Case, call, case
 from torch import Tensor, nn
+from torch.export import Dim
 from weights import periodic
 
 WIDTHS = (3, 16, 32, 64, 128, 256)
@@ -63,3 +64,30 @@ def detector_nms() -> Case:
     """A YOLO-sized detector in float16, with all its 8,400 candidates through NMS by class."""
     runs = [[(periodic(1, 3, SIDE, SIDE) * 3).round().clamp(-7, 7)] for _ in range(2)]
     return Case(call, runs, Detector(), dtype=torch.float16, options={})
+
+
+@case
+def detection_operators() -> Case:
+    """The RoI poolings, a deformable convolution, a warped volume and statistics, at any size."""
+    from torchvision import ops
+
+    def forward(net: nn.Module, x: Tensor, corners: Tensor) -> tuple[Tensor, ...]:
+        regions = torch.cat([corners[:, :1] * 0, corners, corners * 2 + 3], 1)
+        volume, rows = x[:, None], x.flatten(1)
+        return (
+            ops.roi_pool(x, regions, 2),
+            ops.ps_roi_align(x, regions, 2),
+            ops.ps_roi_pool(x, regions, 2),
+            net(x, x[:, :2].repeat(1, 9, 1, 1)),
+            torch.grid_sampler_3d(volume, volume[..., :3], 0, 2, False),
+            *rows.median(1),
+            *rows.kthvalue(3, 1),
+            rows.nanmedian(),
+            corners.floor().histc(16, 0, 16),
+        )
+
+    sizes = ((2, 9, 11, 5), (1, 20, 7, 1), (3, 8, 16, 12))
+    runs = [[torch.randn(n, 8, h, w), torch.rand(k, 2) * 6] for n, h, w, k in sizes]
+    images = {0: Dim.DYNAMIC(max=4), 2: Dim.DYNAMIC(max=32), 3: Dim.DYNAMIC(min=4, max=32)}
+    net = ops.DeformConv2d(8, 6, 3, padding=1, groups=2)
+    return Case(forward, runs, net, (images, {0: Dim.DYNAMIC(max=50)}))
