@@ -25,6 +25,7 @@ typedef struct Buffer {
   struct Buffer *reuses;
   struct Buffer *merged; // It became this buffer: see buffer_resolve.
   bool is_pool;     // The wrapper places tensors in it by offset, so its reuses must stay in it.
+  bool from_cpu;    // PyTorch would have kept it on the CPU.
   bool touched;     // By an op so far.
   bool is_internal; // An ATen fallback made it, and must write it before it is read.
   bool is_number;   // It holds a Python number, which counts least in type promotion.

@@ -79,6 +79,7 @@ static bool constant_declare(Interpreter *in, size_t index) {
       constant->folded ? tensor_span_bytes(syms, tensor) : sym_int(syms, constant->storage_bytes);
   tensor->buffer = program_add_buffer(in->program, constant->name, BUFFER_WEIGHT, bytes);
   tensor->buffer->index = index;
+  tensor->buffer->from_cpu = constant->on_cpu;
   tensor->buffer->made_as = tensor;
   in->constants[index] = value_tensor(tensor);
 

@@ -33,6 +33,29 @@ static bool step_find(Interpreter *in, const Expr *call, CpuStep *step) {
               call->name);
 }
 
+// Lowerings lay results out as ATen does on a GPU. Convolutions, pools, FFTs and the SVD are among
+// those that differ on the CPU; these do not.
+static bool has_one_layout(const char *name) {
+  static const char *const starts[] = {
+      "sort",      "topk",  "cum",    "nonzero", "masked_select", "repeat",
+      "index",     "rand",  "view",   "reshape", "permute",       "squeeze",
+      "unsqueeze", "slice", "select", "clone",   "linalg_",       "_linalg_solve"};
+  for (size_t i = 0; i < COUNT(starts); i++)
+    if (starts_with(name, starts[i]))
+      return true;
+  return false;
+}
+
+bool cpu_result_check(Interpreter *in, const char *name, const Tensor *result) {
+  result->buffer->from_cpu = true;
+  return result->rank < 2 || has_one_layout(name) ||
+         strstr(in->wrapper->source->text.data, "assert_size_stride(") ||
+         build_refuse(&in->b,
+                      "it runs on the CPU, and the package does not state the layout of its "
+                      "results there; keep its tensors on the GPU, or export with PyTorch "
+                      "2.13 or later");
+}
+
 bool cpu_step_call(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)result;
   Operand *arguments = NEW_ARRAY(in->arena, Operand, call->count);

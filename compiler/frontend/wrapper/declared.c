@@ -60,6 +60,7 @@ static bool field_read(Wrapper *wrapper, DeclaredConstant *constant, const Expr 
     if (constant->folded || expr_is(value, EXPR_NAME, "false"))
       return true;
   }
+  constant->on_cpu |= expr_is(value, EXPR_NAME, "cached_torch_device_type_cpu");
   // Parameter or buffer, CPU or GPU: all go to the GPU, and the ops tell which are state.
   if (equal(name, "type") || equal(name, "device_type") ||
       (equal(name, "layout") && expr_is(value, EXPR_NAME, "cached_torch_layout_strided")))

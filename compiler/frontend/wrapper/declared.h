@@ -22,7 +22,7 @@ typedef struct {
   int64_t shape[AOTP_MAX_RANK], strides[AOTP_MAX_RANK];
   int64_t offset; // In elements, within its storage.
   int64_t storage_bytes;
-  bool folded;
+  bool folded, on_cpu;
 } DeclaredConstant;
 
 typedef struct {
@@ -32,6 +32,7 @@ typedef struct {
   int rank;
   int64_t shape[AOTP_MAX_RANK], strides[AOTP_MAX_RANK]; // UNSTATED where they are symbolic.
   int64_t min[AOTP_MAX_RANK], max[AOTP_MAX_RANK];       // UNSTATED and INT64_MAX without a bound.
+  bool on_cpu;
 } DeclaredInput;
 
 typedef struct {

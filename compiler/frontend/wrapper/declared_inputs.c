@@ -78,6 +78,8 @@ static bool condition_read(Check *check, const Stmt *stmt) {
 }
 
 static bool statement_read(Check *check, const Stmt *stmt) {
+  check->input->on_cpu |= expr_is(stmt->expr, EXPR_INTEGER, NULL) && stmt->expr->integer == 0 &&
+                          stmt->name && ends_with(stmt->name, "_expected_device_type");
   if (stmt->kind == STMT_DECLARE)
     return declaration_read(check, stmt);
   if (stmt->kind == STMT_IF)

@@ -115,6 +115,11 @@ static bool call_lower(Interpreter *in, const Expr *expr, const char *callee, co
   in->b.callee = callee;
   in->b.label = in->b.label && *in->b.label ? in->b.label : call->name;
   bool ok = inputs_finish(in) && row->lower(&in->b, call);
+  const Tensor *first = call->args[0].tensor; // A scalar on the CPU may join a call on a GPU.
+  bool on_cpu = starts_with(callee, "aoti_torch_cpu_") ||
+                (first && first->rank > 0 && first->buffer->from_cpu);
+  for (size_t i = 0; ok && on_cpu && i < call->result_count; i++)
+    ok = !call->results[i] || cpu_result_check(in, call->name, call->results[i]);
   in->b.callee = NULL;
   for (size_t i = 0; ok && i < call->result_count; i++) {
     Value value = value_tensor(call->results[i]);

@@ -59,6 +59,7 @@ bool inputs_declare(Interpreter *in) {
     tensor->buffer = program_add_buffer(in->program, arena_format(in->arena, "input%zu", i),
                                         BUFFER_INPUT, tensor_span_bytes(in->syms, tensor));
     tensor->buffer->index = i;
+    tensor->buffer->from_cpu = declared->on_cpu;
     tensor->buffer->made_as = tensor;
     in->input_values[i] = value_tensor(tensor);
     PUSH(in->arena, &in->program->inputs, tensor);

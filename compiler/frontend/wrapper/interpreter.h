@@ -192,6 +192,8 @@ bool tensor_move(Interpreter *in, const Tensor *to, const Tensor *from, size_t f
 
 Builtin kernel_load, kernel_launch, launcher_call, fallback_call, fallback_call_proxied;
 Builtin cpu_step_call;
+// For a result of the ATen operator `name`, which PyTorch would have run on the CPU.
+bool cpu_result_check(Interpreter *in, const char *name, const Tensor *result);
 // A name for the module of that kernel, which no other has.
 const char *module_name(Interpreter *in, const char *kernel);
 // A kernel's LazyKernelCompileResult, and `member` of it.

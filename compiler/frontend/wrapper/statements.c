@@ -17,6 +17,7 @@ static void reuse_note(Interpreter *in, Value *value) {
   Tensor *tensor = build_strided(&in->b, value->tensor);
   Buffer *buffer = tensor->buffer;
   buffer->reuses = old;
+  buffer->from_cpu = old->from_cpu;
   // Padding after the last element is there for a kernel to touch.
   if (old->size_bytes != tensor_span_bytes(in->syms, old->made_as))
     buffer->size_bytes = old->size_bytes;

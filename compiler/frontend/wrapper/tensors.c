@@ -61,6 +61,7 @@ bool tensor_empty(Interpreter *in, const Expr *call, const Value *args, Value *r
   if (args[5].kind != VALUE_OPAQUE)
     return fail(in, call->operands[5]->at, "unsupported tensor on a second GPU; export on one");
   const Tensor *tensor = build_strided(&in->b, &layout);
+  tensor->buffer->from_cpu = expr_is(call->operands[4], EXPR_NAME, "cached_torch_device_type_cpu");
   return size_limit(in, tensor) && build_require_inside(&in->b, tensor) &&
          result_set(in, call, args, value_tensor(tensor));
 }

@@ -30,6 +30,20 @@ class Installed(h.ProjectCase):
         shutil.rmtree(source)
         self.assertIn("did not package", h.configure(example, build, fails=True))
 
+    def test_passes_on_operators_and_watches_them(self):
+        app, build = self.work / "with operators", self.work / "operators-build"
+        operators = shutil.copytree(h.ROOT / "examples/operator/operators", app / "ops")
+        for name, data in h.torch_package(h.wrapper("reuse")).items():
+            (app / "net" / name).parent.mkdir(parents=True, exist_ok=True)
+            (app / "net" / name).write_bytes(data)
+        (app / "CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.22)
+            project(app C)
+            find_package(aoti-package REQUIRED)
+            aoti_package_add(net PACKAGE net OPERATORS ops)""")
+        h.configure(app, build, f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        (operators / "operators.json").write_text("[")
+        self.assertIn("operators.json:1:", h.configure(app, build, fails=True))
+
     def test_manual_has_every_option(self):
         manual = (self.prefix / "share/man/man1/aoti-package.1").read_text().replace("\\-", "-")
         options = set(re.findall(r"--[a-z-]+", h.run(self.prefix / "bin/aoti-package", "--help")))

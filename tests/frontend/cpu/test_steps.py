@@ -115,6 +115,25 @@ class Steps(WrapperCase):
                 self.write_step(loop(statement))
                 self.assertRegex(self.refusal(), rf"w.wrapper.cpp:\d+:.*step on the CPU: .*{cause}")
 
+    def test_a_call_on_the_cpu_needs_a_layout_that_is_known(self):
+        def write_call(call, device="cpu"):
+            made = f"""const int64_t sizes[] = {{1, 8, 8}}; const int64_t strides[] = {{64, 8, 1}};
+                const int64_t pair[] = {{2, 2}}; AtenTensorHandle image, a, b;
+                aoti_torch_empty_strided(3, sizes, strides, cached_torch_dtype_float32,
+                    cached_torch_device_type_{device}, this->device_idx_, &image);"""
+            self.write(self.changed(wrapper("reuse"), CALL, made + call + CALL))
+
+        pool = "aoti_torch_cuda__adaptive_avg_pool2d(image, pair, 2, &a);"
+        write_call("aoti_torch_cpu_topk(image, 5L, -1L, 0, 1, &a, &b);")
+        self.assertIn("aotp_sort(", self.steps())
+        write_call(pool, "cuda")
+        self.steps()
+        for call in [pool, pool.replace("cuda", "cpu")]:
+            write_call(call)
+            self.assertIn("does not state the layout", self.refusal())
+            write_call(call + 'assert_size_stride(a, {1L, 2L, 2L}, {4L, 2L, 1L}, "pool");')
+            self.steps()
+
     def test_a_model_for_the_cpu_is_refused(self):
         include = "#include <torch/csrc/inductor/aoti_include/{}.h>\n"
         self.write(include.format("cpu") + wrapper("reuse"))

@@ -146,6 +146,14 @@ class Export(ExportCase):
             number = next(i for i, line in enumerate(lines, 1) if line.strip().startswith(code))
             self.assertRegex(str(caught.exception), rf"{operator}.*\n.*test_export.py:{number}: ")
         self.assertFalse((self.root / "project").exists())
+        self.assertIn("void operator_tests_twice(aotp_run *run", str(caught.exception))
+
+    def test_the_example_with_an_operator_of_its_own(self):
+        script, project = h.ROOT / "examples/operator/export.py", self.root / "project"
+        h.run(sys.executable, script, project, "90")
+        steps = (project / "models/controller/src/steps.c").read_text()
+        self.assertIn("operator_example_dead_zone(run, ", steps)
+        self.assertTrue((project / "models/controller/src/operators/dead_zone.c").is_file())
 
 
 if __name__ == "__main__":
