@@ -70,3 +70,19 @@ bool lower_grouped_mm(Builder *b, Call *call) {
   add_grouped_matmul(b, g);
   return true;
 }
+
+// (input, weight, offs): what transformers calls in its place, for types other than bfloat16. The
+// result is dense.
+bool lower_grouped_mm_fallback(Builder *b, Call *call) {
+  const Tensor *rows = call->args[0].tensor, *weight = call->args[1].tensor;
+  const Operand args[5] = {call->args[0], call->args[1], call->args[2]};
+  if (!argument_rank(b, rows, 2, "the input") || !argument_rank(b, weight, 3, "the weight") ||
+      !check_arguments(b, args))
+    return false;
+  call->results[0] =
+      build_dense(b, rows->dtype, 2, (Sym[]){rows->shape[0], weight->shape[2]}, NULL);
+  add_grouped_matmul(
+      b,
+      (GroupedMatmulOp){.out = call->results[0], .a = rows, .b = weight, .ends = args[2].tensor});
+  return true;
+}

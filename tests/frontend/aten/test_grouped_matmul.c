@@ -26,6 +26,14 @@ static void groups_of_rows_take_weights_as_they_lie(void **state) {
   assert_ops(f, "grouped_matmul grouped_matmul");
 }
 
+static void the_fallback_of_transformers_has_dense_rows(void **state) {
+  Fixture *f = *state;
+  assert_true(LOWER(f, "transformers::grouped_mm_fallback", half(f, "n 32", NULL),
+                    half(f, "4 32 13", "416 1 32"), ends(f, "4")));
+  assert_layout(f, f->call.results[0], "n 13", NULL);
+  assert_ops(f, "grouped_matmul");
+}
+
 static void groups_of_columns_are_transposed(void **state) {
   Fixture *f = *state;
   assert_true(grouped(f, half(f, "4 5 32", NULL), half(f, "32 20", "1 32"), ends(f, "4")));
@@ -67,6 +75,7 @@ static void refusals_name_their_cause(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       LOWER_TEST(groups_of_rows_take_weights_as_they_lie),
+      LOWER_TEST(the_fallback_of_transformers_has_dense_rows),
       LOWER_TEST(groups_of_columns_are_transposed),
       LOWER_TEST(groups_of_depth_are_dense_along_it),
       LOWER_TEST(two_batches_are_a_matmul),
