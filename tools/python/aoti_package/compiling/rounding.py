@@ -111,6 +111,8 @@ class Eager(private.dispatch_mode):  # type: ignore[misc, name-defined, unused-i
             return self._shaken(wide, TF32_EPSILON) if in_tf32 else wide
 
         def narrow(value: Any) -> Any:
+            if isinstance(value, Tensor) and value.dtype == WIDER[dtype].to_complex():
+                return torch.complex(narrow(value.real), narrow(value.imag))  # As an FFT gives.
             if not isinstance(value, Tensor) or value.dtype != WIDER[dtype]:
                 return value
             rounded = value.to(dtype)
