@@ -187,6 +187,23 @@ __device__ inline void point_store(const aotp_fft_pass &p, char *to, int64_t sta
     *reinterpret_cast<Complex *>(at) = z;
 }
 
+__device__ inline Complex pair_load(const aotp_fft_pass &p, const char *row, int n) {
+  const char *even = row + 2 * n * p.row.stride_bytes[1];
+  return {real_load<Real>(even, p.input_dtype),
+          real_load<Real>(even + p.row.stride_bytes[1], p.input_dtype)};
+}
+
+// Parts the spectra of a row's even and odd elements, and joins them by one more butterfly.
+__device__ inline void pair_store(const aotp_fft_pass &p, char *row, const Complex *points, int n,
+                                  Complex turn, Real scale) {
+  Complex z = points[n], mirror = conjugate(points[n ? p.radix - n : 0]);
+  Complex even = z + mirror, odd = over_i(z - mirror) * turn;
+  *reinterpret_cast<Complex *>(row + n * p.row.stride_bytes[0]) = (even + odd) * (scale / 2);
+  if (n == 0)
+    *reinterpret_cast<Complex *>(row + p.radix * p.row.stride_bytes[0]) =
+        (even - odd) * (scale / 2);
+}
+
 // Calls visit(butterfly of the block, r, j, k) for each point, in the order that suits global
 // memory.
 template <typename Visit>
@@ -209,12 +226,12 @@ extern "C" __global__ void __launch_bounds__(AOTP_FFT_THREADS)
   Complex *roots = reinterpret_cast<Complex *>(starts + p.per_block);
   int64_t first = int64_t(blockIdx.x) * p.per_block;
   int pitch = p.radix | 1, per_row = int(p.padded) / p.radix, done = p.done;
-  Block b = {roots + p.radix, roots + p.radix + p.per_block * pitch,
-             roots,           int(min(int64_t(p.per_block), p.butterflies - first)),
-             p.radix,         pitch};
+  Complex *points = roots + (p.radix << p.is_paired), *half_roots = roots + p.radix;
+  int count = min(int64_t(p.per_block), p.butterflies - first);
+  Block b = {points, points + p.per_block * pitch, roots, count, p.radix, pitch};
 
-  for (int i = threadIdx.x; i < p.radix; i += AOTP_FFT_THREADS)
-    roots[i] = root(i, p.radix);
+  for (int i = threadIdx.x; i < p.radix << p.is_paired; i += AOTP_FFT_THREADS)
+    roots[i] = i < p.radix ? root(i, p.radix) : root(i - p.radix, 2 * p.radix);
   if (threadIdx.x < b.count) {
     int64_t row = (first + threadIdx.x) / per_row;
     Offsets at = iterator_offsets(p.rows, row);
@@ -226,14 +243,18 @@ extern "C" __global__ void __launch_bounds__(AOTP_FFT_THREADS)
 
   int first_j = per_row > 1 ? first % per_row : 0;
   points_visit(p, b, first_j, p.loads_across, [&](int fft, int r, int j, int k) {
-    Complex z = point_load(p, from, starts[fft].from, j + r * per_row);
+    Complex z = p.is_paired ? pair_load(p, from + starts[fft].from, r)
+                            : point_load(p, from, starts[fft].from, j + r * per_row);
     b.from[fft * pitch + r] = done > 1 ? z * root(r * k, done * p.radix) : z;
   });
   __syncthreads();
   stages(b);
   Real scale = p.scale;
   points_visit(p, b, first_j, p.stores_across, [&](int fft, int r, int j, int k) {
-    point_store(p, to, starts[fft].to, (j - k) * p.radix + k + r * done, b.from[fft * pitch + r],
-                scale);
+    if (p.is_paired)
+      pair_store(p, to + starts[fft].to, b.from + fft * pitch, r, half_roots[r], scale);
+    else
+      point_store(p, to, starts[fft].to, (j - k) * p.radix + k + r * done, b.from[fft * pitch + r],
+                  scale);
   });
 }

@@ -38,7 +38,8 @@ static void pass_launch(Transform *t) {
   bool is_whole = pass->radix == pass->padded;
   pass->loads_across = !is_whole || (pass->source == AOTP_FFT_SIGNAL && rows_lie_closer(pass, 1));
   pass->stores_across = is_whole ? pass->is_last && rows_lie_closer(pass, 0) : pass->done > 1;
-  int64_t points = 2 * (int64_t)pass->per_block * (pass->radix | 1) + pass->radix;
+  int64_t points =
+      2 * (int64_t)pass->per_block * (pass->radix | 1) + (pass->radix << pass->is_paired);
   aotp_launch_shape shape = {
       {aotp_ceil_div(pass->butterflies, pass->per_block), 1, 1},
       {AOTP_FFT_THREADS, 1, 1},
@@ -94,6 +95,10 @@ void aotp_fft(aotp_run *run, size_t kernel, const aotp_view *out, const aotp_vie
     t.halves[1] = scratch->data + (aotp_ptr)aotp_stride_bytes(scratch, 0);
   }
   if (t.pass.padded == length) {
+    t.pass.is_paired = input->dtype < AOTP_COMPLEX64 && length % 2 == 0 && !is_inverse &&
+                       out->shape[d] == length / 2 + 1 &&
+                       length * t.point_bytes <= AOTP_FFT_BLOCK_BYTES;
+    t.pass.padded >>= t.pass.is_paired;
     passes_launch(&t, rows, AOTP_FFT_SIGNAL, true);
     return;
   }

@@ -31,7 +31,9 @@ typedef struct {
   double scale;
   int32_t radix, per_block;
   int32_t out_dtype, input_dtype;
-  int32_t source, is_last, is_inverse;
+  int32_t source, is_last;
+  int16_t is_inverse;
+  int16_t is_paired; // A real row is read as half as many complex points, in one pass.
   int16_t loads_across, stores_across; // Neighbouring threads take neighbouring butterflies.
 } aotp_fft_pass;
 

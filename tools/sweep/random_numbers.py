@@ -96,7 +96,7 @@ def add_case(s: Sweep, name: str, arguments: list[Any], keywords: dict[str, Any]
 def execute(s: Sweep, folder: Path, sanitize: list[str]) -> Iterator[str]:
     def runs(seed: int, count: int) -> list[list[torch.Tensor]]:
         paths = [folder / f"out{i}.safetensors" for i in range(count)]
-        words = [word for path in paths for word in (*runner[1:], "--output", path)]
+        words = [word for path in paths for word in (*runner[1:], "--output", str(path))]
         run(runner[0], "--seed", str(seed), *words)
         files = [load_file(path) for path in paths]
         return [[file[f"output{i}"].clone() for i in range(len(file))] for file in files]

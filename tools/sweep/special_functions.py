@@ -10,7 +10,7 @@ from harness import FLOATS, INTEGERS, Sweep, main
 EDGES = [0.0, -0.0, 1.0, -1.0, -2.0, 0.5, math.inf, math.nan]
 POSITIVE = [(1e-12, 1e-11), (1e-3, 0.01), (0.1, 1), (1, 3), (3, 30), (30, 40)]
 ANY = [*POSITIVE, (-1, 0), (-9, -1), (-30, -9)]
-UNARY = {
+UNARY: dict[str, list[Any]] = {
     "digamma": [*ANY, (1e5, 1e6)],
     "special_ndtri": [(0, 1), (1e-30, 1e-29), (-1, 2)],
     "special_log_ndtr": [(-3, 3), (3, 6), (-200, -3)],
@@ -55,7 +55,7 @@ def add_unary(s: Sweep, shape: list[int], dtype: torch.dtype) -> None:
         add(s, name, s.integers(shape, -2, 9, torch.int32))
     else:
         dtype = s.pick(dtype, dtype, *FLOATS)
-        add(s, name, between(s, shape, dtype, *s.pick(*UNARY[name])))
+        add(s, name, between(s, shape, dtype, *s.random.choice(UNARY[name])))
 
 
 def add_gamma(s: Sweep, shape: list[int], dtype: torch.dtype) -> None:

@@ -4,6 +4,8 @@
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
+#include <assert.h>
+
 #define MAX_OPERANDS 3
 
 typedef enum {
@@ -168,6 +170,7 @@ bool lower_function(Builder *b, Call *call) {
   const Function *row = functions;
   while (!equal(row->name, call->name))
     row++;
+  assert(call->arg_count > 0 && call->arg_count <= MAX_OPERANDS);
   const Tensor *operands[MAX_OPERANDS] = {0};
   for (size_t i = 0; i < call->arg_count; i++) {
     // Only `alpha` is optional, and it is 1 by default.

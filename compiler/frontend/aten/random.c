@@ -140,9 +140,10 @@ bool lower_distribution(Builder *b, Call *call) {
 bool lower_distribution_of(Builder *b, Call *call) {
   const Tensor *first = build_number(b, call->args[0]);
   const Tensor *second = call->arg_count > 1 ? build_number(b, call->args[1]) : NULL;
-  Tensor shape = call->args[0].tensor ? *first : *second;
-  shape_include(&shape, second ? second : first);
-  aotp_dtype dtype = (call->args[0].tensor ? first : second)->dtype;
+  Tensor shape = *first;
+  if (second)
+    shape_include(&shape, second);
+  aotp_dtype dtype = (second && !call->args[0].tensor ? second : first)->dtype;
   call->results[0] = build_dense(b, dtype, shape.rank, shape.shape, NULL);
   bool is_gamma = equal(call->name, "_standard_gamma");
   return build_draw(b, is_gamma ? "gamma" : distribution_of(b, call), call->results[0], first,

@@ -185,7 +185,8 @@ static void only_a_long_scan_finds_totals_first(void **state) {
   assert_int_equal(run.launches[2].shape.grid[0], 8 * 2 * 32 / AOTP_ITERATOR_THREADS);
 }
 
-static void assert_radices(aotp_dtype dtype, int64_t length, const int32_t *radices) {
+static void assert_radices(aotp_dtype dtype, int64_t length,
+                           const int32_t radices[MOST_LAUNCHES + 1]) {
   aotp_run run = {0};
   aotp_view rows = dense(dtype, 1, 1, 3000, length);
   aotp_fft(&run, FIRST_KERNEL, &rows, &rows, &rows, 3, length, 0, 1);
@@ -199,13 +200,13 @@ static void assert_radices(aotp_dtype dtype, int64_t length, const int32_t *radi
 
 static void an_fft_takes_as_few_passes_as_fit(void **state) {
   (void)state;
-  assert_radices(AOTP_COMPLEX64, 400, (int32_t[]){400, 0});
-  assert_radices(AOTP_COMPLEX64, 2048, (int32_t[]){2048, 0});
-  assert_radices(AOTP_COMPLEX128, 2048, (int32_t[]){256, 8, 0});
-  assert_radices(AOTP_COMPLEX64, 48000, (int32_t[]){250, 192, 0});
-  assert_radices(AOTP_COMPLEX64, 131, (int32_t[]){512, 512, 0});
+  assert_radices(AOTP_COMPLEX64, 400, (int32_t[MOST_LAUNCHES + 1]){400, 0});
+  assert_radices(AOTP_COMPLEX64, 2048, (int32_t[MOST_LAUNCHES + 1]){2048, 0});
+  assert_radices(AOTP_COMPLEX128, 2048, (int32_t[MOST_LAUNCHES + 1]){256, 8, 0});
+  assert_radices(AOTP_COMPLEX64, 48000, (int32_t[MOST_LAUNCHES + 1]){250, 192, 0});
+  assert_radices(AOTP_COMPLEX64, 131, (int32_t[MOST_LAUNCHES + 1]){512, 512, 0});
   for (int32_t length = 1; length <= AOTP_FFT_MAX_PRIME; length++)
-    assert_radices(AOTP_COMPLEX128, length, (int32_t[]){length, 0});
+    assert_radices(AOTP_COMPLEX128, length, (int32_t[MOST_LAUNCHES + 1]){length, 0});
 }
 
 static void a_draw_of_several_blocks_is_counted_afterwards(void **state) {
