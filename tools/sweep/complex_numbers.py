@@ -129,6 +129,7 @@ def add_copy(s: Sweep, z: torch.Tensor) -> None:
 
 
 def add_call(s: Sweep) -> None:
+    s.device = "cpu"  # On a GPU, PyTorch compiles each complex function when it is first called.
     shape = [s.pick(1, 2, 4, 9) for _ in range(s.pick(1, 2, 3, 4))]
     z = s.tensor(shape, s.pick(torch.complex64, torch.complex64, torch.complex128))
     s.pick(add_unary, add_binary, add_reduction, add_view, add_copy)(s, z)

@@ -2,6 +2,7 @@
 """Sweeps FFTs, real and complex, and the window functions."""
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -15,10 +16,10 @@ LONG = [49, 64, 127, 143, 400, 1000, 1024, 2048, 131, 262, 521, 1031, 4096, 3000
 
 
 def layout_on_gpu(name: str, x: torch.Tensor, *arguments: Any) -> torch.Tensor:
-    """The strides that later kernels assume: those of the meta function for CUDA."""
-    with FakeTensorMode():
-        fake = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="cuda")
-        result = getattr(aten, name)(fake, *arguments)
+    """cuFFT's result, or else that of its meta function, which is right from PyTorch 2.13 on."""
+    with nullcontext() if x.is_cuda else FakeTensorMode():
+        like = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="cuda")
+        result = getattr(aten, name)(like, *arguments)
     return torch.empty_strided(result.shape, result.stride(), dtype=result.dtype, device="meta")
 
 
@@ -61,6 +62,9 @@ def add_window(s: Sweep) -> None:
 
 
 def add_call(s: Sweep) -> None:
+    if not s.wrapper.lines:  # Only a wrapper that states strides may have every kind of FFT.
+        name = s.wrapper.tensor(s.values([2], torch.float32))
+        s.wrapper.lines.append(f"assert_size_stride({name}, {{2L}}, {{1L}});")
     s.pick(*[add_fft] * 5, add_window)(s)
 
 

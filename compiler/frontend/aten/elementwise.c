@@ -137,8 +137,8 @@ bool build_complex_function(Builder *b, const char *name, const Tensor *out, con
 }
 
 Tensor *build_result(Builder *b, const Tensor *const *operands, size_t count, aotp_dtype dtype) {
-  Tensor shape = *operands[0];
-  for (size_t i = 1; i < count; i++)
+  Tensor shape = {0};
+  for (size_t i = 0; i < count; i++)
     shape_include(&shape, operands[i]);
   const Tensor **broadcast = NEW_ARRAY(b->arena, const Tensor *, count);
   for (size_t i = 0; i < count; i++) {
@@ -188,7 +188,9 @@ bool lower_function(Builder *b, Call *call) {
                                 [RESULT_REAL] = dtype_real(dtype),
                                 [RESULT_COMPLEX] = complex_of(dtype),
                                 [RESULT_BOOL] = AOTP_BOOL};
-  call->results[0] = build_result(b, operands, call->arg_count, results[row->result]);
-  return call->results[0] &&
-         build_function(b, function, call->results[0], operands[0], operands[1], operands[2]);
+  const Tensor *out = build_result(b, operands, call->arg_count, results[row->result]);
+  if (out && equal(call->name, "angle")) // ATen copies this one into a row-major tensor.
+    out = build_dense(b, out->dtype, out->rank, out->shape, NULL);
+  call->results[0] = out;
+  return out && build_function(b, function, out, operands[0], operands[1], operands[2]);
 }

@@ -66,6 +66,26 @@ static Dims all_but_last(Dims dims) {
   return dims;
 }
 
+// Older PyTorch takes the dimensions of a batch to ascend and to fit one batch, whatever cuFFT
+// gives, and does not state the strides that it then compiles for.
+static bool is_plain(Syms *syms, const Tensor *input, const Dims *d) {
+  int order[AOTP_MAX_RANK], last = -1;
+  unsigned transformed = 0;
+  bool plain = d->count <= BATCH_DIMS;
+  for (int i = 0; i < d->count; i++) {
+    plain = plain && (i == 0 || d->dims[i - 1] < d->dims[i]);
+    transformed |= 1U << d->dims[i];
+  }
+  tensor_order(syms, input, order);
+  for (int i = 0; i < input->rank; i++) {
+    if (transformed >> order[i] & 1 && !sym_is(input->shape[order[i]], 1)) {
+      plain = plain && last < order[i];
+      last = order[i];
+    }
+  }
+  return plain;
+}
+
 // ---- Ops ----
 
 // (self, dim, normalization, ...)
@@ -86,7 +106,11 @@ static bool fft_read(Builder *b, const Call *call, bool takes_complex, Fft *f) {
     taken |= 1U << dim;
     f->dims.dims[f->dims.count++] = dim;
   }
-  return true;
+  return call->states_strides || is_plain(b->syms, self, &f->dims) ||
+         build_refuse(b,
+                      "PyTorch before 2.13 misjudges the strides of this FFT; use a later one, or "
+                      "transform a contiguous tensor over at most %d ascending dimensions",
+                      BATCH_DIMS);
 }
 
 static Sym scale_for(Builder *b, const Fft *f, Sym length) {

@@ -13,6 +13,7 @@ typedef struct {
   const char *name; // Without "aoti_torch_" and "cuda_".
   Operand args[CALL_MAX_ARGS];
   size_t arg_count, result_count;
+  bool states_strides; // The wrapper says what strides it assumes of results, as from PyTorch 2.13.
   // One per 'r' of the signature, or per item of a list of results, for the lowering to set. One
   // left NULL is refused by name if the model goes on to use it.
   const Tensor *results[CALL_MAX_ARGS];

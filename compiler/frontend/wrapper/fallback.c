@@ -114,6 +114,7 @@ static bool call_lower(Interpreter *in, const Expr *expr, const char *callee, co
                        Call *call, Variable *const *results) {
   in->b.callee = callee;
   in->b.label = in->b.label && *in->b.label ? in->b.label : call->name;
+  call->states_strides = table_get(&in->wrapper->names, "assert_size_stride") != NULL;
   bool ok = inputs_finish(in) && row->lower(&in->b, call);
   const Tensor *first = call->args[0].tensor; // A scalar on the CPU may join a call on a GPU.
   bool on_cpu = starts_with(callee, "aoti_torch_cpu_") ||

@@ -90,6 +90,8 @@ static void refusals_name_their_cause(void **state) {
   assert_refused(f, fft(f, "_fft_r2c", tensor(f, AOTP_FLOAT16, "8", NULL), "0", one), ".float()");
   assert_refused(f, fft(f, "_fft_r2c", x, "1 -1", one), "named once");
   assert_refused(f, fft(f, "_fft_r2c", floats(f, "3 0", NULL), "1", one), "points");
+  assert_refused(f, fft(f, "_fft_r2c", x, "1 0", one), "before 2.13");
+  assert_refused(f, fft(f, "_fft_r2c", floats(f, "3 4", "1 3"), "0 1", one), "before 2.13");
   assert_refused(f, LOWER(f, "digamma", tensor(f, AOTP_COMPLEX64, "3", NULL)), "complex64");
   assert_refused(f, LOWER(f, "multinomial", x, integer(f, 5), integer(f, 0)), "more samples");
   assert_refused(f, LOWER(f, "randint_low_out", x, one, one, list(f, "3 4")), "is empty");
