@@ -54,3 +54,6 @@ foreach(name comparing operators)
     add_conformance_test(${name} "${AOTP_TORCH_PYTHON}")
   endif()
 endforeach()
+
+add_test(NAME tools.random_checks
+  COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/test_random_checks.py")
