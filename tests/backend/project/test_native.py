@@ -11,7 +11,7 @@ import harness as h
 
 HERE = Path(__file__).resolve().parent
 API = """alloc create describe destroy download error free launch load model_error profile reserve
-reset run run_host shapes stream unload upload wait"""
+reset results run run_host seed shapes stream unload upload wait"""
 
 
 def readme_program(project, path):
