@@ -24,6 +24,5 @@ class Model:
 
 def dense(value: torch.Tensor | bool | int | float) -> torch.Tensor:
     """A number becomes a tensor of no dimensions, as in AOTInductor."""
-    tensor = torch.as_tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
-    plain = tensor.detach().cpu().resolve_conj().resolve_neg()
+    plain = torch.as_tensor(value).detach().cpu().resolve_conj().resolve_neg()
     return plain.clone(memory_format=torch.contiguous_format)

@@ -40,6 +40,12 @@ IS_DEFINED: dict[str, Callable[[Any], bool]] = {
 vars(opinfo)["wrapper_set_seed"] = lambda function, *args, **kwargs: function(*args, **kwargs)
 
 
+def _storable(value: Any) -> Any:
+    """Of the complex types, safetensors has only complex64."""
+    is_other = getattr(value, "dtype", None) in (torch.complex32, torch.complex128)
+    return torch.view_as_real(value) if is_other else value
+
+
 @dataclass
 class Sample:
     name: str
@@ -57,7 +63,7 @@ class Sample:
         args, kwargs = pytree.tree_map_only(Tensor, lambda _: next(given), self.arguments)
         result = OPERATORS[self.name].op(*args, **kwargs)
         parts = pytree.tree_leaves(list(result) if isinstance(result, tuple) else result)
-        return [part for part in parts if part is not None] + written
+        return [_storable(part) for part in parts if part is not None] + written
 
     def answers(self) -> list[Tensor]:
         return [dense(part) for part in self.call(self.tensors)]
