@@ -1,5 +1,6 @@
 """A model for each of some architectures of transformers, torchvision and timm, made small."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -79,12 +80,12 @@ def _calibrate(module: nn.Module, inputs: Sequence[Tensor]) -> None:
 
 def _tolerance(module: nn.Module, inputs: Sequence[Tensor], answers: Sequence[Tensor]) -> float:
     """From how far the answers move when each operator rounds another way, as on a GPU."""
-    noise = 0.0
+    noise, twin = 0.0, copy.deepcopy(module)  # functional_call does not restore shared layers.
     for seed in range(TRIALS):
         with torch.inference_mode(), Eager(True, seed):
             on_gpu = {name: value.to("cuda") for name, value in _state(module).items()}
             arguments = tuple(tensor.to("cuda") for tensor in inputs)
-            trial = torch.func.functional_call(module, on_gpu, arguments)
+            trial = torch.func.functional_call(twin, on_gpu, arguments)
         for got, want in zip(map(dense, trial), answers, strict=True):
             noise = max(noise, error(got, want) if got.shape == want.shape else math.inf)
     if MARGIN * noise > MOST_TOLERANCE:
