@@ -99,7 +99,7 @@ struct Pipeline {
           commit_copies();
       };
       __syncthreads();
-      if constexpr (TENSOR_CORES) {
+      if (TENSOR_CORES && (EXACT_STAGES == 0 || count > EXACT_STAGES)) {
         warp.multiply_on_tensor_cores(slots + full, refill);
       } else {
         refill();

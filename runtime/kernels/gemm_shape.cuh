@@ -30,6 +30,9 @@ constexpr int B_START = ROWS * STAGE_BYTES, SLOT_BYTES = (ROWS + COLUMNS) * STAG
 
 // float32 matmuls keep every bit, as PyTorch's do, which tensor cores cannot.
 constexpr bool TENSOR_CORES = DTYPE != AOTP_FLOAT32 || FORM == CONVOLUTION;
+// So do float32 convolutions in the smallest tile, up to this many stages, where waiting for
+// operands takes longer than multiplying them. A narrow network has few terms to average out TF32.
+constexpr int EXACT_STAGES = DTYPE == AOTP_FLOAT32 && TILE == AOTP_TILE_16x16 ? 4 : 0;
 
 static_assert(WARP_ROWS % 16 == 0 && WARP_COLUMNS % 16 == 0 &&
               DEPTH_CHUNKS % (2 * DEPTH_WARPS) == 0);

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Sweeps convolutions. Their strides are checked only on a GPU, since a CPU's differ."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -57,7 +58,9 @@ def add_convolution(s: Sweep) -> None:
     with torch.backends.cudnn.flags(enabled=False):
         want = torch.ops.aten.convolution(*doubles, *rest)
     layout = torch.ops.aten.convolution(x, weight, None, *rest) if x.is_cuda else want.to(dtype)
-    tolerance = TF32_TOLERANCE if dtype == torch.float32 else None
+    # So few outputs get the smallest tile, which keeps every bit of so few terms.
+    is_small = filters <= 16 and want.numel() <= 256 * groups and channels * math.prod(taps) <= 128
+    tolerance = TF32_TOLERANCE if dtype == torch.float32 and not is_small else None
     s.call("cuda_convolution", "ttTlllilir", [x, weight, bias, *rest], [want], [layout], tolerance)
     if not x.is_cuda:
         s.expected[-1].strides = None

@@ -241,7 +241,7 @@ def read_options(description: str | None) -> argparse.Namespace:
 
 def main(description: str | None, add_call: Callable[[Sweep], None]) -> None:
     options = read_options(description)
-    torch.set_num_threads(options.jobs)
+    torch.set_num_threads(1)  # With more, MKL's batched LU hangs.
     sweep = Sweep(options.seed, "cpu" if options.build_only else options.reference)
     for _ in range(options.calls):
         add_call(sweep)
