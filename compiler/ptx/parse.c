@@ -388,6 +388,8 @@ static bool parse_tuning(Parser *p, PtxEntry *entry) {
   if (ptx_token_is(directive, ".pragma"))
     return scan_to(p, ";") && expect(p, ";");
   uint64_t product = 1;
+  uint32_t block[3] = {1, 1, 1};
+  size_t axis = 0;
   for (bool more = p->at->kind == PTX_NUMBER; more; more = accept(p, ",")) {
     uint64_t factor = 0;
     if (!expect_integer(p, &factor))
@@ -395,9 +397,15 @@ static bool parse_tuning(Parser *p, PtxEntry *entry) {
     if (factor > UINT32_MAX || (product *= factor) > UINT32_MAX)
       return diag_error(p->diag, token_loc(p, directive), "'%.*s' asks for more than any GPU has",
                         PTX_TOKEN_TEXT(directive));
+    if (axis < COUNT(block))
+      block[axis++] = (uint32_t)factor;
   }
-  if (ptx_token_is(directive, ".reqntid"))
+  if (ptx_token_is(directive, ".reqntid")) {
     entry->required_threads = (uint32_t)product;
+    memcpy(entry->required_block, block, sizeof block);
+  }
+  if (ptx_token_is(directive, ".maxntid"))
+    entry->max_threads = (uint32_t)product;
   if (ptx_token_in(directive, ".explicitcluster|.blocksareclusters") ||
       (ptx_token_is(directive, ".reqnctapercluster") && product > 1))
     entry->special_launch = arena_copy(p->arena, directive->at, directive->size);

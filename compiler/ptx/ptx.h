@@ -20,7 +20,9 @@ typedef struct {
   const char *name;
   Loc loc;
   LIST(PtxParam) params;
-  uint32_t required_threads; // From .reqntid, or 0.
+  uint32_t required_threads;  // From .reqntid, or 0.
+  uint32_t required_block[3]; // Its factors.
+  uint32_t max_threads;       // From .maxntid, or 0.
   uint32_t static_shared_bytes;
   // It touches memory that no parameter accounts for, or its result is not a function of its
   // parameters (a clock, a variable of the module): it keeps its place among the ops.
