@@ -65,7 +65,7 @@ twice.register_fake(torch.empty_like)
 class Unsupported(nn.Module):
     def forward(self, x):
         y = twice(x.sin())
-        return torch.linalg.eig(y)[0].real
+        return torch.linalg.eig(torch.complex(y, x))[0].real
 
 
 def global_state():

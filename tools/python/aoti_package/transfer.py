@@ -194,7 +194,7 @@ def _save_program(program: torch.export.ExportedProgram, path: Path) -> Path:
 
 
 def _registering_modules() -> list[str]:
-    """Those that a program's types and operators may come from; a program names no module."""
+    """Those that types and operators may come from, which neither a program nor torch.ops names."""
     modules = {kind.__module__ for kind in private.tree_named_types}
     modules |= {name for name in ("torchvision", "torchaudio") if name in sys.modules}
     return sorted(filter(_importable, modules))
@@ -232,7 +232,6 @@ def send(
         job.program_file = _check_program_file(Path(model))
     elif isinstance(model, torch.export.ExportedProgram):
         job.program_file = _save_program(model, job.folder / "program.pt2")
-        job.imports += _registering_modules()
     elif not isinstance(model, torch.nn.Module) or isinstance(model, torch.jit.ScriptModule):
         raise Error(
             f"the model is a {type(model).__name__}; pass a torch.nn.Module that is not scripted, "
@@ -244,6 +243,7 @@ def send(
     if isinstance(dynamic_shapes, torch.export.ShapesCollection | torch.export.AdditionalInputs):
         # They know tensors by identity, which a copy loses.
         dynamic_shapes = dynamic_shapes.dynamic_shapes(model, args or (), kwargs)
+    job.imports += _registering_modules()
     job.libraries = sorted(torch.ops.loaded_libraries)
     payload = Payload(
         Settings.read(),

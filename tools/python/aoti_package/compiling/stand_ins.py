@@ -13,6 +13,7 @@ from . import attention, block_sizes, host_tensors
 
 WARP_THREADS = 32
 BLOCK_THREADS = 1024
+CLOCK_KILOHERTZ = 1_500_000
 # Each of these is otherwise decided by running something.
 INDUCTOR_CONFIGS = {"benchmark_epilogue_fusion": False, "dynamic_scale_rblock": False}
 
@@ -35,8 +36,12 @@ def _properties(gpu: Gpu) -> SimpleNamespace:
         shared_memory_per_block=48 * KIB,
         shared_memory_per_block_optin=gpu.shared_bytes,
         shared_memory_per_multiprocessor=gpu.shared_bytes + KIB,
-        L2_cache_size=gpu.multiprocessors * 256 * KIB,  # An estimate, for heuristics alone.
+        # The rest are estimates, for heuristics alone.
+        L2_cache_size=gpu.multiprocessors * 256 * KIB,
         total_memory=32 * KIB**3,
+        clock_rate=CLOCK_KILOHERTZ,
+        memory_clock_rate=CLOCK_KILOHERTZ,
+        memory_bus_width=gpu.multiprocessors * 32,
     )
 
 
