@@ -94,6 +94,8 @@ def add_case(s: Sweep, name: str, arguments: list[Any], keywords: dict[str, Any]
 
 
 def execute(s: Sweep, folder: Path, sanitize: list[str]) -> Iterator[str]:
+    runner = [f"{folder}/build/sweep-run", "--input", f"{folder}/in.safetensors"]
+
     def runs(seed: int, count: int) -> list[list[torch.Tensor]]:
         paths = [folder / f"out{i}.safetensors" for i in range(count)]
         words = [word for path in paths for word in (*runner[1:], "--output", str(path))]
@@ -101,7 +103,6 @@ def execute(s: Sweep, folder: Path, sanitize: list[str]) -> Iterator[str]:
         files = [load_file(path) for path in paths]
         return [[file[f"output{i}"].clone() for i in range(len(file))] for file in files]
 
-    runner = [f"{folder}/build/sweep-run", "--input", f"{folder}/in.safetensors"]
     (first, second), (again,), (other,) = runs(1, 2), runs(1, 1), runs(2, 1)
     for check in sanitize:
         run("compute-sanitizer", "--tool", check, "--error-exitcode", "1", *runner)
