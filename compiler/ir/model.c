@@ -6,9 +6,9 @@
 
 #define WEIGHT_ALIGNMENT 256
 
-static uint64_t layout_identity(const Model *model) {
+static uint64_t with_layout(const Model *model, uint64_t identity) {
   aotp_hash hash = {0};
-  aotp_hash_add(&hash, &model->identity, sizeof model->identity);
+  aotp_hash_add(&hash, &identity, sizeof identity);
   for (size_t i = 0; i < model->weights.count; i++) {
     const Weight *weight = &model->weights.items[i];
     if (weight->kind == AOTP_WEIGHT_DERIVED)
@@ -30,5 +30,7 @@ void model_lay_out_weights(Model *model) {
     model->payload_bytes +=
         (weight->from.size_bytes + WEIGHT_ALIGNMENT - 1) / WEIGHT_ALIGNMENT * WEIGHT_ALIGNMENT;
   }
-  model->identity = layout_identity(model);
+  model->identity = with_layout(model, model->identity);
+  if (model->identity_2)
+    model->identity_2 = with_layout(model, model->identity_2);
 }

@@ -13,6 +13,7 @@ typedef struct {
   const char *path; // Relative to the model's own source folder.
   Bytes text;
   bool generated; // Ours, so our warning flags apply.
+  bool bracketed; // Sources may include it in angle brackets.
 } SourceFile;
 
 // One fatbin. The library defines it as `const unsigned char LIBRARY_fatbin_NAME[]`, hidden.
@@ -24,6 +25,7 @@ typedef struct {
   bool cubin_specific;
   const char *alias; // What a C package calls it, such as "__foo_start"; or NULL.
   bool builtin;      // One of runtime/kernels.
+  bool exported;     // PyTorch compiled it.
   bool pdl;          // Gets griddepcontrol from sm_90 on, for programmatic dependent launch.
 } Module;
 
@@ -112,7 +114,9 @@ typedef struct {
   bool has_main;
   bool drops_debugging; // The package prints, saves or checks tensors as it runs; we do not.
 
-  uint64_t identity; // The front end hashes the computation; model_lay_out_weights adds the layout.
+  // For each version of the weights file. The front end hashes the computation, and
+  // model_lay_out_weights adds the layout. `identity_2` is 0 where the first version's serves.
+  uint64_t identity, identity_2;
   uint64_t payload_bytes; // Of the weights file, without its header.
 } Model;
 

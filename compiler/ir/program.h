@@ -29,6 +29,7 @@ typedef struct Buffer {
   bool touched;     // By an op so far.
   bool is_internal; // An ATen fallback made it, and must write it before it is read.
   bool is_number;   // It holds a Python number, which counts least in type promotion.
+  bool has_assumed_layout;  // A convolution's result, channels last, whose strides nothing states.
   bool starts_undefined;    // The model reads it unwritten, as it may the result of torch.empty.
   size_t block;             // Which branch or loop body made it; 0 outside them.
   size_t first_op, last_op; // Set by the planner, as is the offset.

@@ -182,8 +182,6 @@ static Sym negation(Syms *syms, Sym a) {
 Sym sym_unary(Syms *syms, SymOp op, Sym a) {
   if (op == SYM_NOT)
     return negation(syms, a);
-  if (op == SYM_TO_SINGLE)
-    a = to_float(syms, a);
   if (op == SYM_TO_INT && a->op == SYM_MATH && equal(a->name, "trunc"))
     a = a->operands[0];
   if (op == a->op || (op == SYM_TO_INT && !a->is_float) || (op == SYM_TO_FLOAT && a->is_float))
@@ -192,7 +190,9 @@ Sym sym_unary(Syms *syms, SymOp op, Sym a) {
     return node_of(syms, op, op != SYM_TO_INT, &a, 1);
   if (op == SYM_TO_INT)
     return sym_int(syms, aotp_to_int(a->real));
-  return sym_float(syms, op == SYM_TO_SINGLE ? (float)a->real : (double)a->value);
+  if (op == SYM_TO_SINGLE)
+    return sym_float(syms, a->is_float ? (float)a->real : (float)a->value);
+  return sym_float(syms, (double)a->value);
 }
 
 Sym sym_select(Syms *syms, Sym condition, Sym then, Sym otherwise) {

@@ -7,7 +7,8 @@
 #include <string.h>
 
 CFacts c_facts_new(Arena *arena, const char *watched) {
-  return (CFacts){.names = {.arena = arena}, .includes = {.arena = arena}, .watched = watched};
+  const Table empty = {.arena = arena};
+  return (CFacts){empty, empty, empty, empty, empty, .watched = watched};
 }
 
 static bool is_word_byte(char c) {
@@ -52,14 +53,29 @@ bool c_token_is(Bytes token, const char *text) {
   return token.size == strlen(text) && memcmp(token.data, text, token.size) == 0;
 }
 
-// header: '<' path '>' | '"' path '"'
-static void note_include(CFacts *facts, Bytes header) {
-  Arena *arena = facts->includes.arena;
+// header: '<' path '>' | '"' path '"'. Gives its base name, or NULL for anything else.
+static const char *note_header(Table *names, Bytes header) {
   if (*header.data != '<' && *header.data != '"')
+    return NULL;
+  const char *base =
+      path_base(arena_copy(names->arena, header.data + 1, strcspn(header.data + 1, "<>\"\n")));
+  table_put(names, path_normalise(names->arena, base), base);
+  return base;
+}
+
+static void note_directive(CFacts *facts, Bytes keyword) {
+  const Bytes first = c_next_token(keyword);
+  if (c_token_is(keyword, "define") && first.size)
+    note_header(&facts->in_macros, c_next_token(first));
+  if (c_token_is(keyword, "embed"))
+    note_header(&facts->embedded, first);
+  if (!c_token_is(keyword, "include"))
     return;
-  const char *path = arena_copy(arena, header.data + 1, strcspn(header.data + 1, "<>\"\n"));
-  table_put(&facts->includes, path_normalise(arena, path_base(path)), path_base(path));
-  facts->calls_driver |= equal(path_base(path), "cuda.h");
+  const char *base = note_header(&facts->includes, first);
+  if (*first.data == '<')
+    note_header(&facts->bracketed, first);
+  facts->includes_macro |= !base;
+  facts->calls_driver |= base && equal(base, "cuda.h");
 }
 
 // definition: name '(' parameters ')' '{', where the parameters hold no parentheses.
@@ -93,8 +109,8 @@ void c_scan(CFacts *facts, const Source *source) {
   for (Bytes token; (token = c_next_token(before)).size > 0; before = token) {
     if (!is_word_byte(*token.data))
       continue;
-    if (c_token_is(before, "#") && c_token_is(token, "include"))
-      note_include(facts, c_next_token(token));
+    if (c_token_is(before, "#"))
+      note_directive(facts, token);
     facts->has_main |= c_token_is(token, "main") && is_definition(token);
     facts->calls_driver |= is_driver_call(before, token);
     if (is_noted(facts, token) && !table_find(&facts->names, token))

@@ -12,10 +12,12 @@ bool c_token_is(Bytes token, const char *text);
 
 // Start from `c_facts_new`; each scan adds to it.
 typedef struct {
-  Table names;    // The Loc of each name's first use: of fatbin symbols, and of `watched`.
-  Table includes; // Each included base name as it is spelled, by its normal spelling.
+  Table names; // The Loc of each name's first use: of fatbin symbols, and of `watched`.
+  // Base names as they are spelled, by their normal spelling: of what is included; of those among
+  // them in angle brackets; of what #embed names; and of what macros might name.
+  Table includes, bracketed, embedded, in_macros;
   const char *watched;
-  bool calls_driver, has_main;
+  bool calls_driver, has_main, includes_macro;
 } CFacts;
 
 // `watched` may be NULL.

@@ -157,6 +157,8 @@ bool lower_convolution(Builder *b, Call *call) {
   if (!read_arguments(b, &c, call->args) || !build_output(b, &c))
     return false;
   call->results[0] = c.out;
+  c.out->buffer->has_assumed_layout =
+      !call->states_strides && !tensor_is_dense_in(b->syms, c.out, NULL);
   Sym groups = sym_int(b->syms, c.groups), channels = sym_int(b->syms, c.channels);
   Tensor *weight = convolution_groups_split(b, c.weight, 0, groups,
                                             c.transposed ? channels : sym_int(b->syms, c.filters));

@@ -6,9 +6,9 @@
 #include "compiler/support/text.h"
 
 typedef enum {
-  EXPR_INTEGER,
-  EXPR_FLOAT,
-  EXPR_STRING, // `name` is the value.
+  EXPR_INTEGER, // `type` is the literal's,
+  EXPR_FLOAT,   // here too.
+  EXPR_STRING,  // `name` is the value.
   EXPR_NAME,
   EXPR_CALL,   // name(operands), where `type` is the first template argument, if any.
   EXPR_METHOD, // operands[0].name(operands[1]...), with `.` or `->`.
@@ -53,13 +53,15 @@ typedef struct Stmt {
   struct Stmt *body, *otherwise; // Lists.
   struct Stmt *next;
   const char *operators; // From the comment before it that names the source operators; or NULL.
-  bool reuses;           // Its line ends with "// reuse".
+  bool is_reference, is_static;
+  bool reuses; // Its line ends with "// reuse".
 } Stmt;
 
 typedef struct {
   const char *name;                                      // The last part alone.
   const char *qualifier;                                 // The part before, or "".
   const Token *parameters, *initializers, *open, *close; // '(' ':' '{' '}'; ':' may be NULL.
+  const char *again;                                     // Where it is defined once more; or NULL.
   // Once parsed.
   bool parsed;
   Strings parameter_names, parameter_types;

@@ -90,8 +90,8 @@ static bool constant_declare(Interpreter *in, size_t index) {
                    .from.size_bytes = (uint64_t)bytes->value};
   memcpy(weight.shape, constant->shape, sizeof weight.shape);
   PUSH(in->arena, &in->program->model->weights, weight);
-  aotp_hash_add(&in->identity, constant->strides, sizeof constant->strides);
-  aotp_hash_add(&in->identity, &offset_bytes, sizeof offset_bytes);
+  identity_add(&in->identity, constant->strides, sizeof constant->strides);
+  identity_add(&in->identity, &offset_bytes, sizeof offset_bytes);
   in->b.loc.at = constant->at;
   return build_require_inside(&in->b, tensor) &&
          ((!syms->fault && bytes->value <= (int64_t)1 << 40) ||

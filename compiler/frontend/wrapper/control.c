@@ -96,8 +96,9 @@ static bool home_new(Interpreter *in, const Stmt *stmt, const Change *change, Va
   Value like = change->values[0];
   const Tensor *tensor;
   if (like.kind == VALUE_SCALAR)
-    *home = value_scalar(
-        program_add_variable(in->program, change->variable->name, like.scalar->is_float));
+    *home = value_typed(
+        program_add_variable(in->program, change->variable->name, like.scalar->is_float),
+        value_type(like)->name);
   else if (as_tensor(in, like, stmt->at, &tensor))
     *home = value_tensor(build_strided(&in->b, tensor));
   else

@@ -28,9 +28,10 @@ static bool step_find(Interpreter *in, const Expr *call, CpuStep *step) {
   if (!table_get(&in->wrapper->functions, call->name) && steps_read(in) && in->cpu_steps)
     step->file = in->cpu_steps;
   step->function = table_get(&step->file->functions, call->name);
-  return step->function ||
-         fail(in, call->at, "the package lacks the C++ source of '%s', a step on the CPU",
-              call->name);
+  if (!step->function)
+    return fail(in, call->at, "the package lacks the C++ source of '%s', a step on the CPU",
+                call->name);
+  return wrapper_check_plain(step->file, step->function);
 }
 
 // Lowerings lay results out as ATen does on a GPU. Convolutions, pools, FFTs and the SVD are among
@@ -71,7 +72,7 @@ bool cpu_step_call(Interpreter *in, const Expr *call, const Value *args, Value *
   }
   // Like a kernel's source, it holds the weights that were baked in.
   for (const Token *token = step.function->open; token < step.function->close; token++)
-    aotp_hash_add(&in->identity, token->at, token->size);
+    identity_add(&in->identity, token->at, token->size);
   in->b.label = call->name;
   return cpu_step_lower(&in->b, &step);
 }

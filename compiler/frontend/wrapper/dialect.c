@@ -193,8 +193,8 @@ bool dialect_is_runtime_type(const char *type) {
 
 bool dialect_has_type(const char *type) {
   return is_one_of(type, "auto", "AtenTensorHandle", "RAIIAtenTensorHandle", "ConstantHandle",
-                   "CUdeviceptr", "CUtensorMap", "StableTMADescriptor", "int64_t*", "void**",
-                   "at::Half", "at::BFloat16") ||
+                   "CUtensorMap", "StableTMADescriptor", "int64_t*", "void**", "at::Half",
+                   "at::BFloat16") ||
          scalar_type(type) || dialect_is_runtime_type(type);
 }
 

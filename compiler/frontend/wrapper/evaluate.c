@@ -19,7 +19,7 @@ static bool evaluate_name(Interpreter *in, const Expr *expr, Value *value) {
   } else if (equal(name, "nullptr") || equal(name, "std::nullopt")) {
     *value = (Value){.kind = VALUE_NULL};
   } else if (equal(name, "true") || equal(name, "false")) {
-    *value = value_scalar(sym_int(in->syms, *name == 't'));
+    *value = value_typed(sym_int(in->syms, *name == 't'), "bool");
   } else if (equal(name, "inf") || equal(name, "nan")) {
     *value = value_scalar(sym_float(in->syms, *name == 'i' ? INFINITY : NAN));
   } else if (declared_dtype(in->wrapper, expr, &dtype)) {
@@ -133,41 +133,7 @@ static bool evaluate_unary(Interpreter *in, const Expr *expr, Value *value) {
   }
   if (symbol == '*')
     return as_kind(in, *value, expr->at, VALUE_KERNELS);
-  Sym a;
-  if (!as_scalar(in, *value, expr->at, &a))
-    return false;
-  value->scalar = symbol == '!'   ? sym_unary(in->syms, SYM_NOT, a)
-                  : symbol == '-' ? sym_times(in->syms, a, -1)
-                  : symbol == '~' ? sym_binary(in->syms, SYM_BIT_XOR, a, sym_int(in->syms, -1))
-                                  : a;
-  return true;
-}
-
-static Sym arithmetic(Syms *syms, const char *symbol, Sym a, Sym b) {
-  static const struct {
-    const char *symbol;
-    SymOp op;
-    bool swapped, negated;
-  } operators[] = {
-      {"/", SYM_DIV, false, false},         {"%", SYM_MOD, false, false},
-      {"<<", SYM_SHIFT_LEFT, false, false}, {">>", SYM_SHIFT_RIGHT, false, false},
-      {"&", SYM_BIT_AND, false, false},     {"|", SYM_BIT_OR, false, false},
-      {"^", SYM_BIT_XOR, false, false},     {"&&", SYM_AND, false, false},
-      {"||", SYM_OR, false, false},         {"==", SYM_EQUAL, false, false},
-      {"!=", SYM_EQUAL, false, true},       {"<", SYM_LESS, false, false},
-      {">", SYM_LESS, true, false},         {"<=", SYM_LESS_EQUAL, false, false},
-      {">=", SYM_LESS_EQUAL, true, false},
-  };
-  if (equal(symbol, "/") && (a->is_float || b->is_float))
-    return sym_binary(syms, SYM_FLOAT_DIV, a, b);
-  for (size_t i = 0; i < COUNT(operators); i++) {
-    if (!equal(operators[i].symbol, symbol))
-      continue;
-    bool swapped = operators[i].swapped;
-    Sym result = sym_binary(syms, operators[i].op, swapped ? b : a, swapped ? a : b);
-    return operators[i].negated ? sym_unary(syms, SYM_NOT, result) : result;
-  }
-  return (*symbol == '+' ? sym_add : *symbol == '-' ? sym_sub : sym_mul)(syms, a, b);
+  return as_kind(in, *value, expr->at, VALUE_SCALAR) && scalar_unary(in, expr, value);
 }
 
 // The wrapper asks whether an input is aligned, which every run has made sure of.
@@ -177,21 +143,17 @@ static bool is_alignment_test(const Expr *expr, Value left, Value right) {
          right.scalar->min >= 0 && right.scalar->max < AOTP_ALIGNMENT;
 }
 
-static bool evaluate_binary(Interpreter *in, const Expr *expr, Value *value) {
-  Value left, right;
-  Sym a, b;
-  if (!evaluate(in, expr->operands[0], &left) || !evaluate(in, expr->operands[1], &right))
-    return false;
-  if (is_alignment_test(expr, left, right))
-    *value = value_scalar(sym_int(in->syms, 0));
-  else if (equal(expr->name, "==") && right.kind == VALUE_NULL &&
-           (left.kind == VALUE_NULL || left.kind == VALUE_KERNEL))
-    *value = value_scalar(sym_int(in->syms, left.kind == VALUE_NULL));
-  else if (as_scalar(in, left, expr->at, &a) && as_scalar(in, right, expr->at, &b))
-    *value = value_scalar(arithmetic(in->syms, expr->name, a, b));
-  else
-    return false;
-  return true;
+// An operand of &&, || or ?:. Where it is skipped, only its type counts.
+static bool evaluate_unless(Interpreter *in, Sym skipped, const Expr *expr, Value *value) {
+  Sym outer = in->skipped_when;
+  size_t first = in->b.ops->count;
+  in->skipped_when = sym_binary(in->syms, SYM_OR, outer ? outer : skipped, skipped);
+  bool ok = evaluate(in, expr, value);
+  in->skipped_when = outer;
+  for (size_t i = first; ok && !sym_is(skipped, 0) && i < in->b.ops->count; i++)
+    if (in->b.ops->items[i].kind != OP_CHECK)
+      return wrapper_unknown(in->wrapper, expr->at, "unsupported step inside a condition");
+  return ok;
 }
 
 static bool evaluate_scalar(Interpreter *in, const Expr *expr, Sym *scalar) {
@@ -199,17 +161,64 @@ static bool evaluate_scalar(Interpreter *in, const Expr *expr, Sym *scalar) {
   return evaluate(in, expr, &value) && as_scalar(in, value, expr->at, scalar);
 }
 
+static bool evaluate_logic(Interpreter *in, const Expr *expr, Value *value) {
+  SymOp op = equal(expr->name, "&&") ? SYM_AND : SYM_OR;
+  Value right;
+  Sym a, b;
+  if (!evaluate_scalar(in, expr->operands[0], &a))
+    return false;
+  Sym is_false = sym_unary(in->syms, SYM_NOT, a);
+  Sym decides = op == SYM_AND ? is_false : sym_unary(in->syms, SYM_NOT, is_false);
+  b = a;
+  if (!sym_is(decides, 1) && !(evaluate_unless(in, decides, expr->operands[1], &right) &&
+                               as_scalar(in, right, expr->at, &b)))
+    return false;
+  *value = value_typed(sym_binary(in->syms, op, a, b), "bool");
+  return true;
+}
+
+static bool evaluate_binary(Interpreter *in, const Expr *expr, Value *value) {
+  if (is_one_of(expr->name, "&&", "||"))
+    return evaluate_logic(in, expr, value);
+  Value left, right;
+  if (!evaluate(in, expr->operands[0], &left) || !evaluate(in, expr->operands[1], &right))
+    return false;
+  if (is_alignment_test(expr, left, right))
+    *value = value_scalar(sym_int(in->syms, 0));
+  else if (equal(expr->name, "==") && right.kind == VALUE_NULL &&
+           (left.kind == VALUE_NULL || left.kind == VALUE_KERNEL))
+    *value = value_typed(sym_int(in->syms, left.kind == VALUE_NULL), "bool");
+  else
+    return as_kind(in, left, expr->at, VALUE_SCALAR) &&
+           as_kind(in, right, expr->at, VALUE_SCALAR) &&
+           scalar_binary(in, expr, left, right, value);
+  return true;
+}
+
 static bool evaluate_conditional(Interpreter *in, const Expr *expr, Value *value) {
-  Sym condition, then, otherwise;
+  Syms *syms = in->syms;
+  Sym condition;
+  Value then, otherwise;
   if (!evaluate_scalar(in, expr->operands[0], &condition))
     return false;
-  if (condition->op == SYM_INT) // The other side may divide by zero.
-    return evaluate(in, expr->operands[condition->value ? 1 : 2], value);
-  if (!evaluate_scalar(in, expr->operands[1], &then) ||
-      !evaluate_scalar(in, expr->operands[2], &otherwise))
+  Sym is_false = sym_unary(syms, SYM_NOT, condition);
+  if (!evaluate_unless(in, is_false, expr->operands[1], &then) ||
+      !evaluate_unless(in, sym_unary(syms, SYM_NOT, is_false), expr->operands[2], &otherwise))
     return false;
-  *value = value_scalar(sym_select(in->syms, condition, then, otherwise));
-  return true;
+  *value = sym_is(is_false, 0) ? then : otherwise;
+  if (sym_is_constant(is_false) && value->kind != VALUE_SCALAR)
+    return true;
+  if (!as_kind(in, then, expr->operands[1]->at, VALUE_SCALAR) ||
+      !as_kind(in, otherwise, expr->operands[2]->at, VALUE_SCALAR))
+    return false;
+  const ScalarType *type = common_type(then, otherwise);
+  if (value_type(then) == value_type(otherwise))
+    type = value_type(then);
+  for (Value **side = (Value *[]){&then, &otherwise, NULL}; type->is_float && *side; side++)
+    scalar_convert(in, type, expr->at, *side);
+  Sym chosen = sym_select(syms, condition, then.scalar, otherwise.scalar);
+  *value = value_typed(chosen, type->name);
+  return type->is_float || type->min < 0 || scalar_result(in, type, expr->at, chosen, value);
 }
 
 static bool evaluate_operands(Interpreter *in, const Expr *expr, Value *values) {
@@ -224,7 +233,8 @@ static bool evaluate_braces(Interpreter *in, const Expr *expr, Value *value) {
     return wrapper_unknown(in->wrapper, expr->at, "unsupported type '%s'", expr->name);
   Value *items = NEW_ARRAY(in->arena, Value, expr->count);
   *value = (Value){.kind = VALUE_ARRAY, .items = items, .count = expr->count};
-  return evaluate_operands(in, expr, items);
+  return evaluate_operands(in, expr, items) && (!expr_is(expr, EXPR_BRACES, "std::array") ||
+                                                items_convert(in, expr->type, expr->at, value));
 }
 
 static bool evaluate_call(Interpreter *in, const Expr *expr, Value *value) {
@@ -246,10 +256,11 @@ static bool evaluate_assign(Interpreter *in, const Expr *expr, Value *value) {
 static bool evaluate_kind(Interpreter *in, const Expr *expr, Value *value) {
   switch (expr->kind) {
   case EXPR_INTEGER:
-    *value = value_scalar(sym_int(in->syms, expr->integer));
+    *value = value_typed(sym_int(in->syms, expr->integer),
+                         in->wrapper->is_formula ? "int64_t" : expr->type);
     return true;
   case EXPR_FLOAT:
-    *value = value_scalar(sym_float(in->syms, expr->real));
+    *value = value_typed(sym_float(in->syms, expr->real), expr->type);
     return true;
   case EXPR_STRING:
     *value = (Value){.kind = VALUE_STRING, .text = expr->name};
@@ -286,6 +297,8 @@ bool evaluate(Interpreter *in, const Expr *expr, Value *value) {
   if (in->fuel == 0)
     return fail(in, expr->at, "the wrapper does far more work than its size explains");
   in->fuel--;
-  return evaluate_kind(in, expr, value) &&
-         (!in->syms->fault || fail(in, expr->at, "%s", in->syms->fault));
+  bool ok = evaluate_kind(in, expr, value);
+  if (in->skipped_when && sym_is(in->skipped_when, 1))
+    in->syms->fault = NULL;
+  return ok && (!in->syms->fault || fail(in, expr->at, "%s", in->syms->fault));
 }

@@ -17,7 +17,7 @@ bool handle_pass_on(Interpreter *in, const Expr *call, const Value *args, Value 
 bool checks_enabled(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)call;
   (void)args;
-  *result = value_scalar(sym_int(in->syms, 1));
+  *result = value_typed(sym_int(in->syms, 1), "bool");
   return true;
 }
 
@@ -43,7 +43,10 @@ bool dtype_named(Interpreter *in, const Expr *call, const Value *args, Value *re
 
 bool scalar_float_limit(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   (void)args;
-  *result = value_scalar(sym_float(in->syms, ends_with(call->name, "NaN") ? NAN : INFINITY));
+  const char *type = call->type ? call->type : "";
+  if (!is_one_of(type, "float", "double"))
+    return wrapper_unknown(in->wrapper, call->at, "unsupported limit of the type '%s'", type);
+  *result = value_typed(sym_float(in->syms, ends_with(call->name, "NaN") ? NAN : INFINITY), type);
   return true;
 }
 
@@ -51,15 +54,21 @@ bool scalar_float_limit(Interpreter *in, const Expr *call, const Value *args, Va
 bool scalar_extreme(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   bool listed = args[0].kind == VALUE_ARRAY && args[0].count > 0 && call->count == 1;
   const Value *items = listed ? args[0].items : args;
-  Sym best = NULL, next;
+  SymOp op = ends_with(call->name, "min") ? SYM_MIN : SYM_MAX;
   for (size_t i = 0; i < (listed ? args[0].count : call->count); i++) {
     Value item = items[i];
-    if (!value_convert(in, call->type, call->at, &item) || !as_scalar(in, item, call->at, &next))
+    if (!value_convert_strictly(in, call->type, call->at, &item) ||
+        !as_kind(in, item, call->at, VALUE_SCALAR))
       return false;
-    best = best ? sym_binary(in->syms, ends_with(call->name, "min") ? SYM_MIN : SYM_MAX, best, next)
-                : next;
+    const ScalarType *type = value_type(item);
+    if (i > 0 && value_type(*result) != type)
+      type = common_type(*result, item);
+    if (!scalar_convert(in, type, call->at, &item) ||
+        (i > 0 && !scalar_convert(in, type, call->at, result)))
+      return false;
+    *result = value_typed(i ? sym_binary(in->syms, op, result->scalar, item.scalar) : item.scalar,
+                          type->name);
   }
-  *result = value_scalar(best);
   return true;
 }
 
@@ -77,14 +86,17 @@ bool scalar_floor_divide(Interpreter *in, const Expr *call, const Value *args, V
   Sym a, b;
   if (!as_scalar(in, args[0], call->at, &a) || !as_scalar(in, args[1], call->at, &b))
     return false;
+  const ScalarType *type = common_type(args[0], args[1]);
   bool remainder = ends_with(call->name, "mod");
-  *result =
-      value_scalar(a->is_float || b->is_float
-                       ? float_floor_divide(in->syms, a, b, remainder)
-                       : sym_binary(in->syms, remainder ? SYM_FLOOR_MOD : SYM_FLOOR_DIV, a, b));
-  return true;
+  if (equal(type->name, "float")) // It would round at each of its steps.
+    return wrapper_unknown(in->wrapper, call->at, "unsupported call of '%s' on floats", call->name);
+  Sym exact = type->is_float
+                  ? float_floor_divide(in->syms, a, b, remainder)
+                  : sym_binary(in->syms, remainder ? SYM_FLOOR_MOD : SYM_FLOOR_DIV, a, b);
+  return scalar_result(in, type, call->at, exact, result);
 }
 
+// Only floats choose the function for floats; an integer counts as a double.
 bool scalar_math(Interpreter *in, const Expr *call, const Value *args, Value *result) {
   Syms *syms = in->syms;
   const char *name = call->name + strlen("std::");
@@ -92,15 +104,20 @@ bool scalar_math(Interpreter *in, const Expr *call, const Value *args, Value *re
   if (!as_scalar(in, args[0], call->at, &x[0]) ||
       !as_scalar(in, args[call->count - 1], call->at, &x[1]))
     return false;
-  if (equal(name, "abs") && call->count == 1)
+  const ScalarType *type = common_type(args[0], args[call->count - 1]);
+  if (equal(name, "abs") && call->count == 1) {
     y = x[0]->is_float ? sym_math(syms, "fabs", x, 1)
                        : sym_binary(syms, SYM_MAX, x[0], sym_times(syms, x[0], -1));
-  else if (equal(name, "lrint") && call->count == 1)
-    y = sym_unary(syms, SYM_TO_INT, sym_math(syms, "nearbyint", x, 1));
-  else
+  } else if (equal(name, "lrint") && call->count == 1) {
+    y = sym_math(syms, "nearbyint", x, 1);
+    type = scalar_type("long");
+  } else {
     y = sym_math(syms, name, x, call->count);
-  *result = value_scalar(y);
-  return y || wrapper_unknown(in->wrapper, call->at, "unsupported call '%s'", call->name);
+    type = x[0]->is_float && x[1]->is_float ? type : scalar_type("double");
+  }
+  if (!y || call->type)
+    return wrapper_unknown(in->wrapper, call->at, "unsupported call '%s'", call->name);
+  return scalar_result(in, type, call->at, y, result);
 }
 
 // The padding of memory_planning's pools.
@@ -151,7 +168,7 @@ bool method_call(Interpreter *in, const Expr *call, const Value *args, Value *re
                        : call->count == 2 && (equal(name, "size") || equal(name, "stride")))
     return layout_method(in, call, args, result);
   if (call->count == 1 && equal(name, "size") && args[0].kind != VALUE_TENSOR) {
-    *result = value_scalar(sym_int(in->syms, (int64_t)args[0].count));
+    *result = value_typed(sym_int(in->syms, (int64_t)args[0].count), "size_t");
     return as_kind(in, args[0], call->at, VALUE_ARRAY);
   }
   if (call->count == 2 && equal(name, "at"))

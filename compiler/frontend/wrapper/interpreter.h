@@ -4,9 +4,9 @@
 #define WRAPPER_INTERPRETER_H
 
 #include "compiler/frontend/wrapper/declared.h"
+#include "compiler/frontend/wrapper/identity.h"
 #include "compiler/frontend/wrapper/shared_kernels.h"
 #include "compiler/ir/builder.h"
-#include "runtime/hash.h"
 
 typedef enum {
   VALUE_UNSET,
@@ -35,6 +35,13 @@ typedef struct {
   TensorMapFormat format;
 } TensorMap;
 
+typedef struct {
+  const char *name, *c_name;
+  uint32_t bytes;
+  bool is_float;
+  int64_t min, max;
+} ScalarType;
+
 typedef struct Value {
   ValueKind kind;
   union {
@@ -47,14 +54,16 @@ typedef struct Value {
     LoadedKernel *kernel;
     const TensorMap *map;
   };
-  size_t count; // Of an array.
+  size_t count;           // Of an array.
+  const ScalarType *type; // Of a scalar; NULL for int64_t or double.
 } Value;
 
 struct Variable {
   const char *name, *type;
   const Expr *initializer;
   Value value;
-  size_t block; // The branch or loop body that declared it.
+  size_t block;  // The branch or loop body that declared it.
+  bool is_fixed; // Static, a reference or what one refers to: a change would go further than it.
   Variable *shadowed;
 };
 
@@ -89,7 +98,8 @@ typedef struct {
   LIST(Write) writes;
   size_t block_count;
   Loop *loop;
-  size_t fuel; // Expressions that may still be evaluated.
+  size_t fuel;      // Expressions that may still be evaluated.
+  Sym skipped_when; // C++ would not evaluate the operand at hand if this holds; or NULL.
 
   Tensor **inputs;
   Value *input_values, *constants;
@@ -99,18 +109,20 @@ typedef struct {
   Variable *outputs;
   size_t output_count;
 
-  Table kernels;          // Variables, for the members of the kernels' object.
-  Table modules;          // Names taken.
-  struct json_t *proxied; // See proxy.h.
-  Wrapper *cpu_steps;     // The package's *.kernel.cpp, once it is needed.
-  bool uses_operators;    // Those of --operators.
-  Siblings siblings;
+  Table kernels;             // Variables, for the members of the kernels' object.
+  Table modules;             // Names taken.
+  struct json_t *proxied;    // See proxy.h.
+  Wrapper *cpu_steps;        // The package's *.kernel.cpp, once it is needed.
+  bool uses_operators;       // Those of --operators.
+  Wrapper *own_wrapper;      // `wrapper` is another model's while its launcher runs.
   Table launchings;          // By the name of a launcher.
   const Launching *launcher; // The call_KERNEL function being run, or NULL.
   const char *launch_at;     // Its call.
   Sym skip_when;             // It returns early if this holds.
   bool returned;
-  aotp_hash identity;
+  Identity identity;
+  bool expects_cudnn;          // Some kernel reads a convolution's result in cuDNN's layout.
+  const char *expects_rows_at; // The first call of one that reads it as row-major; or NULL.
 } Interpreter;
 
 // ---- values.c ----
@@ -130,16 +142,33 @@ bool as_tensor(Interpreter *in, Value value, const char *at, const Tensor **tens
 bool as_sizes(Interpreter *in, Value value, const char *at, size_t count, Sym *sizes);
 bool as_kind(Interpreter *in, Value value, const char *at, ValueKind kind);
 
-// As C++ converts to `type`. A value that does not fit an integer type is refused, now or by a run.
-bool value_convert(Interpreter *in, const char *type, const char *at, Value *value);
-typedef struct {
-  const char *name, *c_name;
-  uint32_t bytes;
-  bool is_float;
-  int64_t min, max;
-} ScalarType;
+// ---- arithmetic.c ----
+
 // NULL for a type that is not arithmetic.
 const ScalarType *scalar_type(const char *name);
+Value value_typed(Sym scalar, const char *type);
+// These take scalars.
+const ScalarType *value_type(Value value);
+const ScalarType *common_type(Value a, Value b);
+// As C++ converts to `type`. A value that does not fit an integer type is refused, now or by a run.
+bool scalar_convert(Interpreter *in, const ScalarType *type, const char *at, Value *value);
+// The same for what an operation gives before it is rounded or cut.
+bool scalar_result(Interpreter *in, const ScalarType *type, const char *at, Sym exact,
+                   Value *result);
+bool scalar_unary(Interpreter *in, const Expr *expr, Value *value);
+bool scalar_binary(Interpreter *in, const Expr *expr, Value a, Value b, Value *result);
+// These take any value, and a `type` that may be NULL. For a type that is not arithmetic, the first
+// leaves a number as it is, and the second refuses it.
+bool value_convert(Interpreter *in, const char *type, const char *at, Value *value);
+bool value_convert_strictly(Interpreter *in, const char *type, const char *at, Value *value);
+bool items_convert(Interpreter *in, const char *type, const char *at, Value *array);
+
+// ---- convolution_layout.c ----
+
+// Takes each launch before its op is built, with the kernel's Triton source.
+void convolution_layout_observe(Interpreter *in, Bytes source, const KernelArg *args,
+                                const Operand *operands, size_t count);
+bool convolution_layout_check(Interpreter *in);
 
 // ---- scope.c ----
 

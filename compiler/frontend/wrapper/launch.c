@@ -2,6 +2,7 @@
 // against the kernel's own parameters.
 #include "compiler/frontend/wrapper/interpreter.h"
 
+#include "compiler/ptx/links.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 
@@ -24,7 +25,14 @@ static const Launching *launching_find(Interpreter *in, const char *name) {
     return launching;
   launching = NEW(in->arena, Launching);
   table_put(&in->launchings, name, launching);
-  return launching_choose(&in->siblings, name, launching) ? launching : NULL;
+  return launching_choose(in->files, in->own_wrapper, name, launching) ? launching : NULL;
+}
+
+static bool is_template_parameter(const Function *function, const char *type) {
+  for (const Token *at = function->parameters; at->size && !token_in(at, ";", "}"); at--)
+    if (token_is(at, type) && token_is(at - 1, "typename"))
+      return true;
+  return false;
 }
 
 // A float stays one: PyTorch declares a float that was read back as an integer, and so truncates it
@@ -36,7 +44,9 @@ static bool parameters_bind(Interpreter *in, const Expr *call, const Value *args
     const char *type = function->parameter_types.items[i];
     if (value.kind == VALUE_SCALAR && value.scalar->is_float && equal(type, "int64_t"))
       type = "double";
-    if (!value_convert(in, type, call->at, &value))
+    if (value.kind == VALUE_SCALAR && !scalar_type(type) && is_template_parameter(function, type))
+      type = "auto";
+    if (!value_convert_strictly(in, type, call->at, &value))
       return false;
     variable_declare(in, function->parameter_names.items[i], type, value);
   }
@@ -63,7 +73,7 @@ bool launcher_call(Interpreter *in, const Expr *call, const Value *args, Value *
   reporting.diag = in->b.diag;
   in->wrapper = &reporting;
   ok = ok && statements_run(in, launching->function->body);
-  in->wrapper = in->siblings.wrapper;
+  in->wrapper = in->own_wrapper;
   scope_leave(in, scope);
   in->launcher = NULL;
   in->skip_when = NULL;
@@ -78,17 +88,17 @@ static const char *bytes_after(Bytes bytes, const char *text) {
 
 // The Triton source holds any weight that was baked in and, unlike the PTX, does not vary with
 // autotuning. Its heading tells of the exporting machine, but for the constants.
-static void identity_add(Interpreter *in, Bytes source, const KernelCode *code) {
+static void kernel_identify(Interpreter *in, Bytes source, const KernelCode *code) {
   const char *body = bytes_after(source, "@triton.jit");
   const char *constants = bytes_after(source, "'constants': {");
   Bytes whole = code->ptx.text.data ? code->ptx.text : code->cubin;
   if (!body) {
-    aotp_hash_add(&in->identity, whole.data, whole.size);
+    identity_add(&in->identity, whole.data, whole.size);
     return;
   }
-  aotp_hash_add(&in->identity, body, (size_t)(source.data + source.size - body));
+  identity_add(&in->identity, body, (size_t)(source.data + source.size - body));
   if (constants)
-    aotp_hash_add(&in->identity, constants, strcspn(constants, "}\n"));
+    identity_add(&in->identity, constants, strcspn(constants, "}\n"));
 }
 
 // Names of fused kernels run to hundreds of letters; the number at the end tells them apart.
@@ -108,7 +118,7 @@ static bool entry_find(Interpreter *in, const Expr *call, const KernelCode *code
   if (!code->ptx.text.data)
     return true;
   PtxModule *ptx = NEW(in->arena, PtxModule);
-  if (!ptx_parse(in->arena, &code->ptx, ptx, in->b.diag))
+  if (!ptx_parse(in->arena, &code->ptx, ptx, in->b.diag) || !ptx_check_functions(ptx, in->b.diag))
     return false;
   module->ptx = ptx;
   kernel->entry = ptx_entry(ptx, name);
@@ -117,6 +127,16 @@ static bool entry_find(Interpreter *in, const Expr *call, const KernelCode *code
   return !kernel->entry->special_launch ||
          fail(in, call->at, "unsupported kernel '%s': it needs a special launch (%s)", name,
               kernel->entry->special_launch);
+}
+
+// Its code does not tell: such a kernel waits on a counter, as a scan does for earlier blocks
+// alone. A kernel that is compiled on first use has its source in a string.
+static bool is_cooperative(const Interpreter *in, const LoadedKernel *kernel) {
+  Bytes source =
+      bytes_after(kernel->source, "@triton.jit") ? kernel->source : in->wrapper->source->text;
+  return bytes_after(source, "triton_heuristics.cooperative_reduction") ||
+         bytes_after(source, "'launch_cooperative_grid': True") ||
+         bytes_after(source, "x_grid_barrier(");
 }
 
 // (path or symbol, entry, shared bytes, ...)
@@ -138,15 +158,20 @@ bool kernel_load(Interpreter *in, const Expr *call, const Value *args, Value *re
   Module module = {.name = module_name(in, name),
                    .cubin = code->cubin,
                    .cubin_architecture = code->cubin_architecture,
-                   .cubin_specific = code->cubin_specific};
+                   .cubin_specific = code->cubin_specific,
+                   .exported = true};
   LoadedKernel *kernel = NEW(in->arena, LoadedKernel);
   if (!entry_find(in, call, code, args[1].text, &module, kernel))
     return false;
   kernel->source = token_space(in->launcher->function->open + 1);
+  if (is_cooperative(in, kernel))
+    return fail(in, call->at,
+                "unsupported cooperative kernel: its blocks wait for each other, and would hang on "
+                "a GPU that cannot hold them all; export without triton.cooperative_reductions");
   kernel->signature = NEW(in->arena, KernelSignature);
   kernel->signature->kernel = model->kernels.count;
   kernel->signature->shared_bytes = (uint32_t)shared_bytes;
-  identity_add(in, kernel->source, code);
+  kernel_identify(in, kernel->source, code);
   PUSH(in->arena, &model->kernels,
        (Kernel){.name = name,
                 .entry = args[1].text,
@@ -356,6 +381,7 @@ bool kernel_launch(Interpreter *in, const Expr *call, const Value *args, Value *
     return false;
   for (int axis = 0; axis < GRID_AXES; axis++)
     kernel->signature->axis_used[axis] |= axis == 0 || !sym_is(operands[axis].scalar, 1);
+  convolution_layout_observe(in, kernel->source, kernel_args, operands + GRID_AXES, count);
   build_op(&in->b, (Op){.kind = OP_LAUNCH,
                         .signature = kernel->signature,
                         .operands = operands,

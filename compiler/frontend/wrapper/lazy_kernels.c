@@ -34,12 +34,12 @@ static bool initializer_has(const Token *open, const char *macro) {
   return false;
 }
 
-// integer = "-"? digit+
+// integer = "-"? literal
 static bool integer_read(Interpreter *in, const char **at, Value *value) {
   char *end;
-  int64_t integer = strtoll(*at, &end, 10);
+  int64_t integer = strtoll(*at, &end, 0);
   bool ok = end > *at && integer >= INT32_MIN && integer <= INT32_MAX;
-  *value = value_scalar(sym_int(in->syms, integer));
+  *value = value_typed(sym_int(in->syms, integer), "int");
   *at = end;
   return ok;
 }
@@ -97,7 +97,11 @@ static bool metadata_name(Interpreter *in, Value *value) {
 bool lazy_kernel_field(Interpreter *in, const Expr *member, Value *value) {
   const char *object = member->operands[0]->name;
   const char *macro = macro_name(in->arena, object, member->name);
-  const char *text = wrapper_macro(in->wrapper, macro);
+  const Macro *defined = table_get(&in->wrapper->directives.macros, macro);
+  if (defined && !defined->certain)
+    return fail(in, member->at, "%s is defined more than once, or under an #if; keep one #define",
+                macro);
+  const char *text = defined ? defined->text : NULL;
   if (!text || !initializer_has(table_get(&in->wrapper->objects, object), macro))
     return fail(in, member->at,
                 "the wrapper does not define %s, so it would compile this kernel on first use; "

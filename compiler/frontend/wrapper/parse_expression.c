@@ -29,8 +29,12 @@ static bool name_add(Name *name, const Token *token) {
 
 static bool template_skip(Parser *parser, Name *name) {
   Parser inner = {parser->wrapper, parser->token + 1, parser->nesting + 1, false};
-  if (!name->argument && inner.nesting < MAX_NESTING)
+  if (!name->argument && inner.nesting < MAX_NESTING) {
     name->argument = parse_type(&inner);
+    if (name->argument && inner.token->kind == TOKEN_WORD) // Such as "long double".
+      name->argument = arena_format(parser->wrapper->arena, "%s %.*s", name->argument,
+                                    (int)inner.token->size, inner.token->at);
+  }
   for (int depth = 0;; parser->token++) {
     const Token *token = parser->token;
     if (token_in(token, ";", "{", "}"))
@@ -117,6 +121,20 @@ Expr *parse_call(Parser *parser, const char *at, const char *name) {
   return parse_list(parser, (Expr){.kind = EXPR_CALL, .at = at, .name = name}, NULL, ")");
 }
 
+// The first that holds the value, of those that its suffix and its base allow; NULL for a wrong
+// suffix.
+static const char *integer_type(int64_t value, bool is_decimal, const char *suffix, size_t size) {
+  bool is_unsigned = size > 0 && ((suffix[0] | 32) == 'u' || (suffix[size - 1] | 32) == 'u');
+  size_t longs = size - is_unsigned;
+  if (longs > 2 || strspn(suffix + (is_unsigned && (suffix[0] | 32) == 'u'), "lL") < longs)
+    return NULL;
+  if (!longs && !is_unsigned && value <= INT32_MAX)
+    return "int";
+  if (!longs && (is_unsigned || !is_decimal) && value <= UINT32_MAX)
+    return "uint32_t";
+  return is_unsigned ? "uint64_t" : "int64_t";
+}
+
 static Expr *parse_number(Parser *parser) {
   const Token *token = parser->token++;
   const char *end = token->at + token->size;
@@ -126,13 +144,17 @@ static Expr *parse_number(Parser *parser) {
   Expr expr = {.kind = is_float ? EXPR_FLOAT : EXPR_INTEGER, .at = token->at};
   char *suffix;
   errno = 0;
-  if (is_float)
+  if (is_float) {
     expr.real = strtod(token->at, &suffix);
-  else
+    bool is_single = suffix + 1 == end && (*suffix | 32) == 'f';
+    expr.real = is_single ? strtof(token->at, NULL) : expr.real;
+    expr.type = is_single ? "float" : suffix == end ? "double" : NULL;
+  } else {
     expr.integer = strtoll(token->at, &suffix, 0);
-  if (is_float && (*suffix | 32) == 'f')
-    expr.real = strtof(token->at, NULL);
-  if ((errno && !is_float) || suffix + strspn(suffix, is_float ? "fF" : "lL") != end) {
+    if (!errno)
+      expr.type = integer_type(expr.integer, *token->at != '0', suffix, (size_t)(end - suffix));
+  }
+  if (!expr.type) {
     wrapper_error(parser->wrapper, token->at, "'%.*s' is not a float or a signed 64-bit integer",
                   (int)(token->size < 64 ? token->size : 64), token->at);
     return NULL;
@@ -238,7 +260,9 @@ static Expr *parse_unary(Parser *parser) {
       token_in(token + 1, "9223372036854775808L", "9223372036854775808LL")) {
     parser->token += 2; // The least integer, whose size alone is none.
     parser->nesting--;
-    return expr_new(parser, (Expr){EXPR_INTEGER, .at = token->at, .integer = INT64_MIN}, NULL, 0);
+    return expr_new(parser,
+                    (Expr){EXPR_INTEGER, .at = token->at, .type = "int64_t", .integer = INT64_MIN},
+                    NULL, 0);
   }
   Expr expr = {.kind = EXPR_CAST, .at = token->at, .type = cast_read(parser)};
   if (token_in(token, "-", "+", "!", "~", "&", "*")) {
@@ -276,10 +300,6 @@ static Expr *parse_binary(Parser *parser, int loosest) {
 
 static Expr *parse_tail(Parser *parser, Expr *first) {
   Expr *operands[3] = {first};
-  if (parser_accept(parser, "=")) {
-    operands[1] = parse_expression(parser);
-    return expr_new(parser, (Expr){.kind = EXPR_ASSIGN, .at = first->at}, operands, 2);
-  }
   if (!parser_accept(parser, "?"))
     return first;
   operands[1] = parse_expression(parser);
@@ -287,11 +307,20 @@ static Expr *parse_tail(Parser *parser, Expr *first) {
   return expr_new(parser, (Expr){.kind = EXPR_CONDITIONAL, .at = first->at}, operands, 3);
 }
 
-// expression = binary ("=" expression | "?" expression ":" expression)?
+// expression = binary ("?" expression ":" expression)?
 Expr *parse_expression(Parser *parser) {
   Expr *expr = parse_binary(parser, 1);
   parser->nesting++;
   expr = expr ? parse_tail(parser, expr) : NULL;
   parser->nesting--;
   return expr;
+}
+
+// assignment = expression ("=" expression)?
+Expr *parse_assignment(Parser *parser) {
+  Expr *target = parse_expression(parser);
+  if (!target || !parser_accept(parser, "="))
+    return target;
+  Expr *operands[] = {target, parse_expression(parser)};
+  return expr_new(parser, (Expr){.kind = EXPR_ASSIGN, .at = target->at}, operands, 2);
 }

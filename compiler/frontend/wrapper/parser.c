@@ -99,7 +99,7 @@ static bool parse_declaration(Parser *parser, Stmt *stmt) {
   return true;
 }
 
-// simple = ("[[maybe_unused]]" | "alignas" "(" expression ")")? declaration | expression ";"
+// simple = ("[[maybe_unused]]" | "alignas" "(" expression ")")? declaration | assignment ";"
 static bool parse_simple(Parser *parser, Stmt *stmt) {
   static const char *const attribute[] = {"[", "[", "maybe_unused", "]", "]"};
   for (size_t i = token_is(parser->token, "[") ? 0 : COUNT(attribute); i < COUNT(attribute); i++)
@@ -110,11 +110,16 @@ static bool parse_simple(Parser *parser, Stmt *stmt) {
     return false;
   const Token *start = parser->token;
   stmt->type = parse_type(parser);
-  if (stmt->type && parser->token->kind == TOKEN_WORD)
+  if (stmt->type && parser->token->kind == TOKEN_WORD) {
+    for (const Token *token = start; token < parser->token; token++) {
+      stmt->is_reference |= token_is(token, "&");
+      stmt->is_static |= token_is(token, "static");
+    }
     return parse_declaration(parser, stmt);
+  }
   parser->token = start;
   stmt->kind = STMT_EXPR;
-  stmt->expr = parse_expression(parser);
+  stmt->expr = parse_assignment(parser);
   return stmt->expr && parser_expect(parser, ";");
 }
 
@@ -254,9 +259,11 @@ static bool parse_parameters(Parser *parser, Function *function) {
 // function = ... parameters (":" expression)? "{" statements
 bool function_parse(Wrapper *wrapper, Function *function) {
   Parser parser = {.wrapper = wrapper};
+  if (!wrapper_check_plain(wrapper, function))
+    return false;
   for (const Token *token = function->parameters; token <= function->close; token++)
-    if (token->after_directive)
-      return wrapper_unknown(wrapper, token->at, "unsupported preprocessor line before this, in %s",
+    if (token->after_pragma)
+      return wrapper_unknown(wrapper, token->at, "unsupported #pragma before this, in %s",
                              function->name);
   if (!parse_parameters(&parser, function))
     return false;

@@ -22,6 +22,8 @@ const char *parser_intern(Parser *parser, const char *text, size_t size);
 const char *parse_type(Parser *parser);
 // NULL after an error.
 Expr *parse_expression(Parser *parser);
+// Only a statement assigns, so the order in which operands are evaluated does not matter.
+Expr *parse_assignment(Parser *parser);
 // The arguments after "(", as a call of `name`.
 Expr *parse_call(Parser *parser, const char *at, const char *name);
 

@@ -24,7 +24,14 @@ static void buffer_name(Interpreter *in, Buffer *buffer, const char *name) {
 }
 
 bool variable_set(Interpreter *in, Variable *variable, const char *at, Value value) {
-  if (!value_convert(in, variable->type, at, &value))
+  const char *type = variable->type;
+  if (variable->is_fixed)
+    return wrapper_unknown(in->wrapper, at,
+                           "unsupported change of '%s', which is static or has a reference",
+                           variable->name);
+  if (variable->value.kind == VALUE_SCALAR && type && !scalar_type(type)) // It was deduced.
+    type = value_type(variable->value)->name;
+  if (!value_convert_strictly(in, type, at, &value))
     return false;
   if (value.kind == VALUE_TENSOR)
     buffer_name(in, value.tensor->buffer, variable->name);

@@ -13,6 +13,13 @@ typedef struct {
   const char *source; // In Triton, from its `def` on.
 } Version;
 
+// All the models of a package, read once for them all.
+typedef struct Siblings {
+  TorchModels models;
+  Wrapper *wrappers;
+  Table versions; // By launcher: one for each model, with no `source` where it has no such kernel.
+} Siblings;
+
 static void origin_note(void *user, const Expr *expr) {
   if (expr_is(expr, EXPR_CALL, "loadKernel") && expr->count > 0)
     *(const char **)user = expr->operands[0]->name;
@@ -125,43 +132,55 @@ static bool ptx_repair(const Version *owner, const char *count, Source *repaired
   return true;
 }
 
-static bool siblings_read(Siblings *siblings) {
-  const Wrapper *own = siblings->wrapper;
-  if (siblings->wrappers)
-    return true;
-  if (!torch_files_find(own->arena, siblings->files->package, &siblings->models, own->diag))
-    return false;
-  siblings->wrappers = NEW_ARRAY(own->arena, Wrapper, siblings->models.count);
+static Siblings *siblings_read(const TorchFiles *files, const Wrapper *own) {
+  if (*files->siblings)
+    return *files->siblings;
+  Siblings *siblings = NEW(own->arena, Siblings);
+  if (!torch_files_find(own->arena, files->package, &siblings->models, own->diag))
+    return NULL;
+  const size_t count = siblings->models.count;
+  siblings->versions.arena = own->arena;
+  siblings->wrappers = NEW_ARRAY(own->arena, Wrapper, count);
   Diag *ignored = NEW(own->arena, Diag);
-  for (size_t i = 0; i < siblings->models.count; i++)
-    if (siblings->models.items[i].wrapper != own->source)
-      wrapper_read(own->arena, siblings->models.items[i].wrapper, &siblings->wrappers[i], ignored);
-  return true;
+  for (size_t i = 0; count > 1 && i < count; i++)
+    wrapper_read(own->arena, siblings->models.items[i].wrapper, &siblings->wrappers[i], ignored);
+  return *files->siblings = siblings;
 }
 
-bool launching_choose(Siblings *siblings, const char *launcher, Launching *launching) {
-  Wrapper *wrapper = siblings->wrapper;
+static const Version *versions_read(Siblings *siblings, const char *launcher) {
+  Version *versions = table_get(&siblings->versions, launcher);
+  if (versions)
+    return versions;
+  versions = NEW_ARRAY(siblings->versions.arena, Version, siblings->models.count);
+  for (size_t i = 0; i < siblings->models.count; i++)
+    if (table_get(&siblings->wrappers[i].functions, launcher))
+      version_read(&siblings->models.items[i], &siblings->wrappers[i], launcher, &versions[i]);
+  table_put(&siblings->versions, launcher, versions);
+  return versions;
+}
+
+bool launching_choose(TorchFiles *files, Wrapper *wrapper, const char *launcher,
+                      Launching *launching) {
   *launching = (Launching){.wrapper = wrapper, .function = wrapper_function(wrapper, launcher)};
-  if (!launching->function || !siblings_read(siblings))
-    return false;
-  Version own, other;
-  if (siblings->models.count < 2 || !version_read(siblings->files, wrapper, launcher, &own))
-    return true;
+  Siblings *siblings = launching->function ? siblings_read(files, wrapper) : NULL;
+  Version own;
+  if (!siblings || siblings->models.count < 2 || !version_read(files, wrapper, launcher, &own))
+    return siblings != NULL;
+  const Version *versions = versions_read(siblings, launcher);
   for (size_t i = 0; i < siblings->models.count; i++) {
-    TorchFiles *files = &siblings->models.items[i];
-    if (!siblings->wrappers[i].source ||
-        !version_read(files, &siblings->wrappers[i], launcher, &other) ||
-        !code_is_same(&own.code, &other.code) || is_owner(&own, &other) ||
-        (equal(own.source, other.source) && launch_is_same(own.launcher, other.launcher)))
+    const Version *other = &versions[i];
+    if (!other->source || !code_is_same(&own.code, &other->code) ||
+        (equal(own.source, other->source) && launch_is_same(own.launcher, other->launcher)) ||
+        is_owner(&own, other))
       continue;
-    *launching = (Launching){.wrapper = other.wrapper, .function = other.launcher};
-    return (is_owner(&other, &own) &&
-            ptx_repair(&other, fixed_count(&other, &own), &launching->repaired)) ||
+    *launching = (Launching){.wrapper = other->wrapper, .function = other->launcher};
+    return (is_owner(other, &own) &&
+            ptx_repair(other, fixed_count(other, &own), &launching->repaired)) ||
            wrapper_error(wrapper, own.launcher->parameters[-1].at,
                          "the models '%s' and '%s' have different kernels named '%s', and PyTorch "
                          "packaged the code of one for both; export each model in its own process, "
                          "with its own TORCHINDUCTOR_CACHE_DIR",
-                         siblings->files->name, files->name, launcher + strlen("call_"));
+                         files->name, siblings->models.items[i].name, launcher + strlen("call_"));
   }
   return true;
 }

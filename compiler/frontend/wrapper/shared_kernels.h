@@ -8,14 +8,6 @@
 #include "compiler/frontend/wrapper/wrapper.h"
 #include "compiler/package/torch_files.h"
 
-// Start from `{.files, .wrapper}`.
-typedef struct {
-  TorchFiles *files;
-  Wrapper *wrapper;
-  TorchModels models; // Of the package; read on first use,
-  Wrapper *wrappers;  // as are these.
-} Siblings;
-
 // The launcher that fits the package's code of a kernel.
 typedef struct {
   Wrapper *wrapper;
@@ -23,6 +15,7 @@ typedef struct {
   Source repaired; // PTX to use instead of the package's, if `text.data` is set.
 } Launching;
 
-bool launching_choose(Siblings *siblings, const char *launcher, Launching *launching);
+bool launching_choose(TorchFiles *files, Wrapper *wrapper, const char *launcher,
+                      Launching *launching);
 
 #endif

@@ -24,12 +24,42 @@ static void reuse_note(Interpreter *in, Value *value) {
   value->tensor = tensor;
 }
 
+static void name_fix(void *user, const Expr *expr) {
+  const Interpreter *in = user;
+  Variable *variable = expr->kind == EXPR_NAME ? table_get(&in->variables, expr->name) : NULL;
+  if (variable)
+    variable->is_fixed = true;
+}
+
+static bool is_constant(Value value) {
+  for (size_t i = 0; value.kind == VALUE_ARRAY && i < value.count; i++)
+    if (!is_constant(value.items[i]))
+      return false;
+  return value.kind != VALUE_SCALAR || sym_is_constant(value.scalar);
+}
+
+static bool initializer_run(Interpreter *in, const Stmt *stmt, Value *value) {
+  if (!evaluate(in, stmt->expr, value))
+    return false;
+  if (stmt->is_reference)
+    expr_visit(stmt->expr, name_fix, in);
+  if (stmt->is_static && !is_constant(*value))
+    return wrapper_unknown(in->wrapper, stmt->at,
+                           "unsupported static '%s', which would keep the sizes of the first run",
+                           stmt->name);
+  if (stmt->expr->kind != EXPR_BRACES || stmt->expr->name)
+    return true;
+  if (scalar_type(stmt->type) && value->count == 1)
+    *value = value->items[0];
+  return !equal(stmt->type, "int64_t*") || items_convert(in, "int64_t", stmt->at, value);
+}
+
 static bool declaration_run(Interpreter *in, const Stmt *stmt) {
   if (!dialect_has_type(stmt->type))
     return wrapper_unknown(in->wrapper, stmt->at, "unsupported type '%s' of '%s'", stmt->type,
                            stmt->name);
   Value value = {0};
-  if (stmt->expr && !evaluate(in, stmt->expr, &value))
+  if (stmt->expr && !initializer_run(in, stmt, &value))
     return false;
   if (dialect_is_runtime_type(stmt->type))
     value = (Value){.kind = VALUE_OPAQUE};
@@ -41,6 +71,7 @@ static bool declaration_run(Interpreter *in, const Stmt *stmt) {
   variable->initializer = stmt->expr;
   if (!variable_set(in, variable, stmt->at, value))
     return false;
+  variable->is_fixed = stmt->is_reference || (stmt->is_static && value.kind != VALUE_OPAQUE);
   if (value.kind == VALUE_SCALAR)
     data_size_name(in, stmt->name, value.scalar);
   if (!in->inputs_final && value.kind == VALUE_SCALAR)

@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/operators/operators.h"
 #include "compiler/frontend/wrapper/proxy.h"
+#include "compiler/support/path.h"
 
 #include <string.h>
 
@@ -22,10 +23,7 @@ static void graph_bind(Interpreter *in, const Function *graph, size_t output_cou
       (Value){.kind = VALUE_ARRAY, .items = in->constants, .count = declared->constant_count});
   variable_declare(in, "stream", NULL, opaque);
   variable_declare(in, "proxy_executor", NULL, opaque);
-  for (const Token *token = graph->open; token < graph->close; token++) {
-    aotp_hash_add(&in->identity, token->at, token->size);
-    aotp_hash_add(&in->identity, " ", 1);
-  }
+  identity_add_graph(&in->identity, graph);
 }
 
 static bool folding_run(Interpreter *in, const Function *graph) {
@@ -63,18 +61,38 @@ static bool graphs_translate(Interpreter *in) {
   if (!graphs[0] || !graphs[1] || !constants_declare(in) || !inputs_declare(in))
     return false;
   bool ok = support_check(in, graphs, COUNT(graphs)) && constants_locate(in) &&
-            folding_run(in, graphs[1]) && model_run(in, graphs[0]);
+            folding_run(in, graphs[1]) && model_run(in, graphs[0]) && convolution_layout_check(in);
   inputs_describe(in);
   return ok && writes_mark(in) &&
          (!in->uses_operators ||
           operators_add(in->arena, in->files->operators, in->program->model, in->b.diag));
 }
 
+// The macros of a header beside the wrapper count as its own.
+static bool headers_read(const TorchFiles *files, Wrapper *wrapper) {
+  Arena *arena = wrapper->arena;
+  const char *folder = path_folder(arena, files->wrapper->name);
+  Table seen = {.arena = arena};
+  for (size_t i = 0; files->package && i < wrapper->directives.includes.count; i++) {
+    const char *path =
+        arena_format(arena, "./%s/%s", folder, wrapper->directives.includes.items[i]);
+    const Member *header = package_find(arena, files->package, path);
+    if (!header || table_get(&seen, header->path))
+      continue;
+    table_put(&seen, header->path, header);
+    if (!header->source.text.data)
+      return wrapper_error(wrapper, NULL, "it includes '%s', which is no .h file", header->path);
+    if (!lex_file(arena, &header->source, &(Tokens){0}, &wrapper->directives, wrapper->diag))
+      return false;
+  }
+  return true;
+}
+
 bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
   Arena *arena = program->arena;
   Wrapper wrapper;
   Declared declared = {0};
-  if (!wrapper_read(arena, files->wrapper, &wrapper, diag))
+  if (!wrapper_read(arena, files->wrapper, &wrapper, diag) || !headers_read(files, &wrapper))
     return false;
   wrapper.version = files->version;
   if (!declared_read(&wrapper, &declared))
@@ -89,13 +107,15 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
                     .variables = {.arena = arena},
                     .fuel = FUEL_PER_TOKEN * wrapper.tokens.count,
                     .kernels = {.arena = arena},
-                    .siblings = {.files = files, .wrapper = &wrapper},
+                    .own_wrapper = &wrapper,
                     .launchings = {.arena = arena},
                     .modules = {.arena = arena}};
   in.b.loc.source = files->wrapper;
   proxy_open(&in);
   bool ok = graphs_translate(&in);
   proxy_close(&in);
-  program->model->identity = aotp_hash_value(&in.identity);
+  program->model->identity = aotp_hash_value(&in.identity.first);
+  if (aotp_hash_value(&in.identity.second) != program->model->identity)
+    program->model->identity_2 = aotp_hash_value(&in.identity.second);
   return ok;
 }

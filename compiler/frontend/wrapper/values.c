@@ -1,4 +1,4 @@
-// The interpreter's values: making them, insisting on their kinds, and C++'s conversions.
+// The interpreter's values: making them, and insisting on their kinds.
 #include "compiler/frontend/wrapper/interpreter.h"
 
 #include "compiler/support/text.h"
@@ -88,57 +88,4 @@ bool as_sizes(Interpreter *in, Value value, const char *at, size_t count, Sym *s
     if (!as_integer(in, value.items[i], at, &sizes[i]))
       return false;
   return true;
-}
-
-const ScalarType *scalar_type(const char *name) {
-  static const ScalarType types[] = {
-      {"int64_t", "int64_t", 8, false, INT64_MIN, INT64_MAX},
-      {"int32_t", "int32_t", 4, false, INT32_MIN, INT32_MAX},
-      {"uint32_t", "uint32_t", 4, false, 0, UINT32_MAX},
-      {"long", "int64_t", 8, false, INT64_MIN, INT64_MAX},
-      {"int", "int32_t", 4, false, INT32_MIN, INT32_MAX},
-      {"uint64_t", "uint64_t", 8, false, 0, INT64_MAX},
-      {"size_t", "uint64_t", 8, false, 0, INT64_MAX},
-      {"int16_t", "int16_t", 2, false, INT16_MIN, INT16_MAX},
-      {"uint16_t", "uint16_t", 2, false, 0, UINT16_MAX},
-      {"int8_t", "int8_t", 1, false, INT8_MIN, INT8_MAX},
-      {"uint8_t", "uint8_t", 1, false, 0, UINT8_MAX},
-      {"bool", "uint8_t", 1, false, 0, 1},
-      {"float", "float", 4, true, 0, 0},
-      {"double", "double", 8, true, 0, 0},
-  };
-  for (const ScalarType *type = types; type < types + COUNT(types); type++)
-    if (equal(type->name, name))
-      return type;
-  return NULL;
-}
-
-static bool integer_fit(Interpreter *in, const ScalarType *type, const char *at, Sym value) {
-  Syms *syms = in->syms;
-  Sym fits = sym_int(syms, 1);
-  if (value->min < type->min)
-    fits = sym_binary(syms, SYM_LESS_EQUAL, sym_int(syms, type->min), value);
-  if (value->max > type->max)
-    fits = sym_binary(syms, SYM_AND, fits,
-                      sym_binary(syms, SYM_LESS_EQUAL, value, sym_int(syms, type->max)));
-  in->b.loc.at = in->launcher ? in->launch_at : at;
-  return sym_is(fits, 1) || build_require(&in->b, fits, "%s overflows the %s that a kernel uses",
-                                          sym_text(in->arena, value), type->name);
-}
-
-bool value_convert(Interpreter *in, const char *type_name, const char *at, Value *value) {
-  const ScalarType *type = type_name ? scalar_type(type_name) : NULL;
-  *value = struct_copy(in, *value);
-  if (!type || value->kind != VALUE_SCALAR)
-    return true;
-  Syms *syms = in->syms;
-  Sym scalar = value->scalar;
-  if (type->is_float)
-    scalar = sym_unary(syms, type->bytes == 4 ? SYM_TO_SINGLE : SYM_TO_FLOAT, scalar);
-  else if (type->max == 1)
-    scalar = sym_unary(syms, SYM_NOT, sym_unary(syms, SYM_NOT, scalar));
-  else
-    scalar = sym_unary(syms, SYM_TO_INT, scalar);
-  value->scalar = scalar;
-  return type->is_float || integer_fit(in, type, at, scalar);
 }

@@ -50,7 +50,12 @@ static void function_add(Wrapper *wrapper, Function found) {
   Function *function = arena_copy(wrapper->arena, &found, sizeof found);
   bool constructs =
       equal(found.name, found.qualifier) && starts_with(found.name, "AOTInductorModel");
-  table_put(&wrapper->functions, constructs ? WRAPPER_CONSTRUCTOR : found.name, function);
+  const char *key = constructs ? WRAPPER_CONSTRUCTOR : found.name;
+  Function *earlier = table_get(&wrapper->functions, key);
+  if (earlier)
+    earlier->again = name->at;
+  else
+    table_put(&wrapper->functions, key, function);
 }
 
 // declaration = ("namespace" name? | "extern" string) "{"   (its "}" is an empty declaration)
@@ -89,9 +94,9 @@ bool wrapper_read(Arena *arena, const Source *source, Wrapper *wrapper, Diag *di
                        .source = source,
                        .functions = {.arena = arena},
                        .objects = {.arena = arena},
-                       .macros = {.arena = arena},
+                       .directives.macros = {.arena = arena},
                        .names = {.arena = arena}};
-  if (!lex(arena, source, &wrapper->tokens, diag))
+  if (!lex_file(arena, source, &wrapper->tokens, &wrapper->directives, diag))
     return false;
   for (const Token *token = wrapper->tokens.items + 1; token->kind != TOKEN_END; token++) {
     token = declaration_read(wrapper, token);
@@ -110,19 +115,28 @@ Function *wrapper_function(Wrapper *wrapper, const char *name) {
   return function->parsed || function_parse(wrapper, function) ? function : NULL;
 }
 
-// "#define" name " " text
-static void macros_read(Wrapper *wrapper) {
-  static const char directive[] = "\n#define ";
-  for (const char *at = wrapper->source->text.data; (at = strstr(at, directive));) {
-    at += strlen(directive);
-    Bytes name = {at, strcspn(at, " \n")};
-    at += name.size + strspn(at + name.size, " ");
-    *table_slot(&wrapper->macros, name) = arena_copy(wrapper->arena, at, strcspn(at, "\n"));
-  }
+// PyTorch defines CUDA_DRIVER_CHECK in every wrapper, and the dialect has it as a function.
+static bool is_macro(const Wrapper *wrapper, const Token *token) {
+  return token->kind == TOKEN_WORD &&
+         table_find(&wrapper->directives.macros, (Bytes){token->at, token->size}) &&
+         !token_is(token, "CUDA_DRIVER_CHECK");
 }
 
-const char *wrapper_macro(Wrapper *wrapper, const char *name) {
-  if (!wrapper->macros.count)
-    macros_read(wrapper);
-  return table_get(&wrapper->macros, name);
+bool wrapper_check_plain(const Wrapper *wrapper, const Function *function) {
+  if (function->again)
+    return wrapper_error(wrapper, function->again, "%s is defined more than once; keep one",
+                         function->name);
+  for (const Token *token = function->parameters - 1; token <= function->close; token++) {
+    if (token->after_directive && token >= function->parameters)
+      return wrapper_unknown(wrapper, token->at, "unsupported preprocessor line before this, in %s",
+                             function->name);
+    if (token->conditional)
+      return wrapper_unknown(wrapper, token->at,
+                             "%s is under an #if whose condition the package does not settle",
+                             function->name);
+    if (is_macro(wrapper, token))
+      return wrapper_unknown(wrapper, token->at, "unsupported use of the macro '%.*s'",
+                             (int)(token->size < 64 ? token->size : 64), token->at);
+  }
+  return true;
 }

@@ -11,9 +11,9 @@ typedef struct {
   Diag *diag;
   const Source *source;
   Tokens tokens;
-  Table functions;     // By name; the constructor is also under WRAPPER_CONSTRUCTOR.
-  Table objects;       // The "{" of each global that braces initialise, by its name.
-  Table macros;        // Read on first use.
+  Table functions; // By name; the constructor is also under WRAPPER_CONSTRUCTOR.
+  Table objects;   // The "{" of each global that braces initialise, by its name.
+  Directives directives;
   const char *version; // Of the PyTorch that wrote it; NULL where the package does not say.
   Table names;         // Each name's one copy.
   bool is_formula;     // Of operators.json: what it has wrong is not down to PyTorch.
@@ -29,7 +29,7 @@ bool wrapper_error(const Wrapper *wrapper, const char *at, const char *format, .
 // The same for a form that a later PyTorch may have brought in: it adds both versions.
 bool wrapper_unknown(const Wrapper *wrapper, const char *at, const char *format, ...)
     PRINTF_LIKE(3, 4);
-// What `#define name` stands for, or NULL.
-const char *wrapper_macro(Wrapper *wrapper, const char *name);
+// Refuses a function that a compiler might read otherwise than by its tokens, pragmas aside.
+bool wrapper_check_plain(const Wrapper *wrapper, const Function *function);
 
 #endif

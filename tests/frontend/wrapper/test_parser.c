@@ -80,7 +80,8 @@ TEST(errors_name_the_place) {
   static const char *const cases[][2] = {
       {"void f() {\n  a += 1; }", "2:5 unsupported syntax: expected ';', found '+='"},
       {"void f() {\n for (;;) {} }", "2:2 unsupported statement 'for'"},
-      {"void f() {\n#if A\n g(); }", "3:2 unsupported preprocessor line before this, in f"},
+      {"void f() {\n#if A\n g();\n#endif\n}",
+       "3:2 unsupported preprocessor line before this, in f"},
       {"void f() { g(9223372036854775808); }",
        "1:14 '9223372036854775808' is not a float or a signed 64-bit integer"},
       {"void f() { g(", "1:10 this '{' is never closed; the wrapper is cut short"},
@@ -97,8 +98,7 @@ TEST(errors_name_the_place) {
 }
 
 TEST(deep_nesting_is_refused) {
-  static const char *const openers[] = {
-      "(", "-", "a = ", "a ? b : ", "if (a) ", "a + ", "a[", "a."};
+  static const char *const openers[] = {"(", "-", "a ? b : ", "if (a) ", "a + ", "a[", "a."};
   for (size_t i = 0; i < COUNT(openers); i++) {
     Text text = {.arena = &arena};
     for (int depth = 0; depth < 100000; depth++)
