@@ -97,8 +97,8 @@ static bool parse_keyword(Arena *arena, const char *word, Architectures *result)
   if (!equal(word, "all") && !equal(word, "all-major"))
     return equal(word, "off");
   result->keyword = word;
-  for (size_t i = 0; i < gpu_count; i++)
-    if (equal(word, "all") || i == 0 || gpus[i].number % 10 == 0)
+  for (size_t i = 0; i < gpu_count; i++) // An Orin runs no other GPU's machine code.
+    if (equal(word, "all") || i == 0 || gpus[i].number == 87 || gpus[i].number % 10 == 0)
       architectures_add(arena, result, (Architecture){gpus[i].number, .code = true});
   return true;
 }

@@ -67,6 +67,7 @@ typedef struct {
   const char *topic; // Such as "bf16 arithmetic".
   const char *name;  // Such as "add.rn.bf16x2".
   const PtxStatement *statement;
+  bool obsolete; // The reverse: `architecture` is the first that lacks it.
 } PtxNeed;
 
 // Debug directives are left out.

@@ -22,7 +22,7 @@ static bool is_word_part(char c) {
 }
 
 static bool is_space(char c) {
-  return c == ' ' || (c >= '\t' && c <= '\r');
+  return c == ' ' || (c >= '\t' && c <= '\r') || c == '\032'; // DOS ends files with the last.
 }
 
 static bool lexer_sees(const Lexer *lexer, const char pair[2]) {
@@ -40,6 +40,24 @@ static unsigned comment_marks(const char *at, const char *end) {
   return ptx_token_is(&text, "aotp:launch_dependents") ? PTX_MARK_LAUNCH : 0;
 }
 
+// "#" "line"? number string number*, to the end of its line. NULL for anything else.
+static const char *line_marker_end(const char *at, const char *end) {
+  const char *newline = memchr(at, '\n', (size_t)(end - at));
+  end = newline ? newline : end;
+  const char *open = memchr(at, '"', (size_t)(end - at));
+  const char *close = open ? memchr(open + 1, '"', (size_t)(end - open - 1)) : NULL;
+  if (!close)
+    return NULL;
+  at += 1 + strspn(at + 1, " \t");
+  at += strncmp(at, "line", strlen("line")) == 0 ? strlen("line") : 0;
+  at += strspn(at, " \t");
+  if (!is_digit(*at) || at + strspn(at, "0123456789 \t") != open)
+    return NULL;
+  for (at = close + 1; at < end && (is_digit(*at) || is_space(*at));)
+    at++;
+  return at == end ? end : NULL;
+}
+
 static bool skip_space(Lexer *lexer, PtxToken *token) {
   for (;; token->spaced = true) {
     size_t left = (size_t)(lexer->end - lexer->at);
@@ -49,6 +67,13 @@ static bool skip_space(Lexer *lexer, PtxToken *token) {
       const char *end = memchr(lexer->at, '\n', left);
       end = end ? end : lexer->end;
       token->marks |= comment_marks(lexer->at + 2, end);
+      lexer->at = end;
+    } else if (left && *lexer->at == '#') {
+      const char *end = line_marker_end(lexer->at, lexer->end);
+      if (!end)
+        return diag_error(lexer->diag, (Loc){lexer->source, lexer->at},
+                          "ptxas takes no preprocessor line but '#line NUMBER \"FILE\"'; run the "
+                          "file through cpp first");
       lexer->at = end;
     } else if (lexer_sees(lexer, "/*")) {
       Loc start = {lexer->source, lexer->at};
@@ -62,15 +87,15 @@ static bool skip_space(Lexer *lexer, PtxToken *token) {
   }
 }
 
+// To ptxas, a backslash or a line's end is a byte like any other.
 static bool scan_string(Lexer *lexer) {
-  Loc start = {lexer->source, lexer->at - 1};
-  for (bool escaped = false; lexer->at < lexer->end && *lexer->at && *lexer->at != '\n';) {
-    char c = *lexer->at++;
-    if (c == '"' && !escaped)
-      return true;
-    escaped = c == '\\' && !escaped;
-  }
-  return diag_error(lexer->diag, start, "this string is never closed");
+  const size_t left = (size_t)(lexer->end - lexer->at);
+  const char *close = memchr(lexer->at, '"', strnlen(lexer->at, left));
+  if (!close)
+    return diag_error(lexer->diag, (Loc){lexer->source, lexer->at - 1},
+                      "this string is never closed");
+  lexer->at = close + 1;
+  return true;
 }
 
 static void scan_word(Lexer *lexer, PtxTokenKind kind) {

@@ -1,9 +1,11 @@
 #include "compiler/ptx/needs.h"
 
 #define OWN 0 // Known to exist only in the module's own target.
+#define ALL 1 // Older than any.
 #define BF16 ".bf16|.bf16x2"
 #define F16 ".f16|.f16x2"
 #define FP8 ".e4m3x2|.e5m2x2"
+#define ROUNDINGS ".rn|.rz|.rm|.rp"
 #define INTEGERS ".s8|.u8|.s16|.u16|.s32|.u32|.s64|.u64"
 
 // An instruction matches if its opcode is among `opcodes` and it has a modifier from each of
@@ -13,6 +15,9 @@ typedef struct {
   const char *topic, *opcodes, *with[2];
   PtxRewriter *rewriter; // Of several, the first applies.
   size_t least_operands;
+  // For a form that PTX has dropped: the modifiers that today's has one of. `architecture` is then
+  // the first that lacks the old form.
+  const char *without;
 } Rule;
 
 static const Rule rules[] = {
@@ -86,6 +91,12 @@ static const Rule rules[] = {
     {75, "mma", "mma", .with = {".m16n8k8|.m8n8k16|.m8n8k32|.m8n8k128"}},
     {70, "Volta instructions", .opcodes = "mma|wmma|match|nanosleep|fence"},
     {70, "Volta instructions", "*", .with = {".L1::*|.relaxed|.acquire|.release|.acq_rel|" FP8}},
+
+    {70, "obsolete PTX", "shfl|vote", .without = ".sync"},
+    {ALL, "obsolete PTX", "wmma", .without = ".aligned"},
+    {ALL, "obsolete PTX", "wmma", .with = {".satfinite", ".f16|.f32"}, .without = ".s32"},
+    {ALL, "obsolete PTX", "mad|div|rcp|sqrt|rsqrt|sin|cos|lg2|ex2", .with = {".f32|.f64"},
+     .without = ROUNDINGS "|.approx|.full"},
 };
 
 // Needs that the columns of a Rule cannot express.
@@ -113,7 +124,7 @@ static bool rule_matches(const Rule *rule, const PtxInstruction *in) {
   for (size_t i = 0; i < COUNT(rule->with); i++)
     if (rule->with[i] && !ptx_modifier(in, rule->with[i]))
       return false;
-  return true;
+  return !rule->without || !ptx_modifier(in, rule->without);
 }
 
 // cvt.ftz.f32.bf16 and cvt.rni.bf16.bf16, where the order of the types matters.
@@ -161,8 +172,11 @@ static void need_add(Finder *finder, const Rule *rule, bool rewritable,
                      const PtxStatement *statement, const PtxToken *token) {
   PtxModule *module = finder->module;
   PtxNeed need = {rule->architecture == OWN ? module->architecture : rule->architecture,
-                  rule->architecture == OWN && module->suffix, rewritable, rule->topic,
-                  .statement = statement};
+                  rule->architecture == OWN && module->suffix,
+                  rewritable,
+                  rule->topic,
+                  .statement = statement,
+                  .obsolete = rule->without != NULL};
   for (size_t i = 0; i < module->body->needs.count; i++) {
     const PtxNeed *known = &module->body->needs.items[i];
     if (known->architecture == need.architecture && known->rewritable == rewritable &&

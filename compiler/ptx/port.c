@@ -8,6 +8,8 @@
 #define DEBUG_LABELS "$L__tmp*|$L__func_*"
 
 static bool need_is_met(const PtxModule *module, const PtxNeed *need, int architecture) {
+  if (need->obsolete)
+    return architecture < need->architecture;
   if (!need->specific)
     return architecture >= need->architecture;
   return architecture == need->architecture ||
@@ -16,7 +18,7 @@ static bool need_is_met(const PtxModule *module, const PtxNeed *need, int archit
 }
 
 static int need_rank(const PtxNeed *need) {
-  return need->architecture + (need->specific ? 1000 : 0);
+  return need->architecture + (need->obsolete ? 2000 : need->specific ? 1000 : 0);
 }
 
 bool ptx_find_obstacle(Arena *arena, const PtxModule *module, int architecture,
@@ -36,7 +38,8 @@ bool ptx_find_obstacle(Arena *arena, const PtxModule *module, int architecture,
                             arena_format(arena, "%.*s", PTX_TOKEN_TEXT(function->name)),
                             function->is_entry,
                             {&module->source, worst->statement->span.first->at},
-                            {.number = worst->architecture}};
+                            {.number = worst->architecture},
+                            worst->obsolete};
   if (worst->specific)
     obstacle->needed.suffix = module->suffix;
   return true;

@@ -14,6 +14,7 @@ typedef struct {
   bool in_entry;
   Loc loc;
   Architecture needed; // With a suffix, that one alone; otherwise the oldest that will do.
+  bool obsolete;       // PTX has dropped the instruction, and `needed` means nothing.
 } PtxObstacle;
 
 // False where there is none.

@@ -1,6 +1,9 @@
 # The built-in kernels, compiled to portable PTX that the tool embeds.
 find_program(AOTP_NVCC nvcc HINTS "${PROJECT_SOURCE_DIR}/.tools/cuda/bin" ENV CUDA_HOME ENV CUDA_PATH
   PATHS /usr/local/cuda PATH_SUFFIXES bin REQUIRED)
+file(REAL_PATH "${AOTP_NVCC}" ptxas)
+cmake_path(REPLACE_FILENAME ptxas ptxas)
+set(lower "${CMAKE_CURRENT_SOURCE_DIR}/version/lower.cmake")
 add_custom_target(kernels)
 
 # add_kernel(MODULE SOURCE [DEFINITIONS...] [ARCHITECTURE 80] [OPTIONS...]) makes kernels/MODULE.ptx.
@@ -13,7 +16,9 @@ function(add_kernel module source)
     COMMAND "${AOTP_NVCC}" -ptx -arch=compute_${kernel_ARCHITECTURE} -std=c++17 -O3
             "-I${PROJECT_SOURCE_DIR}" ${definitions} ${kernel_OPTIONS}
             -MD -MF "${ptx}.d" -o "${ptx}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}"
-    DEPENDS "${source}" DEPFILE "${ptx}.d" VERBATIM)
+    COMMAND "${CMAKE_COMMAND}" "-DPTX=${ptx}" "-DPTXAS=${ptxas}"
+            -DARCHITECTURE=${kernel_ARCHITECTURE} -P "${lower}"
+    DEPENDS "${source}" "${lower}" DEPFILE "${ptx}.d" VERBATIM)
   target_sources(kernels PRIVATE "${ptx}")
   set_property(GLOBAL APPEND PROPERTY AOTP_KERNELS "${ptx}")
 endfunction()

@@ -92,6 +92,7 @@ static void refuses_too_much_shared_memory(void **state) {
   const char *notes = check(*state, &over, "all", true);
   assert_contains(notes, "skips sm_86, sm_89, sm_120, sm_121: kernel");
   assert_lacks(notes, "sm_87");
+  assert_lacks(notes, "export");
   assert_lacks(check(*state, &over, "all-major", true), "sm_89");
   Model huge = model_of(*state, "tile", 1 << 20);
   assert_contains(check(*state, &huge, "all", false), "for any architecture of all");
@@ -104,7 +105,9 @@ static void refuses_hopper_code_elsewhere(void **state) {
   const char *message = check(*state, &model, "87,90", false);
   assert_contains(message,
                   "sm_87: kernel 'hopper' uses wgmma.fence.sync.aligned, which needs sm_90a");
-  assert_contains(message, "TRITON_OVERRIDE_ARCH=sm80");
+  assert_lacks(message, "export");
+  model.modules.items[0].exported = true;
+  assert_contains(check(*state, &model, "87,90", false), "TRITON_OVERRIDE_ARCH=sm80");
 }
 
 static void keeps_a_bare_cubin_on_its_own_gpu(void **state) {

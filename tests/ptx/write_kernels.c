@@ -9,7 +9,7 @@
 static void module_add(Arena *arena, Model *model, const char *path, uint32_t shared_bytes) {
   const char *file = strrchr(path, '/') + 1;
   const char *name = arena_copy(arena, file, strcspn(file, "."));
-  Module module = {name, .alias = arena_format(arena, "__%s_start", name)};
+  Module module = {name, .alias = arena_format(arena, "__%s_start", name), .exported = true};
   if (ends_with(path, ".ptx")) {
     module.ptx = parse(arena, read_file(arena, path).data);
     module.pdl = true;

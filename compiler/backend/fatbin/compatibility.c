@@ -27,15 +27,22 @@ static Compatibility cubin_compatibility(Arena *arena, const Module *module,
 static Compatibility obstacle_compatibility(Arena *arena, const Module *module,
                                             const PtxObstacle *obstacle) {
   const char *needed = architecture_name(arena, obstacle->needed);
-  const char *remedy = "";
-  if (!module->builtin && (obstacle->needed.number > 80 || obstacle->needed.suffix))
+  const char *holder = obstacle->in_entry ? "kernel" : "device function", *remedy = "";
+  if (obstacle->obsolete)
+    return (Compatibility){
+        COMPAT_IMPOSSIBLE, obstacle->topic,
+        arena_format(arena,
+                     "%s '%s' uses %s, a form that PTX has dropped; write today's, which states "
+                     "its .sync, .aligned or rounding, or compile it with CUDA 11 or later",
+                     holder, obstacle->function, obstacle->instruction),
+        obstacle->loc};
+  if (module->exported && (obstacle->needed.number > 80 || obstacle->needed.suffix))
     remedy = ", or export again with TRITON_OVERRIDE_ARCH=sm80 in the environment" SEE_MANUAL;
   const char *why = arena_format(arena,
                                  "%s%s '%s' uses %s, which needs sm_%s%s and cannot be rewritten; "
                                  "leave this architecture out%s",
-                                 module->builtin ? "built-in " : "",
-                                 obstacle->in_entry ? "kernel" : "device function",
-                                 obstacle->function, obstacle->instruction, needed,
+                                 module->builtin ? "built-in " : "", holder, obstacle->function,
+                                 obstacle->instruction, needed,
                                  obstacle->needed.suffix ? "" : " or later", remedy);
   return (Compatibility){COMPAT_IMPOSSIBLE, obstacle->topic, why, obstacle->loc};
 }
@@ -52,26 +59,27 @@ static Compatibility code_compatibility(Arena *arena, const Module *module,
 }
 
 // Makes it impossible, if it is not yet and the kernel does not fit.
-static void check_shared(Arena *arena, Compatibility *compat, const char *kernel, uint64_t bytes,
-                         Architecture architecture) {
+static void check_shared(Arena *arena, Compatibility *compat, const Module *module,
+                         const char *kernel, uint64_t bytes, Architecture architecture) {
   const Gpu *gpu = gpu_find(architecture.number);
   if (compat->level == COMPAT_IMPOSSIBLE || !gpu || bytes <= gpu->shared_bytes)
     return;
   *compat = (Compatibility){
       COMPAT_IMPOSSIBLE, "shared memory",
-      .why = arena_format(arena,
-                          "kernel '%s' needs %" PRIu64 " bytes of shared memory, "
-                          "and that GPU allows %" PRIu32 "; leave this architecture out, "
-                          "or export again with shared memory capped" SEE_MANUAL,
-                          kernel, bytes, gpu->shared_bytes)};
+      .why = arena_format(
+          arena,
+          "kernel '%s' needs %" PRIu64 " bytes of shared memory, "
+          "and that GPU allows %" PRIu32 "; leave this architecture out%s",
+          kernel, bytes, gpu->shared_bytes,
+          module->exported ? ", or export again with shared memory capped" SEE_MANUAL : "")};
 }
 
 static void check_kernel(Arena *arena, Compatibility *compat, const Model *model,
                          const Kernel *kernel, Architecture architecture) {
-  const PtxModule *ptx = model->modules.items[kernel->module].ptx;
-  const PtxEntry *entry = ptx ? ptx_entry(ptx, kernel->entry) : NULL;
+  const Module *module = &model->modules.items[kernel->module];
+  const PtxEntry *entry = module->ptx ? ptx_entry(module->ptx, kernel->entry) : NULL;
   uint64_t bytes = (uint64_t)kernel->shared_bytes + (entry ? entry->static_shared_bytes : 0);
-  check_shared(arena, compat, kernel->name, bytes, architecture);
+  check_shared(arena, compat, module, kernel->name, bytes, architecture);
 }
 
 // Without the dynamic shared memory, which only the model's list of kernels knows.
@@ -80,7 +88,7 @@ static Compatibility static_compatibility(Arena *arena, const Module *module,
   Compatibility compat = code_compatibility(arena, module, architecture);
   for (size_t i = 0; module->ptx && i < module->ptx->entries.count; i++) {
     const PtxEntry *entry = &module->ptx->entries.items[i];
-    check_shared(arena, &compat, entry->name, entry->static_shared_bytes, architecture);
+    check_shared(arena, &compat, module, entry->name, entry->static_shared_bytes, architecture);
   }
   return compat;
 }
