@@ -47,10 +47,19 @@ aotp_status aotp_instance_download(aotp_instance *instance, void *host, const vo
   return aotp_instance_leave(instance);
 }
 
+static bool are_given(aotp_instance *instance, const aotp_kernel_info *info, void **args) {
+  for (size_t i = 0; info->takes && i < info->takes->param_count; i++)
+    if (!args || !args[i])
+      return aotp_refuse(&instance->session, AOTP_ERROR_ARGUMENT, "argument %zu of %s is missing",
+                         i, info->name);
+  return true;
+}
+
 static void launch_named(aotp_instance *instance, const char *name, const aotp_launch_shape *shape,
                          void **args, void *stream) {
   size_t kernel = aotp_kernel_find(instance->model, &instance->session, name);
-  if (kernel < instance->program->kernel_count && aotp_launch_check(instance, kernel, shape))
+  if (kernel < instance->program->kernel_count && aotp_launch_check(instance, kernel, shape) &&
+      are_given(instance, &instance->program->kernels[kernel], args))
     AOTP_CU(&instance->session, launch, instance->model->kernels[kernel].function,
             (unsigned)shape->grid[0], (unsigned)shape->grid[1], (unsigned)shape->grid[2],
             shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes, stream, args,

@@ -22,11 +22,19 @@ enum {
   CU_JIT_COMPILER_NOT_FOUND = 221,
   CU_UNSUPPORTED_PTX_VERSION = 222,
   CU_JIT_DISABLED = 223,
+  CU_CAPTURE_INVALIDATED = 901,
 
   CU_DEVICE_MULTIPROCESSORS = 16,
   CU_DEVICE_MAJOR = 75,
   CU_DEVICE_MINOR = 76,
+  CU_DEVICE_READS_PAGEABLE = 88,
+  CU_DEVICE_READS_REGISTERED = 91,
   CU_DEVICE_SHARED_OPT_IN = 97,
+  CU_POINTER_TYPE = 2,
+  CU_POINTER_ON_DEVICE = 3,
+  CU_POINTER_IS_MANAGED = 8,
+  CU_MEMORY_HOST = 1,
+  CU_MEMORY_DEVICE = 2,
   CU_FUNCTION_STATIC_SHARED = 1,
   CU_FUNCTION_PTX_ARCHITECTURE = 5,
   CU_FUNCTION_MAX_DYNAMIC_SHARED = 8,
@@ -78,6 +86,7 @@ typedef struct { // CUtensorMap
   X(function_set, "cuFuncSetAttribute", (void *, int, int))                                        \
   X(mem_alloc, "cuMemAlloc_v2", (CuAddress *, size_t))                                             \
   X(mem_free, "cuMemFree_v2", (CuAddress))                                                         \
+  X(pointer_attributes, "cuPointerGetAttributes", (unsigned, int *, void **, CuAddress))           \
   X(pinned_alloc, "cuMemHostAlloc", (void **, size_t, unsigned))                                   \
   X(pinned_free, "cuMemFreeHost", (void *))                                                        \
   X(upload, "cuMemcpyHtoDAsync_v2", (CuAddress, const void *, size_t, void *))                     \

@@ -3,8 +3,29 @@
 #include "runtime/graph.h"
 #include "runtime/tensor_map.h"
 
+#include <string.h>
+
 #define MAX_GRID_X INT32_MAX
 #define MAX_GRID_YZ 65535
+#define MAX_THREADS 1024
+#define MAX_BLOCK_Z 64
+
+static bool block_check(aotp_session *session, const aotp_kernel_info *info,
+                        const uint32_t block[3]) {
+  const aotp_entry_info takes = info->takes ? *info->takes : (aotp_entry_info){0};
+  const uint32_t most = takes.max_threads - 1 < MAX_THREADS ? takes.max_threads : MAX_THREADS;
+  const uint64_t face = (uint64_t)block[0] * block[1];
+  if (takes.block[0] && memcmp(block, takes.block, sizeof takes.block) != 0)
+    return aotp_refuse(session, AOTP_ERROR_ARGUMENT,
+                       "%s is given a block of %u x %u x %u, where its .reqntid is %u x %u x %u",
+                       info->name, block[0], block[1], block[2], takes.block[0], takes.block[1],
+                       takes.block[2]);
+  return (face && block[2] && block[2] <= MAX_BLOCK_Z && face <= most / block[2]) ||
+         aotp_refuse(session, AOTP_ERROR_ARGUMENT,
+                     "%s is given a block of %u x %u x %u, where it takes 1 to %u threads, and at "
+                     "most %d in z",
+                     info->name, block[0], block[1], block[2], most, MAX_BLOCK_Z);
+}
 
 bool aotp_launch_check(aotp_instance *instance, size_t kernel, const aotp_launch_shape *shape) {
   const aotp_kernel_info *info = &instance->program->kernels[kernel];
@@ -17,8 +38,9 @@ bool aotp_launch_check(aotp_instance *instance, size_t kernel, const aotp_launch
                          "%s would need a grid of %lld x %lld x %lld, which no GPU can launch; "
                          "use smaller inputs",
                          info->name, (long long)grid[0], (long long)grid[1], (long long)grid[2]);
-  return shape->shared_bytes <= info->shared_bytes ||
-         aotp_kernel_allow(instance->model, &instance->session, kernel, shape->shared_bytes);
+  return block_check(&instance->session, info, shape->block) &&
+         (shape->shared_bytes <= info->shared_bytes ||
+          aotp_kernel_allow(instance->model, &instance->session, kernel, shape->shared_bytes));
 }
 
 bool aotp_issue(aotp_run *run, const aotp_commands *list, size_t index, void *stream) {
@@ -37,6 +59,13 @@ bool aotp_issue(aotp_run *run, const aotp_commands *list, size_t index, void *st
     aotp_message_add(session, " (kernel %s)", command->name);
   }
   return !aotp_failed(run);
+}
+
+bool aotp_issue_all(aotp_run *run, const aotp_commands *list) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < list->count; i++)
+    ok = aotp_issue(run, list, i, run->stream);
+  return ok;
 }
 
 static bool command_time(aotp_run *run, size_t index, void *start, void *end) {
@@ -71,10 +100,7 @@ static bool commands_issue(aotp_run *run) {
     return aotp_graph_run_recorded(run);
   if (run->mode == AOTP_RUN_PROFILED)
     return commands_profile(run);
-  bool ok = true;
-  for (size_t i = 0; ok && i < run->commands.count; i++)
-    ok = aotp_issue(run, &run->commands, i, run->stream);
-  return ok;
+  return aotp_issue_all(run, &run->commands);
 }
 
 // Sizes are the largest that any run has asked for, so every cached graph fits.
@@ -103,6 +129,7 @@ bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
   run->mode = direct ? AOTP_RUN_DIRECT : mode;
   run->stream = stream;
   run->label = NULL;
+  run->interrupted = false;
   instance->on_default_stream |= !stream;
   if (mode == AOTP_RUN_CAPTURED && program->signature.reads_scalars)
     return aotp_refuse(&instance->session, AOTP_ERROR_CAPTURE,

@@ -13,5 +13,7 @@ bool aotp_read_element(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype, void *elem
 // False if the grid is empty, and after refusing a shape that the GPU cannot launch.
 bool aotp_launch_check(aotp_instance *instance, size_t kernel, const aotp_launch_shape *shape);
 bool aotp_issue(aotp_run *run, const aotp_commands *list, size_t index, void *stream);
+// One by one, on the run's stream.
+bool aotp_issue_all(aotp_run *run, const aotp_commands *list);
 
 #endif

@@ -104,6 +104,10 @@ static bool gpu_describe(aotp_gpu *gpu, aotp_session *session) {
             AOTP_CU(session, device_attribute, &device->multiprocessors, CU_DEVICE_MULTIPROCESSORS,
                     gpu->handle) &&
             AOTP_CU(session, device_attribute, &device->shared_bytes, CU_DEVICE_SHARED_OPT_IN,
+                    gpu->handle) &&
+            AOTP_CU(session, device_attribute, &gpu->reads_pageable, CU_DEVICE_READS_PAGEABLE,
+                    gpu->handle) &&
+            AOTP_CU(session, device_attribute, &gpu->reads_registered, CU_DEVICE_READS_REGISTERED,
                     gpu->handle);
   device->architecture = 10 * major + minor;
   return ok;

@@ -13,6 +13,8 @@ typedef struct {
   int handle;    // The CUdevice.
   bool retained; // The context is the primary one, and we hold a reference.
   aotp_device device;
+  int reads_pageable;   // Its kernels can use any memory of the process.
+  int reads_registered; // They can use registered memory at the host's address for it.
   char name[96];
   int driver_version;
 } aotp_gpu;

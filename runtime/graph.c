@@ -37,14 +37,17 @@ static CuKernelNode kernel_node(const aotp_run *run, const aotp_commands *list, 
   return node;
 }
 
-// A library's work becomes a graph of its own. `child` may be set even on failure.
+// A library's work becomes a graph of its own. `child` may be set even on failure. The stream is
+// non-blocking and the mode relaxed, so other threads may use the default stream and allocate.
 static bool call_capture(aotp_run *run, const aotp_commands *list, size_t index, void **child) {
   aotp_session *session = &run->instance->session;
   void *stream = run->instance->stream;
   if (!AOTP_CU(session, capture_begin, stream, CU_CAPTURE_RELAXED))
     return false;
   bool issued = aotp_issue(run, list, index, stream);
-  return AOTP_CU(session, capture_end, stream, child) && issued;
+  const CuResult ended = session->gpu->driver.capture_end(stream, child);
+  run->interrupted = ended == CU_CAPTURE_INVALIDATED;
+  return aotp_check(session, ended, offsetof(aotp_driver, capture_end)) && issued;
 }
 
 // Adds the node with these parents or, once the graph is executable, gives it new pointers.
@@ -212,15 +215,25 @@ static aotp_graph *graph_add(aotp_run *run) {
   return NULL;
 }
 
+// A thread that waits for the whole GPU spoils every capture. The run then goes without a graph.
+static bool run_if_interrupted(aotp_run *run, const aotp_commands *list) {
+  if (!run->interrupted)
+    return false;
+  run->interrupted = false;
+  run->instance->session.status = AOTP_OK;
+  return aotp_issue_all(run, list);
+}
+
 bool aotp_graph_run(aotp_run *run, aotp_graph *graph) {
   if (graph_patch(run, graph))
     return AOTP_CU(&run->instance->session, exec_launch, graph->executable, run->stream);
+  const bool ok = run_if_interrupted(run, &graph->list);
   graph_drop(run->instance, &run->instance->graphs); // It is the first, and now half patched.
-  return false;
+  return ok;
 }
 
 bool aotp_graph_run_recorded(aotp_run *run) {
   aotp_graph *graph = run->segmented ? graph_find(run->instance, &run->commands) : NULL;
   graph = graph ? graph : graph_add(run);
-  return graph && aotp_graph_run(run, graph);
+  return graph ? aotp_graph_run(run, graph) : run_if_interrupted(run, &run->commands);
 }

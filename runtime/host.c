@@ -115,7 +115,8 @@ aotp_status aotp_instance_run_host(aotp_instance *instance, const aotp_tensor *i
                                    size_t output_count) {
   if (aotp_instance_enter(instance) &&
       aotp_tensors_check(instance, inputs, input_count, outputs, output_count) &&
-      aotp_default_stream_wait(instance) && staging_bind(instance))
+      aotp_tensors_on_host(instance, inputs, outputs) && aotp_default_stream_wait(instance) &&
+      staging_bind(instance))
     run_staged(instance, inputs, outputs);
   return aotp_instance_leave(instance);
 }

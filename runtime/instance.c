@@ -113,7 +113,9 @@ static bool options_check(aotp_instance *instance, const aotp_instance_options *
                        AOTP_WORKSPACE_ALIGNMENT);
   if (options->max_graphs == 0)
     options->max_graphs = DEFAULT_MAX_GRAPHS;
-  return true;
+  return !options->workspace || !options->workspace_bytes ||
+         aotp_pointer_check_gpu(session, &(aotp_seen){0}, (uintptr_t)options->workspace,
+                                "the workspace");
 }
 
 static bool instance_allocate(aotp_instance *instance) {
@@ -124,6 +126,8 @@ static bool instance_allocate(aotp_instance *instance) {
   instance->tensors = aotp_host_alloc(session, count, sizeof(aotp_tensor));
   instance->results = aotp_host_alloc(session, signature->output_count, sizeof(aotp_tensor));
   instance->tensor_bytes = aotp_host_alloc(session, count, sizeof(size_t));
+  instance->spans = aotp_host_alloc(session, count, sizeof(aotp_span));
+  instance->seen = aotp_host_alloc(session, count, sizeof(aotp_seen));
   instance->sizes = aotp_host_alloc(session, instance->program->size_count, sizeof(int64_t));
   instance->bases = aotp_host_alloc(session, AOTP_SPACE_TENSORS + count, sizeof(CuAddress));
   if (session->status != AOTP_OK ||
@@ -227,6 +231,8 @@ void aotp_instance_destroy(aotp_instance *instance) {
   free(instance->tensors);
   free(instance->results);
   free(instance->tensor_bytes);
+  free(instance->spans);
+  free(instance->seen);
   free(instance->sizes);
   free(instance->bases);
   free(instance->retired);
@@ -262,7 +268,9 @@ aotp_status aotp_instance_run(aotp_instance *instance, const aotp_tensor *inputs
   int capturing = 0;
   if (aotp_instance_enter(instance) &&
       aotp_tensors_bind(instance, inputs, input_count, outputs, output_count) &&
-      AOTP_CU(&instance->session, stream_capturing, stream, &capturing))
+      AOTP_CU(&instance->session, stream_capturing, stream, &capturing) &&
+      // What the caller's graph allocates is not mapped before that graph runs.
+      (capturing || aotp_tensors_on_gpu(instance)))
     aotp_execute(instance, capturing ? AOTP_RUN_CAPTURED : AOTP_RUN_GRAPH, stream);
   return aotp_instance_leave(instance);
 }
@@ -274,7 +282,7 @@ aotp_status aotp_instance_profile(aotp_instance *instance, const aotp_tensor *in
   if (aotp_instance_enter(instance) &&
       (callback || aotp_refuse(&instance->session, AOTP_ERROR_ARGUMENT, "the callback is NULL")) &&
       aotp_tensors_bind(instance, inputs, input_count, outputs, output_count) &&
-      aotp_default_stream_wait(instance)) {
+      aotp_tensors_on_gpu(instance) && aotp_default_stream_wait(instance)) {
     instance->run.report = callback;
     instance->run.report_user = user;
     aotp_execute(instance, AOTP_RUN_PROFILED, instance->stream);

@@ -4,6 +4,8 @@
 
 #include "runtime/commands.h"
 #include "runtime/model.h"
+#include "runtime/pointers.h"
+#include "runtime/spans.h"
 
 typedef struct {
   uint32_t space;
@@ -25,6 +27,7 @@ struct aotp_run {
   const char *label;
   aotp_commands commands; // Recorded and not yet issued.
   bool segmented;         // Some commands were issued before the end, to read a scalar.
+  bool interrupted;       // Another thread spoiled the capture of a library's call.
   aotp_region *regions;
   size_t region_count, region_capacity;
   size_t scratch_turn, scratch_bytes[AOTP_SCRATCH_AREAS];
@@ -53,6 +56,8 @@ struct aotp_instance {
   // Of the latest shapes: the inputs, then the outputs, in the layout that the model uses.
   aotp_tensor *tensors;
   size_t *tensor_bytes;
+  aotp_span *spans; // Room to look for overlaps in.
+  aotp_seen *seen;
   size_t tensor_count;
   int64_t *sizes;
   size_t workspace_bytes;

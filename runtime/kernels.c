@@ -1,6 +1,7 @@
 // Loads a model's fatbins and finds its kernels in them.
 #include "runtime/model.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_SHARED_BYTES (48 * 1024)
@@ -71,10 +72,26 @@ static bool kernel_load(aotp_model *model, size_t index) {
   return info->shared_bytes == 0 || aotp_kernel_allow(model, session, index, info->shared_bytes);
 }
 
+static int names_compare(const void *a, const void *b) {
+  return strcmp((*(const aotp_kernel_info *const *)a)->name,
+                (*(const aotp_kernel_info *const *)b)->name);
+}
+
+static bool names_sort(aotp_model *model) {
+  const size_t count = model->program->kernel_count;
+  model->by_name = aotp_host_alloc(&model->session, count, sizeof(void *));
+  if (!model->by_name)
+    return false;
+  for (size_t i = 0; i < count; i++)
+    model->by_name[i] = &model->program->kernels[i];
+  qsort(model->by_name, count, sizeof(void *), names_compare);
+  return true;
+}
+
 bool aotp_kernels_load(aotp_model *model) {
   const aotp_program *program = model->program;
   model->kernels = aotp_host_alloc(&model->session, program->kernel_count, sizeof(aotp_kernel));
-  bool ok = model->kernels != NULL;
+  bool ok = model->kernels && names_sort(model);
   for (size_t i = 0; ok && i < program->module_count; i++)
     ok = module_load(model, i);
   for (size_t i = 0; ok && i < program->kernel_count; i++)
@@ -84,10 +101,12 @@ bool aotp_kernels_load(aotp_model *model) {
 
 size_t aotp_kernel_find(const aotp_model *model, aotp_session *session, const char *name) {
   const aotp_program *program = model->program;
-  for (size_t i = 0; name && i < program->kernel_count; i++)
-    if (strcmp(program->kernels[i].name, name) == 0)
-      return i;
+  const aotp_kernel_info *wanted = &(aotp_kernel_info){.name = name ? name : ""};
+  const aotp_kernel_info **found =
+      bsearch(&wanted, model->by_name, program->kernel_count, sizeof(void *), names_compare);
+  if (found)
+    return (size_t)(*found - program->kernels);
   aotp_refuse(session, AOTP_ERROR_ARGUMENT, "%s has no kernel named '%s'", program->signature.name,
-              name ? name : "");
+              wanted->name);
   return program->kernel_count;
 }

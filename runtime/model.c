@@ -93,6 +93,7 @@ void aotp_model_unload(aotp_model *model) {
   aotp_gpu_close(&model->gpu);
   free(model->weight_offsets);
   free(model->kernels);
+  free(model->by_name);
   free(model->modules);
   free(model);
 }

@@ -18,6 +18,7 @@ struct aotp_model {
   bool loaded;
   void **modules;
   aotp_kernel *kernels;
+  const aotp_kernel_info **by_name;
 
   // Each weight's offset among those of its kind; shared and derived ones lie together.
   uint64_t *weight_offsets;

@@ -2,8 +2,11 @@
 
 #include <stdlib.h>
 
+// Each tracked argument of the list is a leaf of two trees, one for reads and one for writes, in
+// the order of where it begins. Node n has the children 2n and 2n + 1, and holds the live access
+// below it that ends last. An access is live from its command until a write covers it.
 struct aotp_access {
-  aotp_command_arg arg;
+  const aotp_command_arg *arg;
   uint32_t command;
 };
 
@@ -26,25 +29,78 @@ static bool is_tracked(const aotp_command_arg *arg) {
          arg->begin < arg->end;
 }
 
-static bool access_add(aotp_order *order, size_t command, const aotp_command_arg *arg) {
-  size_t kept = 0;
-  for (size_t i = 0; i < order->access_count; i++) {
-    const aotp_access earlier = order->accesses[i];
-    bool conflicts = earlier.arg.space == arg->space && earlier.arg.begin < arg->end &&
-                     arg->begin < earlier.arg.end &&
-                     (earlier.arg.flags | arg->flags) & AOTP_ARG_WRITE;
-    if (conflicts && earlier.command != command && !parent_add(order, earlier.command))
-      return false;
-    bool covered = conflicts && arg->flags & AOTP_ARG_WRITE && arg->begin <= earlier.arg.begin &&
-                   earlier.arg.end <= arg->end;
-    if (!covered)
-      order->accesses[kept++] = earlier;
-  }
-  order->access_count = kept;
-  if (!aotp_host_grow(order->session, &order->accesses, &order->access_capacity, kept + 1,
-                      sizeof *order->accesses))
+static bool is_before(uint32_t space, uint64_t offset, uint32_t other_space,
+                      uint64_t other_offset) {
+  return space != other_space ? space < other_space : offset < other_offset;
+}
+
+static int first_to_begin(const void *a, const void *b) {
+  const aotp_command_arg *x = ((const aotp_access *)a)->arg, *y = ((const aotp_access *)b)->arg;
+  return is_before(y->space, y->begin, x->space, x->begin) -
+         is_before(x->space, x->begin, y->space, y->begin);
+}
+
+static bool order_begin(aotp_order *order) {
+  const aotp_commands *list = order->list;
+  order->ancestries = aotp_host_alloc(order->session, list->count, sizeof(aotp_ancestry));
+  order->accesses = aotp_host_alloc(order->session, list->arg_count, sizeof(aotp_access));
+  order->leaves = aotp_host_alloc(order->session, list->arg_count, sizeof(uint32_t));
+  if (!order->ancestries || !order->accesses || !order->leaves)
     return false;
-  order->accesses[order->access_count++] = (aotp_access){*arg, (uint32_t)command};
+  size_t count = 0;
+  for (uint32_t command = 0; command < list->count; command++) {
+    const aotp_command_arg *args = list->args + list->commands[command].first_arg;
+    for (size_t i = 0; i < list->commands[command].arg_count; i++)
+      if (is_tracked(&args[i]))
+        order->accesses[count++] = (aotp_access){&args[i], command};
+  }
+  qsort(order->accesses, count, sizeof(aotp_access), first_to_begin);
+  for (order->width = 1; order->width < count;)
+    order->width *= 2;
+  for (size_t i = 0; i < count; i++)
+    order->leaves[order->accesses[i].arg - list->args] = (uint32_t)i;
+  order->reads = aotp_host_alloc(order->session, 2 * order->width, sizeof(void *));
+  order->writes = aotp_host_alloc(order->session, 2 * order->width, sizeof(void *));
+  return order->reads && order->writes;
+}
+
+static void node_update(const aotp_command_arg **tree, size_t node) {
+  const aotp_command_arg *a = tree[2 * node], *b = tree[2 * node + 1];
+  tree[node] = !a || (b && is_before(a->space, a->end, b->space, b->end)) ? b : a;
+}
+
+// Makes a parent of each live access that meets `access`, among the `width` leaves below `node`.
+static bool conflicts_collect(aotp_order *order, const aotp_command_arg **tree, size_t node,
+                              size_t width, aotp_access access) {
+  const aotp_command_arg *arg = access.arg, *last = tree[node];
+  if (!last || !is_before(arg->space, arg->begin, last->space, last->end))
+    return true;
+  const aotp_access first = order->accesses[node * width - order->width];
+  if (!is_before(first.arg->space, first.arg->begin, arg->space, arg->end))
+    return true;
+  if (width > 1) {
+    const bool ok = conflicts_collect(order, tree, 2 * node, width / 2, access) &&
+                    conflicts_collect(order, tree, 2 * node + 1, width / 2, access);
+    node_update(tree, node);
+    return ok;
+  }
+  const bool settled = first.command < order->since_opaque;
+  if (settled ||
+      (arg->flags & AOTP_ARG_WRITE && arg->begin <= last->begin && last->end <= arg->end))
+    tree[node] = NULL;
+  return settled || first.command == access.command || parent_add(order, first.command);
+}
+
+static bool access_add(aotp_order *order, const aotp_command_arg *arg) {
+  const size_t leaf = order->leaves[arg - order->list->args];
+  const bool writes = arg->flags & AOTP_ARG_WRITE;
+  if (!conflicts_collect(order, order->writes, 1, order->width, order->accesses[leaf]) ||
+      (writes && !conflicts_collect(order, order->reads, 1, order->width, order->accesses[leaf])))
+    return false;
+  const aotp_command_arg **tree = writes ? order->writes : order->reads;
+  size_t node = order->width + leaf;
+  for (tree[node] = arg; node /= 2;)
+    node_update(tree, node);
   return true;
 }
 
@@ -56,12 +112,11 @@ static bool parents_collect(aotp_order *order, size_t index) {
     for (size_t earlier = order->since_opaque; ok && earlier < index; earlier++)
       ok = parent_add(order, earlier);
     order->since_opaque = index + 1;
-    order->access_count = 0;
     return ok;
   }
   for (size_t i = 0; ok && i < command->arg_count; i++) {
     const aotp_command_arg *arg = &order->list->args[command->first_arg + i];
-    ok = !is_tracked(arg) || access_add(order, index, arg);
+    ok = !is_tracked(arg) || access_add(order, arg);
   }
   return ok;
 }
@@ -99,9 +154,7 @@ static void parents_reduce(aotp_order *order, size_t index) {
 }
 
 bool aotp_order_command(aotp_order *order, size_t index) {
-  if (!order->ancestries)
-    order->ancestries = aotp_host_alloc(order->session, order->list->count, sizeof(aotp_ancestry));
-  if (!order->ancestries || !parents_collect(order, index))
+  if ((index == 0 && !order_begin(order)) || !parents_collect(order, index))
     return false;
   parents_reduce(order, index);
   return true;
@@ -110,5 +163,8 @@ bool aotp_order_command(aotp_order *order, size_t index) {
 void aotp_order_free(aotp_order *order) {
   free(order->parents);
   free(order->accesses);
+  free(order->leaves);
+  free(order->reads);
+  free(order->writes);
   free(order->ancestries);
 }

@@ -15,8 +15,10 @@ typedef struct {
   uint32_t *parents;
   size_t parent_count, parent_capacity;
 
-  aotp_access *accesses; // Those that no later write has covered.
-  size_t access_count, access_capacity;
+  aotp_access *accesses;
+  uint32_t *leaves; // For each argument of the list, its place among `accesses`.
+  const aotp_command_arg **reads, **writes;
+  size_t width; // The leaves of each of these trees: a power of two.
   aotp_ancestry *ancestries;
   size_t since_opaque; // The last opaque command's index plus 1.
 } aotp_order;

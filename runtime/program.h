@@ -27,6 +27,27 @@ typedef struct {
   bool waits; // From sm_90 on, its kernels wait for their predecessors with griddepcontrol.
 } aotp_module_info;
 
+typedef enum {
+  AOTP_PARAM_ANY,     // Its type does not tell.
+  AOTP_PARAM_FLOAT,   // So it is no pointer.
+  AOTP_PARAM_INTEGER, // Too narrow for a pointer, or it leads to no memory.
+  AOTP_PARAM_ADDRESS, // A pointer, or an offset that is added to one.
+  AOTP_PARAM_POINTER,
+} aotp_param_kind;
+
+typedef struct {
+  uint16_t bytes;
+  uint16_t kind; // An aotp_param_kind.
+} aotp_param_info;
+
+// What a PTX entry declares.
+typedef struct {
+  uint32_t block[3];    // From .reqntid, or zeros.
+  uint32_t max_threads; // From .maxntid, or 0.
+  uint32_t param_count;
+  const aotp_param_info *params;
+} aotp_entry_info;
+
 typedef struct {
   const char *name;  // Unique in the model.
   const char *entry; // The `.entry` in the module.
@@ -34,6 +55,7 @@ typedef struct {
   uint32_t shared_bytes; // The most dynamic shared memory it is known to be launched with.
   bool barrier;          // What it reads and writes is not known: nothing overlaps with it.
   bool brief; // It touches so little memory that starting it costs more than its cache saves.
+  const aotp_entry_info *takes; // NULL where its launches were checked when it was packaged.
 } aotp_kernel_info;
 
 typedef enum {
@@ -59,7 +81,7 @@ typedef struct {
   const aotp_weight_info *weights;
   size_t module_count, kernel_count, weight_count;
 
-  uint64_t identity; // Of the computation; a weights file must carry the same.
+  uint64_t identity; // Of the computation; a weights file of version 1 must carry the same.
   uint64_t payload_bytes;
   const unsigned char *embedded, *embedded_end; // A weights file in the library, or NULL.
   const char *weights_folder;                   // Where an installed weights file lies.
@@ -74,7 +96,8 @@ typedef struct {
   uint64_t prepare_workspace_bytes;
   void (*run)(aotp_run *run); // NULL in a C package that only launches by name.
 
-  bool draws_random; // Each instance has an `aotp_generator`.
+  bool draws_random;   // Each instance has an `aotp_generator`.
+  uint64_t identity_2; // What a weights file of version 2 must carry; or 0.
 } aotp_program;
 
 // The model of the library being built.
@@ -126,6 +149,7 @@ typedef struct {
 // ---- Steps ----
 
 enum { AOTP_ARG_READ = 1, AOTP_ARG_WRITE = 2, AOTP_ARG_POINTER = 4, AOTP_ARG_TENSOR_MAP = 8 };
+enum { AOTP_ARG_FLOAT = 16, AOTP_ARG_SIGNED = 32 }; // An unsigned value may stand for any bits.
 
 // One kernel parameter. Pointers must be parameters of their own, never members of a struct.
 typedef struct {
@@ -138,7 +162,12 @@ typedef struct {
 #define AOTP_READS(ptr) AOTP_ARG(aotp_ptr, ptr, AOTP_ARG_POINTER | AOTP_ARG_READ)
 #define AOTP_WRITES(ptr) AOTP_ARG(aotp_ptr, ptr, AOTP_ARG_POINTER | AOTP_ARG_WRITE)
 #define AOTP_UPDATES(ptr) AOTP_ARG(aotp_ptr, ptr, AOTP_ARG_POINTER | AOTP_ARG_READ | AOTP_ARG_WRITE)
-#define AOTP_VALUE(type, value) AOTP_ARG(type, value, 0)
+// clang-format off
+#define AOTP_VALUE(type, value)                                                                    \
+  AOTP_ARG(type, value, _Generic((type *)0, float *: AOTP_ARG_FLOAT, double *: AOTP_ARG_FLOAT,     \
+                                 int *: AOTP_ARG_SIGNED, long *: AOTP_ARG_SIGNED,                  \
+                                 long long *: AOTP_ARG_SIGNED, default: 0))
+// clang-format on
 // Copied byte for byte, and compared so too: zero a struct's padding.
 #define AOTP_STRUCT(object) ((aotp_arg){&(object), sizeof(object), 0})
 
@@ -161,7 +190,8 @@ typedef struct {
 void aotp_step(aotp_run *run, const char *label);
 // The index of a kernel; fails the run if there is none of that name.
 size_t aotp_kernel_named(aotp_run *run, const char *name);
-// An empty grid records nothing; one that the GPU cannot launch fails the run.
+// An empty grid records nothing. The run fails on a shape that the GPU or the kernel does not take,
+// and on arguments that differ from its parameters in number, in size or in kind.
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,
                  size_t count);
 

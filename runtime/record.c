@@ -3,6 +3,7 @@
 
 #include "runtime/dtype.h"
 #include "runtime/execute.h"
+#include "runtime/pointers.h"
 
 #include <string.h>
 
@@ -199,6 +200,52 @@ static void command_record(aotp_run *run, aotp_command command, const aotp_arg *
   list->arg_count += total;
 }
 
+// A package that calls the driver may have memory of its own, whose address is then a value.
+static bool value_may_point(aotp_run *run, const aotp_arg *arg, aotp_param_kind kind) {
+  uint64_t value;
+  memcpy(&value, arg->value, sizeof value);
+  const bool is_ours = region_of(run, value) != NULL;
+  if (!value || (kind == AOTP_PARAM_ADDRESS && !is_ours))
+    return true;
+  const aotp_reach reach = aotp_pointer_reach(&run->instance->session, value);
+  return reach.by_gpu && (reach.known || !is_ours);
+}
+
+static void argument_check(aotp_run *run, const aotp_kernel_info *info, size_t index,
+                           const aotp_arg *arg) {
+  const aotp_param_info param = info->takes->params[index];
+  const size_t bytes = arg->flags & AOTP_ARG_TENSOR_MAP ? sizeof(CuTensorMap) : arg->bytes;
+  const bool is_pointer = arg->flags & AOTP_ARG_POINTER;
+  if (bytes != param.bytes)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "argument %zu of %s has %zu bytes, where it must have %d",
+              index, info->name, bytes, param.bytes);
+  else if (is_pointer && param.kind == AOTP_PARAM_FLOAT)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "argument %zu of %s is a pointer, where it must be a float",
+              index, info->name);
+  else if (arg->flags & AOTP_ARG_SIGNED && param.kind == AOTP_PARAM_FLOAT)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT,
+              "argument %zu of %s is an integer, where it must be a float", index, info->name);
+  else if (arg->flags & AOTP_ARG_FLOAT && param.kind >= AOTP_PARAM_INTEGER)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "argument %zu of %s is a float, where it must not be",
+              index, info->name);
+  else if (!is_pointer && param.kind >= AOTP_PARAM_ADDRESS &&
+           !value_may_point(run, arg, param.kind))
+    aotp_fail(run, AOTP_ERROR_ARGUMENT,
+              "argument %zu of %s is a value, where it must be a pointer; pass it with "
+              "AOTP_READS, AOTP_WRITES or AOTP_UPDATES",
+              index, info->name);
+}
+
+static void arguments_check(aotp_run *run, const aotp_kernel_info *info, const aotp_arg *args,
+                            size_t count) {
+  count = args ? count : 0;
+  if (count != info->takes->param_count)
+    aotp_fail(run, AOTP_ERROR_ARGUMENT, "%s takes %u arguments, not %zu", info->name,
+              (unsigned)info->takes->param_count, count);
+  for (size_t i = 0; i < count && !aotp_failed(run); i++)
+    argument_check(run, info, i, &args[i]);
+}
+
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,
                  size_t count) {
   const aotp_model *model = run->instance->model;
@@ -206,6 +253,8 @@ void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const ao
       !aotp_launch_check(run->instance, kernel, &shape))
     return;
   const aotp_kernel_info *info = &model->program->kernels[kernel];
+  if (info->takes)
+    arguments_check(run, info, args, count);
   aotp_command command = {.name = info->name,
                           .function = model->kernels[kernel].function,
                           .shared_bytes = shape.shared_bytes,

@@ -43,6 +43,8 @@ int64_t aotp_read_size(aotp_run *run, aotp_ptr ptr, aotp_dtype dtype, int64_t le
 }
 
 static double half_value(uint32_t half) {
+  if (!(half & 0x7c00)) // The process may have set the processor to flush subnormal floats.
+    return (half & 0x3ff) * (half & 0x8000 ? -0x1p-24 : 0x1p-24);
   // As a float with the same exponent bits, it is too small by the difference of the biases.
   uint32_t magnitude = (half & 0x7fff) << 13;
   bool finite = (half & 0x7c00) != 0x7c00;

@@ -124,21 +124,23 @@ static bool ranges_overlap(CuAddress a, size_t a_bytes, CuAddress b, size_t b_by
   return a_bytes && b_bytes && a < b + b_bytes && b < a + a_bytes;
 }
 
-static bool overlap_check(aotp_instance *instance, size_t index) {
+static bool overlap_check(aotp_instance *instance) {
   const CuAddress *at = instance->bases + AOTP_SPACE_TENSORS;
   const size_t *bytes = instance->tensor_bytes;
-  const aotp_tensor_info *info = tensor_info(instance, index);
-  if (instance->options.workspace &&
-      ranges_overlap(at[index], bytes[index], (uintptr_t)instance->options.workspace,
-                     instance->workspace_bytes))
-    return REFUSE(instance, "%s overlaps the workspace", info->name);
-  if (index < instance->program->signature.input_count && !info->written)
-    return true;
-  for (size_t other = 0; other < instance->tensor_count; other++)
-    if (other != index && ranges_overlap(at[index], bytes[index], at[other], bytes[other]))
-      return REFUSE(instance, "%s overlaps %s; what a run writes needs memory of its own",
-                    info->name, tensor_info(instance, other)->name);
-  return true;
+  for (size_t i = 0; i < instance->tensor_count; i++) {
+    const aotp_tensor_info *info = tensor_info(instance, i);
+    if (instance->options.workspace &&
+        ranges_overlap(at[i], bytes[i], (uintptr_t)instance->options.workspace,
+                       instance->workspace_bytes))
+      return REFUSE(instance, "%s overlaps the workspace", info->name);
+    instance->spans[i] =
+        (aotp_span){at[i], at[i] + bytes[i], (uint32_t)i,
+                    i >= instance->program->signature.input_count || info->written};
+  }
+  size_t written, other;
+  return !aotp_spans_collide(instance->spans, instance->tensor_count, &written, &other) ||
+         REFUSE(instance, "%s overlaps %s; what a run writes needs memory of its own",
+                tensor_info(instance, written)->name, tensor_info(instance, other)->name);
 }
 
 bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
@@ -147,8 +149,29 @@ bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_
   input_count = instance->program->signature.input_count;
   for (size_t i = 0; ok && i < instance->tensor_count; i++)
     ok = tensor_bind(instance, i, i < input_count ? &inputs[i] : &outputs[i - input_count]);
+  return ok && overlap_check(instance);
+}
+
+bool aotp_tensors_on_gpu(aotp_instance *instance) {
+  bool ok = true;
   for (size_t i = 0; ok && i < instance->tensor_count; i++)
-    ok = overlap_check(instance, i);
+    ok = !instance->tensor_bytes[i] ||
+         aotp_pointer_check_gpu(&instance->session, &instance->seen[i],
+                                instance->bases[AOTP_SPACE_TENSORS + i],
+                                tensor_info(instance, i)->name);
+  return ok;
+}
+
+bool aotp_tensors_on_host(aotp_instance *instance, const aotp_tensor *inputs,
+                          const aotp_tensor *outputs) {
+  const size_t input_count = instance->program->signature.input_count;
+  bool ok = true;
+  for (size_t i = 0; ok && i < instance->tensor_count; i++) {
+    const aotp_tensor *given = i < input_count ? &inputs[i] : &outputs[i - input_count];
+    ok = !instance->tensor_bytes[i] ||
+         aotp_pointer_check_host(&instance->session, &instance->seen[i], (uintptr_t)given->data,
+                                 tensor_info(instance, i)->name);
+  }
   return ok;
 }
 

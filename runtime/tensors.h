@@ -14,6 +14,11 @@ bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size
 // Checks that and their strides, alignment and overlap too, then sets their `bases`.
 bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
                        const aotp_tensor *outputs, size_t output_count);
+// After binding: whether the GPU can use their memory.
+bool aotp_tensors_on_gpu(aotp_instance *instance);
+// After checking: whether the host can.
+bool aotp_tensors_on_host(aotp_instance *instance, const aotp_tensor *inputs,
+                          const aotp_tensor *outputs);
 
 // The corner of `room`, which has an output's planned shape, that the latest run filled.
 aotp_tensor aotp_result_view(const aotp_instance *instance, size_t output, const aotp_tensor *room);

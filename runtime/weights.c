@@ -159,8 +159,9 @@ static bool header_read(aotp_upload *upload) {
   if (source->bytes >= sizeof *header &&
       !aotp_weights_read(source, session, 0, header, sizeof *header))
     return false;
+  const uint64_t identities[] = {program->identity, program->identity_2};
   const char *fault =
-      aotp_weights_header_fault(header, source->bytes, program->identity, program->payload_bytes);
+      aotp_weights_header_fault(header, source->bytes, identities, program->payload_bytes);
   upload->piece_count = (size_t)((program->payload_bytes + PIECE_BYTES - 1) / PIECE_BYTES);
   return !fault ||
          aotp_refuse(session, AOTP_ERROR_WEIGHTS,

@@ -2,18 +2,23 @@
 
 #include <string.h>
 
+#define LFS_POINTER "version https://git-lfs"
+
 const char *aotp_weights_header_fault(const aotp_weights_header *header, uint64_t file_bytes,
-                                      uint64_t identity, uint64_t payload_bytes) {
+                                      const uint64_t identities[AOTP_WEIGHTS_VERSIONS],
+                                      uint64_t payload_bytes) {
   static const uint8_t zero[sizeof header->zero] = {0};
   if (file_bytes < sizeof *header)
     return "it is cut short, or is no weights file";
   if (memcmp(header->magic, AOTP_WEIGHTS_MAGIC, sizeof header->magic) != 0)
-    return "it is no weights file";
-  if (header->version != AOTP_WEIGHTS_VERSION)
+    return memcmp(header, LFS_POINTER, strlen(LFS_POINTER)) == 0
+               ? "it is a Git LFS pointer, which 'git lfs pull' replaces with the file"
+               : "it is no weights file";
+  if (header->version < 1 || header->version > AOTP_WEIGHTS_VERSIONS)
     return "its format version is not one that this library reads";
   if (header->header_bytes != sizeof *header || memcmp(header->zero, zero, sizeof zero) != 0)
     return "its header is damaged";
-  if (header->identity != identity || header->payload_bytes != payload_bytes)
+  if (header->identity != identities[header->version - 1] || header->payload_bytes != payload_bytes)
     return "it belongs to another computation (another model, other export options, or small "
            "weights that the export baked into kernels)";
   if (file_bytes - sizeof *header < payload_bytes)

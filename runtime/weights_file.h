@@ -6,7 +6,7 @@
 #include "runtime/hash.h"
 
 #define AOTP_WEIGHTS_MAGIC "AOTPWGTS"
-#define AOTP_WEIGHTS_VERSION 1
+#define AOTP_WEIGHTS_VERSIONS 2 // They differ only in how the identity is made.
 
 typedef struct {
   char magic[8];
@@ -21,7 +21,8 @@ typedef struct {
 // NULL if `header` starts a whole, well-formed file of `file_bytes` for this computation; otherwise
 // static text that says what is wrong. `header` is not read when the file is too short for one.
 const char *aotp_weights_header_fault(const aotp_weights_header *header, uint64_t file_bytes,
-                                      uint64_t identity, uint64_t payload_bytes);
+                                      const uint64_t identities[AOTP_WEIGHTS_VERSIONS],
+                                      uint64_t payload_bytes);
 
 // The checksum is the sum, modulo 2^64, of XXH64(piece, then its index as 8 bytes) over the pieces
 // of the payload, so that threads can check them in any order. The last piece may be shorter.

@@ -11,7 +11,7 @@ static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outp
                      aotp_tensor *results) {
   const aotp_status status =
       MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
-  return status == AOTP_OK ? take_results(instance, outputs, results)
+  return status == AOTP_OK ? settle_outputs(instance, outputs, results)
                            : complain("%s: %s", run->input_path, MODEL(error)(instance));
 }
 

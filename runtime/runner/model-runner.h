@@ -1,6 +1,7 @@
 // What the runner's files share. It is built with AOTP_MODEL_HEADER set to the model's header, and
 // calls only what that declares: it has its own copies of the runtime's dtype.c and layout.c.
-// AOTP_MODEL_PREFIX is NAME_, as a bare name may be a macro (`linux`).
+// AOTP_MODEL_PREFIX is NAME_, as a bare name may be a macro (`linux`). No function or variable here
+// may end as one of the API does: with the name `read`, a read_stream would be declared twice.
 #ifndef AOTP_RUNNER_H
 #define AOTP_RUNNER_H
 
@@ -57,7 +58,7 @@ aotp_message numbered_name(const char *role, size_t index);
 // Reads the inputs, and makes room for the outputs. Needs no GPU.
 bool open_inputs(Run *run);
 // After a run into `outputs`: gives each its real shape, and moves it together to be row-major.
-bool take_results(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results);
+bool settle_outputs(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results);
 // Sets the inputs that the model writes back to the file's values.
 void restore_inputs(Run *run);
 // Prints a line for each output, and writes and checks what the options ask for.

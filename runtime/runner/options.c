@@ -105,7 +105,7 @@ static bool read_tolerance(const char *option, double *tolerance) {
          complain("%s takes a number of 0 or more, not '%s'", option, optarg);
 }
 
-static bool read_seed(uint64_t *seed) {
+static bool read_seed_value(uint64_t *seed) {
   char *end;
   errno = 0;
   *seed = strtoull(optarg, &end, 10);
@@ -164,7 +164,7 @@ static bool read_option(Options *options, int letter) {
     return read_count("--repeat", 1, INT32_MAX, &options->repeat);
   case 'S':
     options->has_seed = true;
-    return read_seed(&options->seed);
+    return read_seed_value(&options->seed);
   case 'b':
     return options->bench = true;
   case 'j':

@@ -75,7 +75,7 @@ static bool uses_declared_names(const TensorFile *file, Side side) {
 
 // A tensor goes by its number, as in input0, or else by the name that the model declares. A model
 // may well call its first input `input1`: then the file's other names show which is meant.
-static const aotp_tensor *find_tensor(const TensorFile *file, Side side, size_t index,
+static const aotp_tensor *find_tensor(TensorFile *file, Side side, size_t index,
                                       aotp_message *why) {
   const aotp_message numbered = numbered_name(side.role, index);
   const char *name = side.infos[index].name;
@@ -83,7 +83,10 @@ static const aotp_tensor *find_tensor(const TensorFile *file, Side side, size_t 
       strcmp(name, numbered.text) != 0 &&
       (is_declared(side, numbered.text) || !tensor_file_has(file, numbered.text)) &&
       uses_declared_names(file, side);
-  return tensor_file_find(file, by_name ? name : numbered.text, why);
+  const aotp_tensor *found = tensor_file_find(file, by_name ? name : numbered.text, why);
+  if (side.infos[index].dtype == AOTP_COMPLEX128)
+    tensor_file_join_pairs(file, found);
+  return found;
 }
 
 static bool has_no_more(const TensorFile *file, Side side, aotp_message *why) {
@@ -92,7 +95,7 @@ static bool has_no_more(const TensorFile *file, Side side, aotp_message *why) {
          explain(why, "it has %s, and the model does not", next.text);
 }
 
-static const aotp_tensor *file_input(const Run *run, size_t index, aotp_message *why) {
+static const aotp_tensor *file_input(Run *run, size_t index, aotp_message *why) {
   return find_tensor(&run->file, input_side(), index, why);
 }
 
@@ -162,7 +165,7 @@ bool open_inputs(Run *run) {
   return true;
 }
 
-bool take_results(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results) {
+bool settle_outputs(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results) {
   const size_t count = MODEL(describe)()->output_count;
 #if MODEL_HAS_OWN(results) // Only a C package can, and their shapes are fixed.
   (void)instance;
@@ -190,7 +193,7 @@ void restore_inputs(Run *run) {
       aotp_layout_copy(&run->inputs[i], file_input(run, i, &unused));
 }
 
-static bool check_output(const Run *run, size_t index, const TensorFile *expected) {
+static bool check_output(const Run *run, size_t index, TensorFile *expected) {
   aotp_message verdict;
   const aotp_tensor *want = find_tensor(expected, output_side(), index, &verdict);
   const bool passes = want && tensor_passes(&run->results[index], want, run->tolerance, &verdict);

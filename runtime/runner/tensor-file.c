@@ -208,10 +208,34 @@ static uint64_t header_size(const void *bytes, size_t size) {
   return header_bytes <= MAX_HEADER_BYTES ? header_bytes : 0;
 }
 
+static bool explain_other_format(const void *bytes, size_t size, aotp_message *why) {
+  static const struct {
+    const char *magic, *what;
+  } formats[] = {
+      {"\x93NUMPY", "NumPy's .npy"},
+      {"PK\3\4", "a zip archive, as from numpy.savez or torch.save"},
+      {"\x80\x02", "a pickle, as from torch.save"},
+      {"\x80\x04", "a pickle"},
+      {"\x89PNG", "a PNG picture"},
+      {"\xff\xd8\xff", "a JPEG picture"},
+      {"RIFF", "a WAV or other RIFF file"},
+      {"AOTPWGTS", "a weights file"},
+      {"version https://git-lfs", "a Git LFS pointer, which 'git lfs pull' replaces"},
+  };
+  for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
+    if (size >= strlen(formats[i].magic) &&
+        memcmp(bytes, formats[i].magic, strlen(formats[i].magic)) == 0)
+      return explain(why,
+                     "it is %s; give a safetensors file, as from "
+                     "safetensors.numpy.save_file({\"input0\": array}, path)",
+                     formats[i].what);
+  return explain(why, size ? "it is no safetensors file, or is cut short" : "it is empty");
+}
+
 bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_message *why) {
   const uint64_t header_bytes = header_size(bytes, size);
   if (!header_bytes || header_bytes > size - sizeof header_bytes)
-    return explain(why, "it is no safetensors file, or is cut short");
+    return explain_other_format(bytes, size, why);
   const char *header = (const char *)bytes + sizeof header_bytes;
   Parser p = {header, header, header + header_bytes, size - sizeof header_bytes - header_bytes,
               file,   why};
@@ -225,7 +249,7 @@ bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_me
 // ---- Files ----
 
 // Reads to the end rather than by size, so that a pipe serves too.
-static bool read_stream(TensorFile *file, FILE *stream, size_t *size) {
+static bool read_to_end(TensorFile *file, FILE *stream, size_t *size) {
   for (size_t capacity = 65536; !feof(stream); capacity *= 2) {
     char *grown = realloc(file->owned, capacity);
     if (!grown)
@@ -245,7 +269,7 @@ bool tensor_file_read(TensorFile *file, const char *path, aotp_message *why) {
   if (!stream)
     return explain(why, "%s", strerror(errno));
   size_t size = 0;
-  const bool ok = read_stream(file, stream, &size) || explain(why, "%s", strerror(errno));
+  const bool ok = read_to_end(file, stream, &size) || explain(why, "%s", strerror(errno));
   fclose(stream);
   return ok && tensor_file_parse(file, file->owned, size, why);
 }
@@ -277,6 +301,17 @@ static void explain_missing(const TensorFile *file, const char *name, aotp_messa
   }
 }
 
+void tensor_file_join_pairs(TensorFile *file, const aotp_tensor *found) {
+  for (FileTensor *item = file->tensors; item < file->tensors + file->count; item++) {
+    aotp_tensor *tensor = &item->tensor;
+    if (tensor == found && tensor->dtype == AOTP_FLOAT64 && tensor->rank > 0 &&
+        tensor->shape[tensor->rank - 1] == 2) {
+      tensor->dtype = AOTP_COMPLEX128;
+      tensor->shape[--tensor->rank] = 0;
+    }
+  }
+}
+
 const aotp_tensor *tensor_file_find(const TensorFile *file, const char *name, aotp_message *why) {
   const size_t index = index_of(file, name, 0);
   if (index == file->count)
@@ -296,12 +331,17 @@ static size_t print_header(char *header, const aotp_tensor *tensors, size_t coun
   size_t used = 0, offset = 0;
   header[used++] = '{';
   for (size_t i = 0; i < count; i++) {
-    const aotp_message text = tensor_text(&tensors[i]);
+    aotp_tensor stored = tensors[i];
+    if (stored.dtype == AOTP_COMPLEX128 && stored.rank < AOTP_MAX_RANK) {
+      stored.dtype = AOTP_FLOAT64;
+      stored.shape[stored.rank++] = 2;
+    }
+    const aotp_message text = tensor_text(&stored);
     const size_t end = offset + aotp_layout_bytes(&tensors[i]);
     used += (size_t)snprintf(
         header + used, ENTRY_BYTES,
         "%s\"output%zu\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[%zu,%zu]}", i ? "," : "",
-        i, dtype_name(tensors[i].dtype), strchr(text.text, '['), offset, end);
+        i, dtype_name(stored.dtype), strchr(text.text, '['), offset, end);
     offset = end;
   }
   header[used++] = '}';

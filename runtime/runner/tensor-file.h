@@ -24,6 +24,9 @@ void tensor_file_close(TensorFile *file);
 bool tensor_file_has(const TensorFile *file, const char *name);
 // NULL if it is missing, there twice, or of a type or rank that no model takes.
 const aotp_tensor *tensor_file_find(const TensorFile *file, const char *name, aotp_message *why);
+// The format has no complex128, which is therefore kept as float64 with a last dimension of 2. This
+// makes a tensor that was found complex, if it has that form.
+void tensor_file_join_pairs(TensorFile *file, const aotp_tensor *found);
 
 // Writes row-major tensors as output0, output1 and so on.
 bool tensor_file_write(const char *path, const aotp_tensor *tensors, size_t count,

@@ -257,8 +257,10 @@ static long setting(const char *name, long otherwise) {
 
 __attribute__((constructor)) static void read_environment(void) {
   const int devices = (int)setting("FAKE_CUDA_DEVICES", 1);
-  configure((FakeConfig){(int)setting("FAKE_CUDA_ARCH", 0), (int)setting("FAKE_CUDA_VERSION", 0),
-                         devices ? devices : -1, (size_t)setting("FAKE_CUDA_MEMORY", 0)});
+  configure((FakeConfig){.architecture = (int)setting("FAKE_CUDA_ARCH", 0),
+                         .driver_version = (int)setting("FAKE_CUDA_VERSION", 0),
+                         .device_count = devices ? devices : -1,
+                         .memory_bytes = (size_t)setting("FAKE_CUDA_MEMORY", 0)});
   const char *entry = getenv("FAKE_CUDA_FAIL");
   fake_fail(entry, (size_t)setting("FAKE_CUDA_FAIL_AT", entry != NULL),
             (int)setting("FAKE_CUDA_FAIL_WITH", FAKE_UNKNOWN));

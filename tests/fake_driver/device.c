@@ -92,6 +92,11 @@ int device_shared_opt_in(void) {
   }
 }
 
+bool architecture_is_tegra(int architecture) {
+  return architecture == 53 || architecture == 62 || architecture == 72 || architecture == 87 ||
+         architecture == 101 || architecture == 110;
+}
+
 CuResult cu_device_count(int *count) {
   ENTER(device_count, NEEDS_INIT);
   *count = fake.config.device_count;
@@ -124,6 +129,12 @@ CuResult cu_device_attribute(int *value, int attribute, int device) {
     return CU_OK;
   case CU_DEVICE_MINOR:
     *value = fake.config.architecture % 10;
+    return CU_OK;
+  case CU_DEVICE_READS_PAGEABLE:
+    *value = fake.config.reads_pageable;
+    return CU_OK;
+  case CU_DEVICE_READS_REGISTERED:
+    *value = 1;
     return CU_OK;
   case CU_DEVICE_SHARED_OPT_IN:
     *value = device_shared_opt_in();

@@ -20,6 +20,10 @@
   X(module_load_data, "cuModuleLoadData", (void **, const void *))                                 \
   X(function_cache, "cuFuncSetCacheConfig", (void *, int))                                         \
   X(mem_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                             \
+  X(managed_alloc, "cuMemAllocManaged", (CuAddress *, size_t, unsigned))                           \
+  X(host_register, "cuMemHostRegister_v2", (void *, size_t, unsigned))                             \
+  X(host_unregister, "cuMemHostUnregister", (void *))                                              \
+  X(host_on_device, "cuMemHostGetDevicePointer_v2", (CuAddress *, void *, unsigned))               \
   X(upload_now, "cuMemcpyHtoD_v2", (CuAddress, const void *, size_t))                              \
   X(download_now, "cuMemcpyDtoH_v2", (void *, CuAddress, size_t))
 // clang-format on
@@ -118,6 +122,7 @@ extern Fake fake;
 Context *context_current(void);
 void context_forget_stack(void);
 int device_shared_opt_in(void);
+bool architecture_is_tegra(int architecture);
 
 // ---- image.c ----
 

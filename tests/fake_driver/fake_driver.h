@@ -50,6 +50,7 @@ typedef struct {
   int driver_version;
   int device_count; // Negative: none.
   size_t memory_bytes;
+  bool reads_pageable; // Kernels may use any host memory, as with HMM or ATS.
 } FakeConfig;
 
 // Forgets every object, count, hook and planned failure, and starts recording steps. `config` may

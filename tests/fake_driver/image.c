@@ -32,10 +32,11 @@ typedef struct {
 } Target;
 
 // A cubin runs on later GPUs of its generation, and PTX on all later GPUs, unless marked as in
-// sm_90a (that GPU alone) or sm_100f (that generation).
+// sm_90a (that GPU alone) or sm_100f (that generation). A Tegra shares no cubin with another GPU.
 static bool runs_here(Target target, bool is_ptx) {
   const int gpu = fake.config.architecture;
-  if (target.flags & IS_SPECIFIC)
+  const bool is_tegra = architecture_is_tegra(gpu) || architecture_is_tegra(target.architecture);
+  if (target.flags & IS_SPECIFIC || (is_tegra && !is_ptx))
     return target.architecture == gpu;
   return target.architecture <= gpu &&
          (target.architecture / 10 == gpu / 10 || (is_ptx && !(target.flags & IS_FAMILY)));

@@ -10,12 +10,15 @@
 #define RANGE_BYTES ((size_t)64 << 30)
 enum { DEVICE_ALIGNMENT = 256 };
 
-typedef struct {
+typedef struct Memory {
   Object object;
   char *data, *pages;
   size_t bytes, page_bytes;
+  bool managed, registered;
+  struct Memory *older;
 } Memory;
 
+static Memory *newest; // Apart from the other objects, of which a graph has thousands.
 static char *range;
 static size_t range_used;
 
@@ -33,9 +36,8 @@ static void *reserve(void *at, size_t bytes) {
 
 // The end counts as inside for no bytes: an empty tensor may lie there.
 static Memory *memory_holding(Kind kind, uintptr_t address, size_t bytes) {
-  for (Object *object = fake.newest; object; object = object->older) {
-    Memory *memory = (Memory *)object;
-    if (object->kind == kind && bytes <= memory->bytes &&
+  for (Memory *memory = newest; memory; memory = memory->older) {
+    if (memory->object.kind == kind && bytes <= memory->bytes &&
         address - (uintptr_t)memory->data <= memory->bytes - bytes)
       return memory;
   }
@@ -47,25 +49,40 @@ bool memory_was_ever_device(uint64_t value) {
 }
 
 CuResult memory_check(CuAddress address, size_t bytes) {
-  if (memory_holding(MEMORY, address, bytes) || memory_holding(PINNED, address, bytes))
+  if (memory_holding(MEMORY, address, bytes) || memory_holding(PINNED, address, bytes) ||
+      (fake.config.reads_pageable && !memory_was_ever_device(address)))
     return CU_OK;
   return FAULT(FAKE_INVALID_VALUE, "%zu bytes at %#llx lie in no live allocation", bytes, address);
 }
 
-static void release_device(Object *object) {
-  const Memory *memory = (Memory *)object;
+static Memory *memory_new(Kind kind, Context *context, void (*release)(Object *)) {
+  Memory *memory = object_new(kind, sizeof *memory, context, release);
+  memory->older = newest;
+  return newest = memory;
+}
+
+static const Memory *memory_end(const Object *object) {
   context_drain(object->context);
+  Memory **link = &newest;
+  while (&(*link)->object != object)
+    link = &(*link)->older;
+  *link = (*link)->older;
+  return (const Memory *)object;
+}
+
+static void release_device(Object *object) {
+  const Memory *memory = memory_end(object);
   reserve(memory->pages, memory->page_bytes);
   fake.device_bytes -= memory->bytes;
 }
 
 static void release_pinned(Object *object) {
-  context_drain(object->context);
-  free(((Memory *)object)->data);
+  const Memory *memory = memory_end(object);
+  if (!memory->registered)
+    free(memory->data);
 }
 
-CuResult cu_mem_alloc(CuAddress *address, size_t bytes) {
-  ENTER(mem_alloc, NEEDS_CONTEXT);
+static CuResult device_alloc(CuAddress *address, size_t bytes, bool managed) {
   TRY(capture_check_unsafe());
   if (!bytes)
     return FAULT(FAKE_INVALID_VALUE, "no bytes were asked for");
@@ -81,7 +98,8 @@ CuResult cu_mem_alloc(CuAddress *address, size_t bytes) {
     return CU_OUT_OF_MEMORY;
   range_used += guard + page_bytes;
   fake.device_bytes += bytes;
-  Memory *memory = object_new(MEMORY, sizeof *memory, call.context, release_device);
+  Memory *memory = memory_new(MEMORY, context_current(), release_device);
+  memory->managed = managed;
   memory->data = pages + page_bytes - round_up(bytes, DEVICE_ALIGNMENT);
   memory->pages = pages;
   memory->bytes = bytes;
@@ -90,11 +108,32 @@ CuResult cu_mem_alloc(CuAddress *address, size_t bytes) {
   return CU_OK;
 }
 
+CuResult cu_mem_alloc(CuAddress *address, size_t bytes) {
+  ENTER(mem_alloc, NEEDS_CONTEXT);
+  return device_alloc(address, bytes, false);
+}
+
+CuResult cu_managed_alloc(CuAddress *address, size_t bytes, unsigned flags) {
+  ENTER(managed_alloc, NEEDS_CONTEXT);
+  (void)flags;
+  return device_alloc(address, bytes, true);
+}
+
+CuResult cu_host_register(void *host, size_t bytes, unsigned flags) {
+  ENTER(host_register, NEEDS_CONTEXT);
+  (void)flags;
+  Memory *memory = memory_new(PINNED, call.context, release_pinned);
+  memory->data = host;
+  memory->bytes = bytes;
+  memory->registered = true;
+  return CU_OK;
+}
+
 CuResult cu_pinned_alloc(void **host, size_t bytes, unsigned flags) {
   ENTER(pinned_alloc, NEEDS_CONTEXT);
   (void)flags;
   TRY(capture_check_unsafe());
-  Memory *memory = object_new(PINNED, sizeof *memory, call.context, release_pinned);
+  Memory *memory = memory_new(PINNED, call.context, release_pinned);
   *host = memory->data = must_alloc(bytes);
   memory->bytes = bytes;
   return CU_OK;
@@ -118,6 +157,38 @@ CuResult cu_pinned_free(void *host) {
   return host ? free_memory(&call, PINNED, (uintptr_t)host) : call.result;
 }
 
+CuResult cu_host_unregister(void *host) {
+  BEGIN(host_unregister, NEEDS_CONTEXT);
+  return free_memory(&call, PINNED, (uintptr_t)host);
+}
+
+CuResult cu_host_on_device(CuAddress *address, void *host, unsigned flags) {
+  ENTER(host_on_device, NEEDS_CONTEXT);
+  (void)flags;
+  *address = (uintptr_t)host;
+  return memory_holding(PINNED, *address, 1) ? CU_OK : FAKE_INVALID_VALUE;
+}
+
+// Memory that it does not know gives zeros. No GPU has access to another's.
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature.
+CuResult cu_pointer_attributes(unsigned count, int *attributes, void **values, CuAddress address) {
+  ENTER(pointer_attributes, NEEDS_CONTEXT);
+  const Memory *memory = memory_holding(MEMORY, address, 1);
+  const bool pinned = memory_holding(PINNED, address, 1), managed = memory && memory->managed;
+  const bool here = memory && memory->object.context->device == call.context->device;
+  for (unsigned i = 0; i < count; i++) {
+    if (attributes[i] == CU_POINTER_TYPE)
+      *(unsigned *)values[i] = memory ? CU_MEMORY_DEVICE : pinned ? CU_MEMORY_HOST : 0;
+    else if (attributes[i] == CU_POINTER_ON_DEVICE)
+      *(CuAddress *)values[i] = here || pinned || managed ? address : 0;
+    else if (attributes[i] == CU_POINTER_IS_MANAGED)
+      *(unsigned *)values[i] = managed;
+    else
+      return FAULT(FAKE_INVALID_VALUE, "attribute %d is not modelled", attributes[i]);
+  }
+  return CU_OK;
+}
+
 CuResult cu_mem_info(size_t *available, size_t *total) {
   ENTER(mem_info, NEEDS_CONTEXT);
   *total = fake.config.memory_bytes;
@@ -138,7 +209,8 @@ static CuResult host_copy(void *to, const void *from, size_t bytes, const void *
                           void *stream) {
   if (!bytes)
     return CU_OK;
-  if (!host || memory_was_ever_device((uintptr_t)host))
+  const Memory *on_device = memory_holding(MEMORY, (uintptr_t)host, bytes);
+  if (!host || (memory_was_ever_device((uintptr_t)host) && !(on_device && on_device->managed)))
     return FAULT(FAKE_INVALID_VALUE, "%p is no host memory", host);
   TRY(memory_check((uintptr_t)(host == to ? from : to), bytes));
   const bool pinned = memory_holding(PINNED, (uintptr_t)host, 1);

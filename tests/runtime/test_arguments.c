@@ -1,4 +1,5 @@
 // What a caller may get wrong is refused by name, before anything reaches the GPU.
+#include "runtime/spans.h"
 #include "tests/runtime/rig.h"
 
 static aotp_tensor x, y;
@@ -160,6 +161,64 @@ TEST(a_run_functions_own_mistakes) {
   assert_int_equal(fake_step_count(), 0);
 }
 
+TEST(memory_must_be_on_the_side_that_uses_it) {
+  static _Alignas(256) float host[2 * TOY_ELEMENTS];
+  start();
+  x.data = host;
+  expect_refusal(1, 1, "x is in host memory");
+  y.data = host;
+  expect_refusal(1, 1, "y is in host memory");
+  x.data = host;
+  assert_refused(aotp_instance_run_host(rig.instance, &x, 1, &y, 1), AOTP_ERROR_ARGUMENT,
+                 "y is in device memory");
+  rig_enter_context();
+  OK(cu_host_register(host, sizeof host, 0));
+  OK(rig_run_on(host, rig.y, 2, NULL));
+  OK(aotp_instance_wait(rig.instance, NULL));
+  OK(cu_host_unregister(host));
+  OK(rig_run(2));
+  const size_t asked = fake_calls("cuPointerGetAttributes");
+  OK(rig_run(2));
+  assert_int_equal(fake_calls("cuPointerGetAttributes"), asked);
+  rig_stop();
+
+  rig_use_gpu((FakeConfig){.reads_pageable = true}, "sm_90");
+  start();
+  OK(rig_run_on(host, host + TOY_ELEMENTS, 2, NULL));
+}
+
+TEST(a_workspace_must_be_on_the_gpu) {
+  static _Alignas(256) char host[256];
+  OK(rig_load());
+  expect_create_refusal(&(aotp_instance_options){.size = sizeof rig.options,
+                                                 .workspace = host,
+                                                 .workspace_bytes = sizeof host},
+                        "the workspace is in host memory");
+}
+
+// Against comparing each with every other.
+TEST(every_overlap_with_a_written_span_is_found) {
+  enum { SPANS = 5, PLACES = 24 };
+  uint32_t random = 1;
+  for (int trial = 0; trial < 20000; trial++) {
+    aotp_span given[SPANS], sorted[SPANS];
+    bool collides = false;
+    for (uint32_t i = 0; i < SPANS; i++) {
+      random = random * 1664525 + 1013904223;
+      const uint64_t begin = (random >> 8) % PLACES;
+      given[i] = sorted[i] = (aotp_span){begin, begin + (random >> 16) % 6, i, random >> 30 == 0};
+      for (uint32_t j = 0; j < i && begin < given[i].end; j++)
+        collides |= (given[i].written || given[j].written) && given[j].begin < given[j].end &&
+                    begin < given[j].end && given[j].begin < given[i].end;
+    }
+    size_t written, other;
+    assert_int_equal(aotp_spans_collide(sorted, SPANS, &written, &other), collides);
+    assert_true(!collides || (given[written].written && written != other &&
+                              given[written].begin < given[other].end &&
+                              given[other].begin < given[written].end));
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       RIGGED(counts_types_and_shapes),
@@ -170,6 +229,9 @@ int main(void) {
       RIGGED(reserve_needs_a_bound),
       RIGGED(launches_by_name),
       RIGGED(a_run_functions_own_mistakes),
+      RIGGED(memory_must_be_on_the_side_that_uses_it),
+      RIGGED(a_workspace_must_be_on_the_gpu),
+      RIGGED(every_overlap_with_a_written_span_is_found),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

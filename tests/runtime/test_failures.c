@@ -59,6 +59,7 @@ static void use_instance(void) {
       aotp_instance_free(rig.instance, memory);
   }
   went_well(aotp_instance_run_host(rig.instance, &x, 1, &y, 1));
+  went_well(aotp_instance_seed(rig.instance, 7, rig.stream));
   if (went_well(aotp_instance_reset(rig.instance, rig.stream)) &&
       went_well(aotp_instance_run_host(rig.instance, &x, 1, &y, 1)))
     assert_toy_answer(host_y, 2, 1);
@@ -113,6 +114,7 @@ TEST(each_driver_call_fails) {
 TEST(each_driver_call_fails_in_a_run_of_segments) {
   rig.program.run = do_everything;
   rig.program.signature.reads_scalars = 1;
+  rig.program.draws_random = true;
   fail_each_call(CU_OUT_OF_MEMORY, true);
 }
 

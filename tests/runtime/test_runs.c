@@ -341,6 +341,20 @@ TEST(a_library_call_joins_the_graph_and_follows_its_buffers) {
   assert_int_equal(releases, 1);
 }
 
+// As if another thread had waited for the whole GPU just then.
+TEST(a_run_whose_capture_is_spoiled_goes_without_a_graph) {
+  rig.program.run = call_library;
+  rig_start();
+  for (int turn = 0; turn < 2; turn++) { // When the graph is built, and when it is patched.
+    fake_fail("cuStreamEndCapture", 1, FAKE_CAPTURE_INVALIDATED);
+    OK(rig_run(1));
+    assert_non_null(fake_failed_entry());
+    assert_float_equal(rig.y[0], 2 * rig.x[0], 0);
+    OK(rig_run(1));
+    rig.x += TOY_WIDTH;
+  }
+}
+
 static void note_step(void *notes, const char *step, const char *kernel, double microseconds) {
   sprintf(strchr(notes, '\0'), "%s/%s/%.0f ", step, kernel, microseconds);
 }
@@ -376,6 +390,7 @@ int main(void) {
       RIGGED(a_loop_follows_the_data_of_each_run),
       RIGGED(scalars_of_each_type_are_decoded),
       RIGGED(a_library_call_joins_the_graph_and_follows_its_buffers),
+      RIGGED(a_run_whose_capture_is_spoiled_goes_without_a_graph),
       RIGGED(a_profile_names_and_times_each_step),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,7 +13,7 @@ static _Alignas(8) unsigned char fatbin[512];
 void toy_seal(aotp_weights_header *header, uint64_t payload_bytes) {
   aotp_checksum hash = {0};
   aotp_checksum_add(&hash, header + 1, payload_bytes);
-  *header = (aotp_weights_header){.version = AOTP_WEIGHTS_VERSION,
+  *header = (aotp_weights_header){.version = 1,
                                   .header_bytes = sizeof *header,
                                   .identity = IDENTITY,
                                   .payload_bytes = payload_bytes,

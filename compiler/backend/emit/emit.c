@@ -78,5 +78,5 @@ void program_emit(Program *program) {
   }
   emit_ops(&w, &program->run, "run");
   model->run_function = "aotp_this_run";
-  PUSH(arena, &model->sources, (SourceFile){"steps.c", text_bytes(&w.text), true});
+  PUSH(arena, &model->sources, (SourceFile){"steps.c", text_bytes(&w.text), .generated = true});
 }

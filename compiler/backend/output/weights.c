@@ -93,9 +93,10 @@ static bool copy_weights(Writing *w) {
 }
 
 static bool write_header(Writing *w) {
-  aotp_weights_header header = {.version = AOTP_WEIGHTS_VERSION,
+  aotp_weights_header header = {.version = w->model->identity_2 ? 2 : 1,
                                 .header_bytes = sizeof header,
-                                .identity = w->model->identity,
+                                .identity = w->model->identity_2 ? w->model->identity_2
+                                                                 : w->model->identity,
                                 .payload_bytes = w->model->payload_bytes,
                                 .checksum = aotp_checksum_value(&w->hash)};
   memcpy(header.magic, AOTP_WEIGHTS_MAGIC, sizeof header.magic);

@@ -76,9 +76,27 @@ static bool type_check(const Reader *reader, DlType type, aotp_dtype wanted) {
                 type.lanes, type.bits, aotp_dtype_name(wanted));
 }
 
+static bool answers_yes(PyObject *object, PyObject *method) {
+  PyObject *answer = PyObject_CallMethodObjArgs(object, method, NULL);
+  Py_XDECREF(answer);
+  PyErr_Clear();
+  return answer == Py_True;
+}
+
+// PyTorch may leave a negation or a conjugate undone, and DLPack has no way to say so.
+static bool values_check(const Reader *reader, DlType type) {
+  if (!reader->input->managed && !reader->input->legacy_managed)
+    return true;
+  if (answers_yes(reader->object, aotp_python.is_neg))
+    return refuse(reader, PyExc_BufferError, "has the negative bit set; pass its resolve_neg()");
+  return type.code != DL_COMPLEX || !answers_yes(reader->object, aotp_python.is_conj) ||
+         refuse(reader, PyExc_BufferError, "has the conjugate bit set; pass its resolve_conj()");
+}
+
 static bool accept_tensor(const Reader *reader, const DlTensor *tensor, uint64_t flags) {
   const aotp_tensor_info *info = &reader->call->engine->signature->inputs[reader->index];
-  if (!device_check(reader, tensor->device) || !type_check(reader, tensor->type, info->dtype))
+  if (!device_check(reader, tensor->device) || !type_check(reader, tensor->type, info->dtype) ||
+      !values_check(reader, tensor->type))
     return false;
   if (tensor->rank != info->rank)
     return refuse(reader, PyExc_ValueError, "has %d dimensions, where it must have %d",
@@ -238,19 +256,60 @@ static bool capsule_take(const Reader *reader, PyObject *capsule) {
   return accept_tensor(reader, &input->managed->tensor, input->managed->flags);
 }
 
+// The call's arguments keep the array alive.
+static bool accept_array(const Reader *reader, PyObject *description) {
+  int64_t shape[AOTP_MAX_RANK], strides[AOTP_MAX_RANK];
+  unsigned long long address;
+  int read_only;
+  const char *dtype;
+  PyObject *sizes, *steps;
+  if (!PyArg_ParseTuple(description, "KpsOO", &address, &read_only, &dtype, &sizes, &steps))
+    return pass_on(reader);
+  const DlTensor tensor = {.data = (void *)(uintptr_t)address,
+                           .device = {DL_CPU, 0},
+                           .rank = (int32_t)PyTuple_Size(sizes),
+                           .type = aotp_dlpack_type(aotp_dtype_named(dtype)),
+                           .shape = shape,
+                           .strides = strides};
+  for (int dim = 0; dim < tensor.rank && dim < AOTP_MAX_RANK; dim++) {
+    shape[dim] = PyLong_AsLongLong(PyTuple_GetItem(sizes, dim));
+    strides[dim] = PyLong_AsLongLong(PyTuple_GetItem(steps, dim));
+  }
+  return accept_tensor(reader, &tensor, read_only ? DL_READ_ONLY : 0);
+}
+
+// After __dlpack__ has failed. The exception stands unless the input is an array of NumPy.
+static bool read_as_array(const Reader *reader, bool has_method) {
+  PyObject *type, *value, *traceback;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyObject *description = aotp_convert("describe_array", reader->object, NULL, NULL);
+  bool ok = false;
+  if (description == Py_None && has_method) {
+    PyErr_Restore(Py_XNewRef(type), Py_XNewRef(value), Py_XNewRef(traceback));
+    pass_on(reader);
+  } else if (description == Py_None) {
+    refuse(reader, PyExc_TypeError, "is of %R, which has no __dlpack__; pass an array",
+           Py_TYPE(reader->object));
+  } else {
+    ok = description ? accept_array(reader, description) : pass_on(reader);
+  }
+  Py_XDECREF(description);
+  Py_XDECREF(type);
+  Py_XDECREF(value);
+  Py_XDECREF(traceback);
+  return ok;
+}
+
 static bool read_by_method(const Reader *reader) {
   PyObject *method = PyObject_GetAttr(reader->object, aotp_python.dlpack);
-  if (!method && PyErr_ExceptionMatches(PyExc_AttributeError)) {
-    PyErr_Clear();
-    return refuse(reader, PyExc_TypeError, "is of %R, which has no __dlpack__; pass an array",
-                  Py_TYPE(reader->object));
-  }
+  if (!method && PyErr_ExceptionMatches(PyExc_AttributeError))
+    return read_as_array(reader, false);
   if (!method)
     return pass_on(reader);
   DlDevice device = {0};
   bool ok = device_ask(reader, &device);
   PyObject *capsule = ok ? capsule_ask(reader->call, method, is_host(device)) : NULL;
-  ok = ok && (capsule ? capsule_take(reader, capsule) : pass_on(reader));
+  ok = ok && (capsule ? capsule_take(reader, capsule) : read_as_array(reader, true));
   Py_XDECREF(capsule);
   Py_DECREF(method);
   return ok;

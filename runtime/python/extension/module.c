@@ -27,6 +27,8 @@ static bool shared_make(Shared *shared) {
          (shared->stream = PyUnicode_InternFromString("stream")) &&
          (shared->max_version = PyUnicode_InternFromString("max_version")) &&
          (shared->requires_grad = PyUnicode_InternFromString("requires_grad")) &&
+         (shared->is_neg = PyUnicode_InternFromString("is_neg")) &&
+         (shared->is_conj = PyUnicode_InternFromString("is_conj")) &&
          (shared->version = Py_BuildValue("(ii)", DL_MAJOR, DL_MINOR)) &&
          (shared->no_arguments = PyTuple_New(0));
 }

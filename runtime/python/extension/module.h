@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
   PyTypeObject *tensor_type, *info_type;
   PyObject *error_type;
-  PyObject *dlpack, *dlpack_device, *stream, *max_version, *requires_grad; // Names.
+  PyObject *dlpack, *dlpack_device, *stream, *max_version, *requires_grad; // Names,
+  PyObject *is_neg, *is_conj;                                              // as are these.
   PyObject *version, *no_arguments;
 } Shared;
 
@@ -44,6 +45,8 @@ PyObject *aotp_tensor_new(const aotp_tensor *layout, Block *block);
 PyObject *aotp_tensor_copy(const Tensor *self, bool to_host);
 PyObject *aotp_tensor_from_bytes(PyObject *module, PyObject *args, PyObject *keywords);
 DlDevice aotp_tensor_device(const Tensor *self);
+// Calls a function of _convert.py: with `self` alone where `dtype` is NULL.
+PyObject *aotp_convert(const char *function, PyObject *self, PyObject *dtype, PyObject *copy);
 // A tuple, with None for each size that equals `none`.
 PyObject *aotp_sizes_tuple(const int64_t *sizes, int count, int64_t none);
 

@@ -117,6 +117,10 @@ static PyObject *tensor_device(Tensor *self, void *Py_UNUSED(closure)) {
   return self->block->pool ? PyLong_FromLong(aotp_tensor_device(self).id) : Py_NewRef(Py_None);
 }
 
+static PyObject *tensor_address(Tensor *self, void *Py_UNUSED(closure)) {
+  return PyLong_FromVoidPtr(self->tensor.data);
+}
+
 static PyObject *tensor_dlpack_device(Tensor *self, PyObject *Py_UNUSED(args)) {
   const DlDevice device = aotp_tensor_device(self);
   return Py_BuildValue("(ii)", device.type, device.id);
@@ -141,17 +145,17 @@ static PyObject *tensor_tobytes(Tensor *self, PyObject *Py_UNUSED(args)) {
   return bytes;
 }
 
-// Calls a function of _convert.py.
-static PyObject *convert(const char *function, Tensor *self, PyObject *dtype, PyObject *copy) {
+PyObject *aotp_convert(const char *function, PyObject *self, PyObject *dtype, PyObject *copy) {
   PyObject *module = PyImport_ImportModule(AOTP_MODULE "._convert");
   PyObject *result =
-      module ? PyObject_CallMethod(module, function, dtype ? "OOO" : "O", self, dtype, copy) : NULL;
+      module ? PyObject_CallMethod(module, function, dtype ? "OOO" : "(O)", self, dtype, copy)
+             : NULL;
   Py_XDECREF(module);
   return result;
 }
 
 static PyObject *tensor_tolist(Tensor *self, PyObject *Py_UNUSED(args)) {
-  return convert("to_list", self, NULL, NULL);
+  return aotp_convert("to_list", &self->base, NULL, NULL);
 }
 
 static PyObject *tensor_array(Tensor *self, PyObject *args, PyObject *keywords) {
@@ -159,7 +163,7 @@ static PyObject *tensor_array(Tensor *self, PyObject *args, PyObject *keywords) 
   PyObject *dtype = Py_None, *copy = Py_None;
   if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO:__array__", names, &dtype, &copy))
     return NULL;
-  return convert("to_numpy", self, dtype, copy);
+  return aotp_convert("to_numpy", &self->base, dtype, copy);
 }
 
 static PyObject *tensor_repr(Tensor *self) {
@@ -177,6 +181,7 @@ static PyGetSetDef properties[] = {
     {"strides", (getter)tensor_strides, NULL, "In elements.", NULL},
     {"dtype", (getter)tensor_dtype, NULL, "PyTorch's name for the type, such as 'bfloat16'.", NULL},
     {"device", (getter)tensor_device, NULL, "The GPU's number, or None on the host.", NULL},
+    {"_address", (getter)tensor_address, NULL, NULL, NULL},
     {0},
 };
 

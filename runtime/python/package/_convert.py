@@ -1,7 +1,9 @@
-"""Tensor.tolist and Tensor.__array__. Only the second needs NumPy."""
+"""Tensor.tolist, which needs no NumPy, and the exchange of arrays with every version of NumPy."""
 
 import math
 import struct
+import sys
+from types import SimpleNamespace
 from typing import Any
 
 from ._native import Tensor
@@ -72,7 +74,33 @@ def to_numpy(tensor: Tensor, dtype: Any, copy: bool | None) -> Any:
     if copy is False and not (shared and (dtype is None or numpy.dtype(dtype) == tensor.dtype)):
         raise ValueError(f"NumPy cannot have {tensor!r} without a copy")
     if native:
-        array = numpy.from_dlpack(tensor.to_host())
+        host, kind = tensor.to_host(), numpy.dtype(tensor.dtype)
+        interface = {
+            "version": 3,
+            "data": (host._address, False),
+            "typestr": kind.str,
+            "shape": host.shape,
+            "strides": tuple(stride * kind.itemsize for stride in host.strides),
+        }
+        array = numpy.asarray(SimpleNamespace(__array_interface__=interface, owner=host))
     else:
         array = numpy.frombuffer(_widened(tensor), numpy.float32).reshape(tensor.shape)
     return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy) and shared)
+
+
+def describe_array(array: Any) -> tuple[int, bool, str, tuple[int, ...], tuple[int, ...]] | None:
+    """Its address, whether it is read-only, its type, shape and strides; None if not NumPy's.
+
+    NumPy has DLPack from 1.22, for bool from 1.25, and for read-only arrays from 2.1.
+    """
+    numpy = sys.modules.get("numpy")
+    if numpy is None or not isinstance(array, numpy.ndarray):
+        return None
+    if array.dtype.name not in _FORMATS or not array.dtype.isnative:
+        raise BufferError(f"DLPack has no type for NumPy's {array.dtype}")
+    steps = zip(array.shape, array.strides, strict=True)
+    if any(size > 1 and stride % array.itemsize for size, stride in steps):
+        raise BufferError("the array's strides are no multiples of its item size; pass a copy")
+    address, read_only = array.__array_interface__["data"]
+    strides = tuple(stride // array.itemsize for stride in array.strides)
+    return address, read_only, array.dtype.name, array.shape, strides

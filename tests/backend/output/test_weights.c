@@ -51,7 +51,8 @@ static void check_file(uint64_t large_offset, uint64_t small_offset) {
 
   Bytes file = written_file(&arena, &model);
   const aotp_weights_header *header = (const void *)file.data;
-  assert_null(aotp_weights_header_fault(header, file.size, model.identity, model.payload_bytes));
+  assert_null(aotp_weights_header_fault(header, file.size, (uint64_t[]){model.identity, 0},
+                                        model.payload_bytes));
   assert_memory_equal(header + 1, want, model.payload_bytes);
   assert_true(header->checksum == aotp_checksum_value(&hash));
   arena_release(&arena);

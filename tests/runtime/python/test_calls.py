@@ -101,6 +101,11 @@ class Calls(Case):
         self.y(type("Subclass", (fast,), {})(self.peer, x))
         self.assertEqual(self.peer.streams_told, [1, 1])
 
+    def test_a_lazy_negation_is_not_read_as_its_storage(self):
+        for kind in Array, table_array(self.peer):
+            with self.assertRaisesRegex(BufferError, r"\(x\) has the negative bit.*resolve_neg"):
+                self.y(kind(self.peer, self.peer.upload(X), is_neg=lambda: True))
+
     def test_another_gpu(self):
         y, _ = probe.Model(device=1)(X, self.tally)
         self.assertEqual((y.device, y.__dlpack_device__()), (1, (2, 1)))

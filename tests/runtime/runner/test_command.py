@@ -32,8 +32,11 @@ class Runner(unittest.TestCase):
             header[name] = {"dtype": dtype, "shape": [len(values) // 4, 4], "data_offsets": offsets}
             data += struct.pack(f"<{len(values)}f", *values)
         text = json.dumps(header).encode()
+        return self.file(struct.pack("<Q", len(text)) + text + data)
+
+    def file(self, data):
         path = self.folder / f"{len(os.listdir(self.folder))}.safetensors"
-        path.write_bytes(struct.pack("<Q", len(text)) + text + data)
+        path.write_bytes(data)
         return path
 
     def check(self, status, pattern, *args, **env):
@@ -111,6 +114,14 @@ class Runner(unittest.TestCase):
         self.check(0, "input0 afterwards: ok", *args, *more, TOY="transposed")
         self.check(1, "input0 afterwards: FAILED", *args, "--written", self.x, TOY="transposed")
 
+    def test_complex128_is_kept_as_pairs_of_float64(self):
+        entry = {"dtype": "F64", "shape": [1, 4, 2], "data_offsets": [0, 64]}
+        text = json.dumps({"input0": entry}).encode()
+        given, out = self.file(struct.pack("<Q", len(text)) + text + bytes(64)), self.folder / "out"
+        self.check(0, r"C128\[1, 4\]", "--input", given, "--output", out, TOY="complex")
+        self.assertIn(b'"dtype":"F64","shape":[1, 4, 2]', out.read_bytes())
+        self.check(0, "ok", "--input", given, "--expect", out, TOY="complex")
+
     def test_a_broadcast_input_must_repeat(self):
         self.check(0, "output0", "--input", self.save(input0=X[:4] * 2), TOY="broadcast")
         self.check(1, "values must repeat", "--input", self.x, TOY="broadcast")
@@ -135,6 +146,10 @@ class Runner(unittest.TestCase):
             "No such file": self.folder / "missing",
             "Is a directory": self.folder,
             "no safetensors file": __file__,
+            "is empty": "/dev/null",
+            "NumPy's .npy": self.file(b"\x93NUMPY\1\0v\0{'descr': '<f4'}"),
+            "numpy.savez or torch.save": self.file(b"PK\3\4" + bytes(99)),
+            "Git LFS": self.file(b"version https://git-lfs.github.com/spec/v1\n"),
             "or is cut short": "/dev/zero",
             "has type I32, where it must be F32": self.save("I32", input0=X),
             "size 80 in dimension 0, where 0 to 64": self.save(input0=X * 40),

@@ -45,6 +45,10 @@ __attribute__((constructor)) static void choose(void) {
     chosen.signature.inputs = &input;
     chosen.shapes = transposed_shapes;
     chosen.run = add_then_double;
+  } else if (strcmp(variant, "complex") == 0) {
+    input = toy.signature.inputs[0];
+    input.dtype = AOTP_COMPLEX128;
+    chosen.signature.inputs = chosen.signature.outputs = &input;
   } else if (strcmp(variant, "broadcast") == 0) {
     chosen.shapes = broadcast_shapes;
   }
