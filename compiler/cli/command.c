@@ -8,6 +8,7 @@
 #include "compiler/frontend/c/cpackage.h"
 #include "compiler/frontend/manifest/torch_manifest.h"
 #include "compiler/frontend/operators/operators.h"
+#include "compiler/package/mistaken.h"
 #include "compiler/support/table.h"
 #include "compiler/support/text.h"
 
@@ -52,7 +53,9 @@ static bool operators_open(Command *c) {
   Operators *operators = NEW(c->arena, Operators);
   for (size_t i = 0; i < c->torch.count; i++)
     c->torch.items[i].operators = operators;
-  return operators_read(c->arena, c->options->operators, operators, &c->notes, c->diag);
+  Package *package = NEW(c->arena, Package);
+  return package_read(c->arena, c->options->operators, package, c->diag) &&
+         operators_read(c->arena, package, operators, &c->notes, c->diag);
 }
 
 static bool open_package(Command *c) {
@@ -120,6 +123,13 @@ static bool import_model(Command *c, size_t index, Model *model, Diag *diag) {
   if (c->torch.count > 0 ? !import_torch_model(c, &c->torch.items[index], model, diag)
                          : !import_c_package(c, model, diag))
     return false;
+  // The name stays, as programs may already call it.
+  if (strstr(model->name, "__") || ends_with(model->name, "_"))
+    PUSH(c->arena, &c->notes,
+         arena_format(c->arena,
+                      "functions such as %s_run hold '__', which C++ reserves; choose a plain "
+                      "name with --name",
+                      model->name));
   model_lay_out_weights(model);
   return true;
 }
@@ -225,6 +235,12 @@ int command_run(int argc, char **argv, FILE *out, FILE *err) {
     diag_error(&diag, NOWHERE, "cannot write to standard output: %s", strerror(errno));
     status = EXIT_REFUSED;
   }
+  const Member *pointer = status == EXIT_REFUSED ? mistaken_member(&c.package) : NULL;
+  if (pointer)
+    fprintf(err,
+            "aoti-package: note: '%s' is only a pointer of Git LFS or git-annex; fetch the files, "
+            "as with 'git lfs pull'\n",
+            pointer->path);
   for (size_t i = 0; i < c.notes.count; i++)
     fprintf(err, "aoti-package: note: %s\n", c.notes.items[i]);
   if (diag.failed)

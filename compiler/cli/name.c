@@ -27,13 +27,17 @@ const char *name_stem(Arena *arena, const char *package_path) {
   return ends_with(name, ".pt2") ? path_stem(arena, name) : name;
 }
 
-// NAME.h and libNAME.so would hide these headers and libraries, and CMake keeps these targets.
+// NAME.h, NAME_create and libNAME.so would hide these headers, functions and libraries, and CMake
+// keeps these targets.
 static bool is_taken(Arena *arena, const char *name) {
   static const char taken[] =
       " aio aligned cnd getopt malloc mtx sem thrd timer tss alloca assert complex ctype dirent "
       "dlfcn elf endian errno fcntl features fenv inttypes "
       "limits link locale math poll pthread sched setjmp signal stdalign stdarg stdatomic stdbool "
       "stddef stdint stdio stdlib string strings threads time unistd wchar "
+      "epoll memfd pkey timerfd pthread_attr pthread_barrier pthread_barrierattr pthread_cond "
+      "pthread_condattr pthread_key pthread_mutex pthread_mutexattr pthread_rwlock "
+      "pthread_rwlockattr pthread_spin "
       "c cublas cublasLt cuda cudart cudnn dl gcc m rt "
       "CMakeFiles Makefile depend all clean debug edit_cache general help install optimized "
       "preinstall rebuild_cache ";

@@ -1,5 +1,7 @@
 #include "compiler/package/archive_file.h"
 
+#include "compiler/package/mistaken.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -90,9 +92,7 @@ bool archive_file_open(ArchiveFile *file, const char *path, bool verify, Diag *d
     return diag_file_error(diag, path, "cannot read the package: %s", strerror(errno));
   file->limit_bytes = ARCHIVE_FREE_BYTES + ARCHIVE_MAX_RATIO * (uint64_t)status.st_size;
   return open_plain(file, verify) || open_compressed(file) ||
-         diag_file_error(diag, path,
-                         "this is no zip or tar archive, or one that is cut short; give a whole "
-                         ".pt2, .zip, .tar, .tar.gz, .tar.xz or .tar.zst file, or a folder");
+         diag_file_error(diag, path, "%s", mistaken_package(path));
 }
 
 static bool drain(ArchiveFile *file) {

@@ -22,6 +22,9 @@ typedef struct {
   size_t entry_count;
   uint64_t held_bytes;
   char *scratch; // SMALL_BYTES.
+  // With their last '/': hidden folders that enclose the package, and the folder that all hidden
+  // ones seen so far lie in (`data` is NULL before the first).
+  Bytes enclosing, hidden;
 } Reading;
 
 static bool is_text(const char *path) {
@@ -38,8 +41,35 @@ static bool is_held(const Member *member) {
          (ends_with(member->path, ".o") && member->size_bytes <= SMALL_BYTES);
 }
 
-static bool is_ignored(const char *path) {
-  return !*path || *path == '.' || strstr(path, "/.") || strstr(path, "__MACOSX/");
+// What macOS and Windows leave beside people's files.
+static bool is_system_litter(const char *path) {
+  const char *base = path_base(path);
+  return strstr(path, "__MACOSX/") || ends_with(base, ":Zone.identifier") ||
+         is_one_of(base, "Icon\r", "._Icon\r", "Icon\xef\x80\x8d", "Thumbs.db", "desktop.ini");
+}
+
+static void hidden_folder_note(Reading *r, Bytes folder) {
+  size_t shared = 0;
+  r->hidden = r->hidden.data ? r->hidden : folder;
+  for (size_t i = 0; i < r->hidden.size && i < folder.size && r->hidden.data[i] == folder.data[i];)
+    shared = folder.data[i++] == '/' ? i : shared;
+  r->hidden.size = shared;
+}
+
+// `path` is that of a file, or that of a folder with a '/' after it.
+static bool is_ignored(Reading *r, const char *path) {
+  const char *base = path_base(path);
+  if (!*path || *base == '.' || is_system_litter(path))
+    return true;
+  size_t shared = 0;
+  while (shared < r->enclosing.size && path[shared] == r->enclosing.data[shared])
+    shared++;
+  if (shared < r->enclosing.size)
+    return path[shared] != '\0';
+  if (path[shared] != '.' && !strstr(path + shared, "/."))
+    return false;
+  hidden_folder_note(r, (Bytes){path, (size_t)(base - path)});
+  return true;
 }
 
 static bool refuse_member(Reading *r, const char *name, const char *fault, const char *advice) {
@@ -52,7 +82,7 @@ static bool check_entry(Reading *r, const char *name) {
                            "the package has more than the limit of %d members; leave out what "
                            "the model does not need",
                            PACKAGE_MAX_MEMBERS);
-  const char *fault = path_fault(name);
+  const char *fault = ends_with(name, "Icon\r") && is_system_litter(name) ? NULL : path_fault(name);
   return !fault || refuse_member(r, name, arena_format(r->arena, "has a name that %s", fault),
                                  "pack the files again under plain relative names");
 }
@@ -79,8 +109,18 @@ static char *hold(Reading *r, const Member *member) {
   return NULL;
 }
 
+// Drops a byte-order mark, and ends lines with '\n'.
+static Bytes text_normalise(char *data, size_t size) {
+  size_t kept = 0;
+  for (size_t i = starts_with(data, "\xEF\xBB\xBF") ? 3 : 0; i < size; i++)
+    if (data[i] != '\r' || data[i + 1] != '\n')
+      data[kept++] = (char)(data[i] == '\r' ? '\n' : data[i]);
+  data[kept] = '\0';
+  return (Bytes){data, kept};
+}
+
 static bool keep(Reading *r, Member *member, char *data) {
-  size_t size = (size_t)member->size_bytes, kept = 0;
+  size_t size = (size_t)member->size_bytes;
   if (!is_text(member->path)) {
     member->bytes = (Bytes){data, size};
     return true;
@@ -88,12 +128,8 @@ static bool keep(Reading *r, Member *member, char *data) {
   size -= size > 0 && !data[size - 1]; // PTX saved from a compiler's buffer ends with its NUL.
   if (memchr(data, '\0', size))
     return refuse_member(r, member->path, "holds NUL bytes, so it is no text", "save it as UTF-8");
-  for (size_t i = starts_with(data, "\xEF\xBB\xBF") ? 3 : 0; i < size; i++)
-    if (data[i] != '\r' || data[i + 1] != '\n')
-      data[kept++] = (char)(data[i] == '\r' ? '\n' : data[i]);
-  data[kept] = '\0';
-  member->source.text = (Bytes){data, kept};
-  member->size_bytes = kept;
+  member->source.text = text_normalise(data, size);
+  member->size_bytes = member->source.text.size;
   return true;
 }
 
@@ -109,7 +145,7 @@ static bool read_entry(Reading *r, ArchiveFile *file, struct archive_entry *entr
   if (!check_entry(r, name))
     return false;
   const char *path = path_normalise(r->arena, name);
-  if (archive_entry_filetype(entry) == AE_IFDIR || ends_with(name, "\\") || is_ignored(path))
+  if (archive_entry_filetype(entry) == AE_IFDIR || ends_with(name, "\\") || is_ignored(r, path))
     return true;
   bool is_link = archive_entry_filetype(entry) == AE_IFLNK || archive_entry_hardlink(entry);
   if (!check_regular(r, name, is_link, archive_entry_filetype(entry) == AE_IFREG))
@@ -140,13 +176,18 @@ static bool read_archive(Reading *r) {
   return ok;
 }
 
-static bool read_file(Reading *r, Member *member) {
-  if (!is_held(member))
-    return true;
+static char *read_whole(Reading *r, const Member *member) {
   MemberReader reader = {.diag = r->diag};
   char *data = hold(r, member);
   bool ok = data && member_read(&reader, member, 0, data, (size_t)member->size_bytes);
-  return member_reader_close(&reader) && ok && keep(r, member, data);
+  return member_reader_close(&reader) && ok ? data : NULL;
+}
+
+static bool read_file(Reading *r, Member *member) {
+  if (!is_held(member))
+    return true;
+  char *data = read_whole(r, member);
+  return data && keep(r, member, data);
 }
 
 static bool folder_has(Reading *r, const char *folder, const char *name) {
@@ -159,13 +200,16 @@ static bool read_folder_entry(Reading *r, const char *file, const char *name) {
   struct stat status;
   if (lstat(file, &status) != 0)
     return diag_file_error(r->diag, file, "cannot read it: %s", strerror(errno));
+  const char *prefix = arena_format(r->arena, "%s/", name);
+  if (S_ISDIR(status.st_mode) ? is_ignored(r, prefix) : *path_base(name) == '.')
+    return true;
   if (!check_entry(r, name))
     return false;
   if (S_ISDIR(status.st_mode)) // People write the project, and build it, beside their sources.
     return folder_has(r, file, PROJECT_RECORD) || folder_has(r, file, "CMakeCache.txt") ||
-           read_folder(r, file, arena_format(r->arena, "%s/", name));
+           read_folder(r, file, prefix);
   const char *path = path_normalise(r->arena, name);
-  return is_ignored(path) ||
+  return is_ignored(r, path) ||
          (check_regular(r, name, S_ISLNK(status.st_mode), S_ISREG(status.st_mode)) &&
           read_file(r, add_member(r, path, file, (uint64_t)status.st_size)));
 }
@@ -176,7 +220,7 @@ static bool read_folder(Reading *r, const char *folder, const char *prefix) {
     return diag_file_error(r->diag, folder, "cannot read the folder: %s", strerror(errno));
   bool ok = true;
   for (struct dirent *entry; ok && (entry = readdir(listing));)
-    ok = entry->d_name[0] == '.' ||
+    ok = is_one_of(entry->d_name, ".", "..") ||
          read_folder_entry(r, arena_format(r->arena, "%s/%s", folder, entry->d_name),
                            arena_format(r->arena, "%s%s", prefix, entry->d_name));
   closedir(listing);
@@ -231,8 +275,13 @@ static bool read_members(Reading *r, const char *path) {
 bool package_read(Arena *arena, const char *path, Package *package, Diag *diag) {
   *package = (Package){.path = path};
   Reading r = {.arena = arena, .package = package, .diag = diag};
-  if (!read_members(&r, path))
-    return false;
+  do { // Where all is hidden, the one hidden folder that holds it only encloses the package.
+    r.enclosing = r.hidden;
+    r.hidden = (Bytes){0};
+    r.entry_count = 0;
+    if (!read_members(&r, path))
+      return false;
+  } while (package->members.count == 0 && r.hidden.size > r.enclosing.size);
   if (package->members.count == 0)
     return diag_file_error(diag, path, "the package is empty; check how it was packed");
   qsort(package->members.items, package->members.count, sizeof(Member), compare_members);
@@ -245,6 +294,18 @@ bool package_read(Arena *arena, const char *path, Package *package, Diag *diag) 
 const Member *package_find(Arena *arena, const Package *package, const char *path) {
   Member key = {.path = path_normalise(arena, path)};
   return bsearch(&key, package->members.items, package->members.count, sizeof key, compare_members);
+}
+
+bool package_hold(Arena *arena, const Package *package, const Member *member, bool as_text,
+                  uint64_t *held_bytes, Bytes *bytes, Diag *diag) {
+  Package unchanged = *package;
+  Reading r = {.arena = arena, .package = &unchanged, .diag = diag, .held_bytes = *held_bytes};
+  char *data = read_whole(&r, member);
+  *held_bytes = r.held_bytes;
+  *bytes = (Bytes){data, (size_t)member->size_bytes};
+  if (data && as_text)
+    *bytes = text_normalise(data, bytes->size);
+  return data != NULL;
 }
 
 int member_range_compare(const MemberRange *a, const MemberRange *b) {

@@ -39,10 +39,14 @@ typedef struct {
   uint64_t offset_bytes, size_bytes;
 } MemberRange;
 
-// Hidden files and macOS's extras are left out. Names that are not ASCII need a UTF-8 LC_CTYPE.
+// Hidden files and the extras of macOS and Windows are left out. Names that are not ASCII need a
+// UTF-8 LC_CTYPE.
 bool package_read(Arena *arena, const char *path, Package *package, Diag *diag);
 // `path` is spelled as a person would; NULL where there is no such member.
 const Member *package_find(Arena *arena, const Package *package, const char *path);
+// Reads any member, with a NUL after it. `held_bytes` counts such reads against the limits on code.
+bool package_hold(Arena *arena, const Package *package, const Member *member, bool as_text,
+                  uint64_t *held_bytes, Bytes *bytes, Diag *diag);
 // Orders ranges as one pass over the package meets them.
 int member_range_compare(const MemberRange *a, const MemberRange *b);
 

@@ -74,6 +74,7 @@ static bool add_model(Arena *arena, const Package *package, const Member *wrappe
   files.binaries->budget_bytes =
       models->count > 0 ? models->items[0].binaries->budget_bytes
                         : arena_copy(arena, &(uint64_t){PACKAGE_MAX_HELD_BYTES}, sizeof(uint64_t));
+  files.siblings = models->count > 0 ? models->items[0].siblings : NEW(arena, struct Siblings *);
   PUSH(arena, models, files);
   return true;
 }

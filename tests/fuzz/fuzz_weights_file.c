@@ -9,7 +9,8 @@ enum { IDENTITY = 7 };
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   aotp_weights_header header = {0};
   memcpy(&header, data, size < sizeof header ? size : sizeof header);
-  if (aotp_weights_header_fault(&header, size, IDENTITY, header.payload_bytes))
+  if (aotp_weights_header_fault(&header, size, (uint64_t[]){IDENTITY, IDENTITY},
+                                header.payload_bytes))
     return 0;
   REQUIRE(header.identity == IDENTITY && header.payload_bytes == size - sizeof header);
   const uint8_t *payload = data + sizeof header;

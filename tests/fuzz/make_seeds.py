@@ -3,23 +3,21 @@
 make_seeds.py FOLDER TOOLKIT-PROGRAMS C-COMPILER
 """
 
+import io
 import json
 import shutil
 import struct
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
+from harness import fuzz_input as package
 from harness import stored_bytes, wrapper
 
 TESTS = Path(__file__).resolve().parents[1]
 EXAMPLE = TESTS.parent / "examples/c_package/package"
-
-
-def package(files):
-    """As input_package reads it."""
-    return b"".join(b"\f" + name.encode() + b"\n" + data for name, data in files.items())
 
 
 def made(*command):
@@ -42,7 +40,15 @@ def c_packages():
         "samples": [{"input": "weights.bin", "written": "weights.bin", "tolerance": 1}],
     }
     source = b'#include <cuda.h>\n/* c */ char __a_k_start[] = "\\""; int main() { f(\'a\'); } // c'
-    files = {"a/k.ptx": ptx, "b/k.ptx": ptx + b"\n", "a.c": source, "weights.bin": b"w" * 8}
+    source += b'\n#define T "t.def"\n#include T\n#include <h.h>\n#embed "weights.bin"'
+    files = {
+        "t.def": b"1",
+        "i/h.h": b"",
+        "a/k.ptx": ptx,
+        "b/k.ptx": ptx + b"\n",
+        "a.c": source,
+        "weights.bin": b"w" * 8,
+    }
     yield package({**files, "manifest.json": json.dumps(manifest).encode()})
 
 
@@ -95,6 +101,19 @@ def host_objects(compiler, scratch):
     yield made(compiler, "-shared", "-nostdlib", "-s", source, "-o", "made")
 
 
+def pickled_weights():
+    class Pipe(io.BytesIO):
+        """As it cannot seek, each member's size follows its data, as in torch.save's files."""
+
+        def seek(self, *_):
+            raise OSError
+
+    with zipfile.ZipFile(pipe := Pipe(), "w") as archive:
+        archive.writestr("w/data.pkl", b"pickle")
+        archive.writestr("w/data/0", bytes(16))
+    yield b'{"w": ["w0", [4], [1], 0]}\n' + pipe.getvalue()
+
+
 def weights_files():
     for size in [0, 100]:
         yield b"AOTPWGTS" + struct.pack("<IIQQQ24x", 1, 64, 7, size, 33) + bytes(range(size))
@@ -118,6 +137,7 @@ def main():
         "c_package": c_packages(),
         "host_object": host_objects(compiler, folder),
         "kernel_code": kernel_code(toolkit, folder),
+        "pickled_weights": pickled_weights(),
         "ptx": ptx_files(),
         "safetensors": safetensors_files(),
         "torch_manifest": torch_manifests(),

@@ -2,8 +2,8 @@
 #include "tests/fuzz/input.h"
 
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define MAX_SEED_BYTES (1 << 20)
 
@@ -18,9 +18,13 @@ static void replay(const char *path, size_t eighths) {
 
 int main(int argc, char **argv) {
   glob_t seeds;
-  if (argc != 2 || chdir(argv[1]) != 0 || glob("*", 0, NULL, &seeds) != 0) {
-    fputs("give a folder that holds inputs\n", stderr);
-    return 2;
+  for (int i = 1; i == 1 || i < argc; i++) {
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%s/*", i < argc ? argv[i] : "");
+    if (i == argc || glob(pattern, i > 1 ? GLOB_APPEND : 0, NULL, &seeds) != 0) {
+      fputs("give folders that hold inputs\n", stderr);
+      return 2;
+    }
   }
   for (size_t i = 0; i < seeds.gl_pathc; i++)
     for (size_t eighths = 8; eighths > 0; eighths--)

@@ -45,6 +45,9 @@ def zstd_of(head, zero_bytes):
     return b"\x28\xb5\x2f\xfd\0\x58" + block(0, len(head), head) + zeros + block(0, 0, b"", 1)
 
 
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"
+
+
 class Names(CommandCase):
     def test_unsafe_names(self):
         for name, cause in {
@@ -96,12 +99,22 @@ class Damage(CommandCase):
 
     def test_what_is_no_package(self):
         self.assert_refused("absent.pt2", "absent.pt2", "No such file")
-        for data in [
-            b"",
-            b"version https://git-lfs.github.com/spec/v1\n",
-            gzip.compress(b"x" * 999),
-        ]:
-            self.assert_refused(self.folder(".", {"net.pt2": data}) / "net.pt2", "no zip or tar")
+        for data, cause in {
+            b"": "is empty",
+            LFS_POINTER: "git lfs pull",
+            gzip.compress(b"x" * 999): "gzip, but holds no tar",
+            b"7z\xbc\xaf\x27\x1c" + bytes(99): "7z archive",
+            b"<!doctype html><title>Sign in</title>": "web page",
+            b"\x7fELF\2\1\1" + bytes(99): "ELF library",
+            b"\x08\x08\x12\x07pytorch": "ONNX",
+            b'\x40\0\0\0\0\0\0\0{"w": {}}': "safetensors",
+            b"something else": "no zip or tar",
+        }.items():
+            self.assert_refused(self.folder(".", {"net.pt2": data}) / "net.pt2", cause)
+        for path in "kernels/copy.ptx", "data/table.bin":
+            for pack in self.folder, self.zip:
+                source = pack(f"{pack.__name__}{len(path)}", {**c_package(), path: LFS_POINTER})
+                self.assert_refused(source, f"'{path}' is only a pointer of Git LFS")
         self.assert_refused(self.zip("net.zip", {"folder/": b""}), "empty")
         self.assert_refused(self.zip("net.zip", {"a.txt": b""}), ".c or .ptx")
         self.assert_refused(self.zip("net.zip", {"a.pt2": b""}), "holds the package 'a.pt2'")
@@ -147,7 +160,7 @@ class Limits(CommandCase):
         nested = after_the_end
         for _ in range(3):
             nested = zstd_of(nested, 0)
-        self.assert_refused(self.bomb(nested), "no zip or tar")
+        self.assert_refused(self.bomb(nested), "holds no tar")
 
     def test_code_size(self):
         self.assert_refused(self.bomb(entry("a.ptx", size=65 * MIB).tobuf(), 66 * MIB), "64 MiB")

@@ -33,6 +33,8 @@ class Variations(CommandCase):
     def test_member_names(self):
         for rename in [
             lambda path: f"top/net/{path}",
+            lambda path: f".cache/{path}",
+            lambda path: f"home/.cache/.models/net/{path}",
             lambda path: f"./{path}".replace("/", "//"),
             lambda path: f"top/{path}".replace("/", "\\"),
             lambda path: f"réseau 网/{path}".replace("/", "\\"),
@@ -41,14 +43,23 @@ class Variations(CommandCase):
             self.assert_same(self.zip("net.zip", self.renamed(rename)))
             self.assert_same(self.tar("net.tar", self.renamed(rename)))
 
-    def test_extras_from_macos(self):
+    def test_extras_from_macos_and_windows(self):
         junk = b"\0\5\x16\7 resource fork"
         files = self.renamed(lambda path: f"net/{path}")
         for path in ["__MACOSX/net/._net.c", "net/._net.c", "._net", "net/kernels/.DS_Store"]:
             files[path] = junk
+        for path in ["Icon\r", "net/Icon\r", "__MACOSX/._Icon\r", "Thumbs.db", "desktop.ini"]:
+            files[path] = b""
         self.assert_same(self.zip("net.zip", {"net/": b"", "__MACOSX/": b"", **files}))
         self.assert_same(self.tar("net.tar", dict(sorted(files.items()))))
         self.assert_same(self.folder("unpacked/net", files))
+
+    def test_hidden_files_inside_a_hidden_folder(self):
+        files = self.renamed(lambda path: f".a/.b/net/{path}")
+        files |= {".a/.b/net/.old.c": b"\0", ".a/.b/net/.git/x.c": b"\0", ".a/.DS_Store": b""}
+        self.assert_same(self.zip("net.zip", files))
+        self.assert_same(self.folder("net", files))
+        self.assert_refused(self.zip("two.zip", {".a/a.c": b"", ".b/b.c": b""}), "empty")
 
     def test_text_from_windows(self):
         for change in [

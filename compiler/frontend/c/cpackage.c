@@ -1,6 +1,7 @@
 #include "compiler/frontend/c/cpackage.h"
 
 #include "compiler/frontend/c/manifest.h"
+#include "compiler/ptx/links.h"
 #include "compiler/support/c_scan.h"
 #include "compiler/support/path.h"
 #include "compiler/support/text.h"
@@ -17,6 +18,7 @@ typedef struct {
   Diag *diag;
   Table ambiguous; // The member that made each __NAME_start stand for more than one file.
   CFacts facts;
+  size_t plain_sources; // Those that come before the files taken only for being included.
 } Import;
 
 static bool is_source(const Member *member) {
@@ -34,6 +36,15 @@ static const char *stem_symbol(Arena *arena, const char *path) {
 
 static const char *path_symbol(Arena *arena, const char *path) {
   return symbol_for(arena, arena_copy(arena, path, (size_t)(path_extension(path) - path)));
+}
+
+static bool check_links(Import *im) {
+  const size_t count = im->model->modules.count;
+  const PtxModule **modules = NEW_ARRAY(im->arena, const PtxModule *, count);
+  for (size_t i = 0; i < count; i++)
+    if (!ptx_check_functions(modules[i] = im->model->modules.items[i].ptx, im->diag))
+      return false;
+  return ptx_check_variables(modules, count, im->diag);
 }
 
 // A second copy of a file, in another folder, adds nothing.
@@ -55,7 +66,7 @@ static bool read_modules(Import *im) {
     name = table_unique(&names, arena_format(im->arena, "%.*s", MAX_MODULE_NAME_BYTES, name));
     PUSH(im->arena, &im->model->modules, (Module){.name = name, .ptx = ptx, .alias = symbol});
   }
-  return true;
+  return check_links(im);
 }
 
 // Files of one name go by their paths: a/foo.ptx is __a_foo_start.
@@ -135,23 +146,65 @@ static bool read_manifest(Import *im) {
   return true;
 }
 
+// How the sources spell the member's base name where they include it; NULL if they do not.
+static const char *included_as(const CFacts *facts, const Member *member) {
+  const char *base = path_base(member->path), *spelled = table_get(&facts->includes, base);
+  spelled = spelled ? spelled : table_get(&facts->embedded, base);
+  return spelled || !facts->includes_macro ? spelled : table_get(&facts->in_macros, base);
+}
+
 // Extensions are in lower case by now, so a header gets back the spelling it is included by.
-static const char *source_path(Import *im, const char *path) {
-  const char *base = path_base(path), *spelled = table_get(&im->facts.includes, base);
-  return spelled ? arena_format(im->arena, "%.*s%s", (int)(base - path), path, spelled) : path;
+static void source_add(Import *im, const Member *member, Bytes text) {
+  const char *path = member->path, *base = path_base(path);
+  const char *spelled = included_as(&im->facts, member);
+  if (spelled)
+    path = arena_format(im->arena, "%.*s%s", (int)(base - path), path, spelled);
+  PUSH(
+      im->arena, &im->model->sources,
+      (SourceFile){path, text,
+                   .bracketed = im->facts.includes_macro || table_get(&im->facts.bracketed, base)});
+}
+
+// Sets the text of each file that is included and is no source by its name. It may include others.
+static bool read_included(Import *im, Source *included) {
+  uint64_t held_bytes = 0;
+  for (bool grew = true; grew;) {
+    grew = false;
+    for (size_t i = 0; i < im->package->members.count; i++) {
+      const Member *member = &im->package->members.items[i];
+      if (is_source(member) || included[i].name || !included_as(&im->facts, member))
+        continue;
+      const bool as_text = !table_get(&im->facts.embedded, path_base(member->path));
+      included[i].name = member->path;
+      if (!package_hold(im->arena, im->package, member, as_text, &held_bytes, &included[i].text,
+                        im->diag))
+        return false;
+      if (as_text)
+        c_scan(&im->facts, &included[i]);
+      grew = true;
+    }
+  }
+  return true;
 }
 
 static bool read_sources(Import *im) {
   Model *model = im->model;
-  const Member *members = im->package->members.items, *end = members + im->package->members.count;
+  const Member *members = im->package->members.items;
+  const size_t count = im->package->members.count;
   im->facts = c_facts_new(im->arena, model->run_function);
-  for (const Member *member = members; member < end; member++)
-    if (is_source(member))
-      c_scan(&im->facts, &member->source);
-  for (const Member *member = members; member < end; member++)
-    if (is_source(member))
-      PUSH(im->arena, &model->sources,
-           (SourceFile){source_path(im, member->path), member->source.text, false});
+  for (size_t i = 0; i < count; i++)
+    if (is_source(&members[i]))
+      c_scan(&im->facts, &members[i].source);
+  Source *included = NEW_ARRAY(im->arena, Source, count);
+  if (!read_included(im, included))
+    return false;
+  for (size_t i = 0; i < count; i++)
+    if (is_source(&members[i]))
+      source_add(im, &members[i], members[i].source.text);
+  im->plain_sources = model->sources.count;
+  for (size_t i = 0; i < count; i++)
+    if (included[i].name)
+      source_add(im, &members[i], included[i].text);
   model->calls_driver = im->facts.calls_driver;
   model->has_main = im->facts.has_main;
   if (model->run_function && !table_get(&im->facts.names, model->run_function))
@@ -185,7 +238,7 @@ static void note_unbuilt(Import *im, Strings *notes) {
     const char *path = im->package->members.items[i].path;
     if (strstr(" .cu .cpp .cc .cxx .s .cubin .fatbin .o .a .so ",
                arena_format(im->arena, " %s ", path_extension(path))) &&
-        count++ == 0)
+        !included_as(&im->facts, &im->package->members.items[i]) && count++ == 0)
       first = path;
   }
   if (first)
@@ -194,9 +247,9 @@ static void note_unbuilt(Import *im, Strings *notes) {
                       count > 1 ? arena_format(im->arena, " and %zu more", count - 1) : ""));
 }
 
-static uint64_t code_identity(const Model *model) {
+static uint64_t code_identity(const Model *model, size_t source_count) {
   aotp_hash hash = {0};
-  for (size_t i = 0; i < model->sources.count; i++)
+  for (size_t i = 0; i < source_count; i++)
     aotp_hash_add(&hash, model->sources.items[i].text.data, model->sources.items[i].text.size + 1);
   for (size_t i = 0; i < model->modules.count; i++) {
     Bytes text = model->modules.items[i].ptx->source.text;
@@ -215,6 +268,8 @@ bool cpackage_import(Arena *arena, const Package *package, Model *model, Strings
     return false;
   note_unbuilt(&im, notes);
   model->live_bytes = -1;
-  model->identity = code_identity(model);
+  model->identity = code_identity(model, im.plain_sources);
+  if (model->sources.count > im.plain_sources)
+    model->identity_2 = code_identity(model, model->sources.count);
   return true;
 }

@@ -95,11 +95,9 @@ static bool sources_name(const Package *package, const char *name) {
   return false;
 }
 
-bool operators_read(Arena *arena, const char *folder, Operators *operators, Strings *notes,
+bool operators_read(Arena *arena, const Package *package, Operators *operators, Strings *notes,
                     Diag *diag) {
-  Package *package = NEW(arena, Package);
-  if (!package_read(arena, folder, package, diag))
-    return false;
+  const char *folder = package->path;
   const Member *declarations = package_find(arena, package, OPERATORS_PATH);
   if (!declarations)
     return diag_file_error(diag, folder,
@@ -150,7 +148,8 @@ static void sources_add(Arena *arena, const Operators *operators, Model *model) 
     text_format(&header, "%s;\n", operator_prototype(arena, &operators->declared.items[i]));
     PUSH(arena, &model->operators, operators->declared.items[i].function);
   }
-  PUSH(arena, &model->sources, (SourceFile){OPERATORS_HEADER, text_bytes(&header), true});
+  PUSH(arena, &model->sources,
+       (SourceFile){OPERATORS_HEADER, text_bytes(&header), .generated = true});
   for (size_t i = 0; i < operators->code.sources.count; i++) {
     SourceFile source = operators->code.sources.items[i];
     Text text = {.arena = arena};
@@ -158,7 +157,8 @@ static void sources_add(Arena *arena, const Operators *operators, Model *model) 
     if (ends_with(source.path, ".c"))
       text_format(&text, "\n#include \"models/%s/src/" OPERATORS_HEADER "\"\n", model->name);
     PUSH(arena, &model->sources,
-         (SourceFile){arena_format(arena, "operators/%s", source.path), text_bytes(&text), false});
+         (SourceFile){arena_format(arena, "operators/%s", source.path), text_bytes(&text),
+                      .bracketed = source.bracketed});
   }
   model->calls_driver |= operators->code.calls_driver;
 }

@@ -34,7 +34,7 @@ typedef struct Operators {
   bool opaque; // One of the kernels is.
 } Operators;
 
-bool operators_read(Arena *arena, const char *folder, Operators *operators, Strings *notes,
+bool operators_read(Arena *arena, const Package *package, Operators *operators, Strings *notes,
                     Diag *diag);
 // By its name, or by that of its C shim. NULL where there is none, as when `operators` is NULL.
 const Operator *operator_find(const Operators *operators, const char *name);

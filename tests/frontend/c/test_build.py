@@ -25,6 +25,21 @@ int main(void) {
   return failed;
 }
 """
+INCLUDER = b"""#include <limits.h>
+#include <stdio.h>
+#include "time.h"
+#include <lib/own.h>
+#include "own.h"
+#define X(n) +n
+#define TABLE "by_macro.txt"
+int main(void) {
+  printf("%d %d %d %d %d", INT_MAX, TICKS, own, 0
+#include "layers.def"
+  ,
+#include TABLE
+  );
+}
+"""
 
 
 class Build(CommandCase):
@@ -50,6 +65,19 @@ class Build(CommandCase):
         files = {"x/k.ptx": ptx("a", "b"), "y/k.ptx": ptx("a"), "2d-conv.PTX": ptx("c")}
         build = self.build(self.zip("int.zip", {**files, "mäin.C": MAIN}), "--executable")
         self.assertEqual(self.launches(build / "model_int"), ["a"])
+
+    def test_includes_resolve_as_with_cc(self):
+        files = {
+            "board/limits.h": b"#define INT_MAX 32767\n",
+            "include/time.h": b"#define TICKS 5\n",
+            "include/lib/own.h": b"#pragma once\nstatic const int own = 7;\n",
+            "tables/layers.def": b'X(3)\r\n#include "more"\r\n',
+            "tables/more": b"X(4)\n",
+            "by_macro.txt": b"9\n",
+            "src/main.c": INCLUDER,
+        }
+        build = self.build(self.zip("net.zip", files), "--executable")
+        self.assertEqual(self.run_ok(build / "net"), "2147483647 5 7 7 9")
 
 
 main()

@@ -50,6 +50,33 @@ class Sources(CommandCase):
         self.assert_refused(self.zip("net.zip", {"k.ptx": text}), "k.ptx:4", ".explicitcluster")
         self.assertEqual(self.kernels({"k.ptx": text, "a.c": b"#include <cuda.h>"}), ["a"])
 
+    def test_ptx_is_read_as_ptxas_reads_it(self):
+        head, entry = ptx(), ptx("a").removeprefix(ptx())
+        for between in b'#line 12 "a.cu"\n', b' # 1 "C:\\k\\" 1 3\n', b'.file 1 "C:\\k\\"\n':
+            self.assertEqual(self.kernels({"k.ptx": head + between + entry + b'// "\n\x1a'}), ["a"])
+
+    def test_dropped_forms_of_ptx_are_named(self):
+        for old in "shfl.down.b32 %v, %v, 1, 31", "vote.any.pred %p, %p", "mad.f32 %f, %f, %f, %f":
+            text = ptx("a", target="sm_60").replace(b"ret;", old.encode() + b";")
+            self.assert_refused(self.zip("net.zip", {"k.ptx": text}), old.split()[0], "dropped")
+        self.command(self.zip("net.zip", {"k.ptx": text.replace(b"mad", b"mad.rn")}), "-o", "out")
+        text = ptx("a", target="sm_60").replace(b"ret;", b"shfl.down.b32 %v, %v, 1, 31;")
+        self.command(self.zip("net.zip", {"k.ptx": text}), "-o", "out", "--arch", "60")
+
+    def test_what_needs_a_linker_is_named(self):
+        def using(declaration, use):
+            return ptx() + declaration + b"\n.entry k() { " + use + b" }"
+
+        calls = using(b".extern .func twice();", b"call twice, ();")
+        self.assert_refused(self.zip("net.zip", {"k.ptx": calls}), "k.ptx:5", "'twice'", "-rdc")
+        self.assertEqual(self.kernels({"k.ptx": calls.replace(b"twice", b"free")}), ["k"])
+        aliased = using(b".func f() {} .func g(); .alias g, f;", b"call g, ();")
+        self.assertEqual(self.kernels({"k.ptx": aliased}), ["k"])
+        files = {"k.ptx": using(b".extern .global .u32 n;", b"st.global.u32 [n], 1;")}
+        self.assertEqual(self.kernels(files), ["k"])
+        files["n.ptx"] = ptx() + b".visible .global .u32 n;"
+        self.assert_refused(self.zip("net.zip", files), "'n' is defined in 'n.ptx'")
+
 
 class Manifest(CommandCase):
     def test_faults(self):
@@ -126,6 +153,8 @@ class Manifest(CommandCase):
 
         self.assertEqual(identity({}), identity({"data/table.bin": b"x" * 300}))
         self.assertNotEqual(identity({}), identity({"kernels/copy.ptx": ptx("copy", "more")}))
+        table = {"t.h": b'#include "t.def"'}
+        self.assertNotEqual(identity({**table, "t.def": b"1"}), identity({**table, "t.def": b"2"}))
 
 
 main()
