@@ -10,14 +10,14 @@ function(aotp_why_impossible number out)
 endfunction()
 
 # "all" or "all-major": machine code for each since Turing that the kernels allow, and PTX for the
-# last major one.
+# last major one. A Jetson runs no other GPU's machine code, so each counts as major.
 function(aotp_expand_keyword label keyword out)
   set(chosen "")
   set(last "")
   set(reasons "")
   foreach(number IN LISTS toolkit_architectures)
     if(NOT number MATCHES "^[0-9]+$" OR number LESS 75
-       OR (keyword STREQUAL "all-major" AND NOT number MATCHES "^75$|0$"))
+       OR (keyword STREQUAL "all-major" AND NOT number MATCHES "^(75|87|101)$|0$"))
       continue()
     endif()
     aotp_why_impossible(${number} why)

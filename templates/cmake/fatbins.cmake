@@ -3,9 +3,10 @@
 #   AOTP_BUILT_ARCHITECTURES  such as "80-virtual 87 90a"
 #   AOTP_TOOLKIT_VERSION      such as "12.6"
 #   AOTP_TOOLKIT_ROOT         the folder above the one that holds ptxas
-#   AOTP_FATBIN_DEFINITIONS   what TARGET is given so that its sources find fatbins by other names
+#   AOTP_FATBIN_OPTIONS       what TARGET is given so that its sources find fatbins by other names
 include("${CMAKE_CURRENT_LIST_DIR}/toolkit.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/architectures.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/driver.cmake")
 
 # For kernels.cmake: WHY nothing can be built for NUMBERS, such as "86 89".
 function(aotp_impossible numbers why)
@@ -84,8 +85,9 @@ function(aotp_add_fatbin target name symbol)
   add_custom_target(${target}_fatbin_${name} DEPENDS "${output}")
   add_dependencies(${target} ${target}_fatbin_${name})
   target_sources(${target} PRIVATE "${output}")
+  set(sources ${sources} ${inputs} PARENT_SCOPE)
   if(DEFINED module_ALIAS)
-    set(definitions ${definitions} "${module_ALIAS}=${symbol}" PARENT_SCOPE)
+    set(aliases "${aliases}#define ${module_ALIAS} ${symbol}\n" PARENT_SCOPE)
   endif()
   if(DEFINED module_SUFFIX) # The model then runs only where this module does.
     list(TRANSFORM built_architectures REPLACE "^([0-9]+)[af]?" "\\1${module_SUFFIX}")
@@ -95,7 +97,7 @@ function(aotp_add_fatbin target name symbol)
 endfunction()
 
 function(aotp_add_fatbins target folder)
-  foreach(name modules definitions toolkit_root)
+  foreach(name modules aliases options sources toolkit_root)
     set(${name} "")
   endforeach()
   set(built_architectures none)
@@ -111,13 +113,18 @@ function(aotp_add_fatbins target folder)
     foreach(name IN LISTS modules)
       aotp_add_fatbin(${target} ${name} ${aotp_module_${name}})
     endforeach()
-    target_compile_definitions(${target} PRIVATE ${definitions})
+    if(NOT aliases STREQUAL "") # In a file, as a command has no room for hundreds.
+      file(CONFIGURE OUTPUT "${work}/fatbin-aliases.h" CONTENT "${aliases}" @ONLY)
+      set(options "-include${work}/fatbin-aliases.h")
+      target_compile_options(${target} PRIVATE "${options}")
+    endif()
     list(JOIN built_architectures " " built_architectures)
     message(STATUS "${label}: kernels for ${built_architectures}, by CUDA ${toolkit_version}")
+    aotp_tell_driver(${label} ${sources})
   endif()
 
   set(AOTP_BUILT_ARCHITECTURES "${built_architectures}" PARENT_SCOPE)
   set(AOTP_TOOLKIT_VERSION "${toolkit_version}" PARENT_SCOPE)
   set(AOTP_TOOLKIT_ROOT "${toolkit_root}" PARENT_SCOPE)
-  set(AOTP_FATBIN_DEFINITIONS "${definitions}" PARENT_SCOPE)
+  set(AOTP_FATBIN_OPTIONS "${options}" PARENT_SCOPE)
 endfunction()

@@ -28,7 +28,7 @@ function(aotp_add_python_module module models with_files)
 
   foreach(target aotp_extension aotp_native)
     aotp_set_defaults(${target})
-    aotp_set_warnings(${target})
+    aotp_set_strict(${target})
     set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden)
     target_include_directories(${target} PRIVATE "${root}")
     target_compile_options(${target} PRIVATE "-ffile-prefix-map=${root}=.")

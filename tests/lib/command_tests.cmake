@@ -24,5 +24,8 @@ function(add_command_tests suite)
     string(REGEX REPLACE "^test_" "${suite}." name "${name}")
     add_test(NAME ${name} COMMAND Python3::Interpreter "${script}")
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77)
+    if(suite MATCHES "^(cpu|operators|wrapper)$")
+      set_tests_properties(${name} PROPERTIES FIXTURES_SETUP fuzz_seeds) # See keep_for_fuzzing.
+    endif()
   endforeach()
 endfunction()

@@ -4,6 +4,7 @@ CTest sets the environment that it reads; see command_tests.cmake.
 """
 
 import functools
+import hashlib
 import io
 import json
 import math
@@ -28,6 +29,8 @@ CMAKE = os.environ.get("AOTP_CMAKE", "cmake")
 FAKE_DRIVER = BUILD / "tests/fake_driver/lib"
 FAKE = {"LD_LIBRARY_PATH": str(FAKE_DRIVER), "FAKE_CUDA_STRICT": "1"}
 STRICT = "-Wall -Wextra -Wpedantic -Wshadow -Werror"
+TESTED_WRAPPERS = BUILD / "tests/fuzz/tested_wrappers"
+MOST_SEED_BYTES = 1 << 16
 MEMORY_CAP_MIB = 512
 CPU_CAP_SECONDS = 30
 
@@ -185,6 +188,11 @@ def safetensors(**tensors):
     return struct.pack("<Q", len(text)) + text + data
 
 
+def fuzz_input(files):
+    """As the fuzz targets' input_package reads it."""
+    return b"".join(b"\f" + name.encode() + b"\n" + data for name, data in files.items())
+
+
 def tree(folder):
     folder = Path(folder)
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
@@ -290,7 +298,15 @@ class WrapperCase(CommandCase):
         more = {name: content.encode() for name, content in (files or {}).items()}
         self.folder(f"net/data/aotinductor/{model}", more)
 
+    def keep_for_fuzzing(self):
+        """So the fuzzer starts from every form of a wrapper that some test has."""
+        seed, operators = (fuzz_input(tree(self.root / name)) for name in ("net", "ops"))
+        seed += b"\v" + operators if operators else b""
+        if len(seed) <= MOST_SEED_BYTES and TESTED_WRAPPERS.is_dir():
+            (TESTED_WRAPPERS / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+
     def tool(self, *arguments, status=0):
+        self.keep_for_fuzzing()
         done = self.command(*arguments, status=status)
         return done.stderr if status else done.stdout
 

@@ -90,7 +90,9 @@ static void add_interface(Maker *m, const Library *library, BuildLists *lists) {
   }
 }
 
-// Its users get a copy. Its sources may include it from any folder on the way to it.
+// Its users get a copy. Its sources may include it from any folder on the way to it. In angle
+// brackets it comes after the system's headers, by a file that forwards to it: a folder that a
+// compiler searches last is no longer searched first for names in quotes.
 static void add_package_header(Maker *m, const Model *model, const SourceFile *header,
                                Table *folders, BuildLists *lists) {
   const char *copy = arena_format(m->arena, "%s-package/%s", model->name, header->path);
@@ -103,6 +105,9 @@ static void add_package_header(Maker *m, const Model *model, const SourceFile *h
     if (!table_get(folders, folder))
       PUSH(m->arena, &lists->package_includes, folder);
     table_put(folders, folder, folder);
+    if (header->bracketed)
+      add_text(m, model_path(m, model, arena_format(m->arena, "bracketed%s", slash)),
+               arena_format(m->arena, "#include <%s>\n", model_path(m, model, path)));
   }
 }
 

@@ -112,7 +112,7 @@ static json_t *verification_code(Sbom *sbom) {
   Text joined = {.arena = sbom->arena};
   for (size_t i = 0; i < sbom->sha1s.count; i++)
     text_add(&joined, sbom->sha1s.items[i]);
-  json_t *excluded = json_pack("[s]", "./" PROJECT_SBOM_PATH);
+  json_t *excluded = json_pack("[ss]", "./" PROJECT_SBOM_PATH, "./" PROJECT_RECORD);
   for (size_t i = 0; i < json_array_size(sbom->packages); i++)
     json_array_append(excluded,
                       json_object_get(json_array_get(sbom->packages, i), "packageFileName"));

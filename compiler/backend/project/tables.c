@@ -98,18 +98,78 @@ static void write_modules(Writer *w) {
   end_table(w, "module");
 }
 
+// Where two parameters lead to memory, one may be an offset from the other.
+static const char *param_kind(const PtxEntry *entry, const PtxParam *param, size_t accessed) {
+  if (param->kind == PTX_FLOAT)
+    return "FLOAT";
+  const char *plain = param->kind == PTX_INTEGER ? "INTEGER" : "ANY";
+  if (param->kind == PTX_ARRAY || param->size_bytes != sizeof(aotp_ptr))
+    return plain;
+  const bool leads_to_memory = param->reads || param->writes;
+  if (param->is_pointer || (leads_to_memory && accessed == 1 && !entry->opaque))
+    return "POINTER";
+  return leads_to_memory ? "ADDRESS" : plain;
+}
+
+static void write_entry(Writer *w, const PtxEntry *entry, size_t index) {
+  const PtxParam *params = entry->params.items;
+  size_t accessed = 0;
+  for (size_t i = 0; i < entry->params.count; i++)
+    accessed += params[i].reads || params[i].writes;
+  text_format(&w->tables,
+              "static const aotp_entry_info entry%zu = {{%" PRIu32 ", %" PRIu32 ", %" PRIu32
+              "}, %" PRIu32 ", %zu, %s",
+              index, entry->required_block[0], entry->required_block[1], entry->required_block[2],
+              entry->max_threads, entry->params.count,
+              entry->params.count ? "(const aotp_param_info[]){" : "NULL");
+  for (size_t i = 0; i < entry->params.count; i++)
+    text_format(&w->tables, "%s{%" PRIu32 ", AOTP_PARAM_%s},", i % 3 ? " " : "\n    ",
+                params[i].size_bytes, param_kind(entry, &params[i], accessed));
+  text_add(&w->tables, entry->params.count ? "\n}};\n" : "};\n");
+}
+
+// Generated launches were checked against their kernels as they were made.
+static bool may_launch_by_hand(const Model *model) {
+  for (size_t i = 0; i < model->sources.count; i++)
+    if (!model->sources.items[i].generated)
+      return true;
+  return !model->run_function;
+}
+
+// Gives each kernel's `takes`.
+static Strings write_entries(Writer *w) {
+  const Model *model = w->model;
+  const bool by_hand = may_launch_by_hand(model);
+  Strings names = {0};
+  if (by_hand)
+    text_add(&w->tables, "// The block that it requires, the most threads, and its parameters.\n");
+  for (size_t i = 0; i < model->kernels.count; i++) {
+    const Kernel *kernel = &model->kernels.items[i];
+    const Module *module = &model->modules.items[kernel->module];
+    const PtxEntry *entry =
+        by_hand && module->ptx && !module->builtin ? ptx_entry(module->ptx, kernel->entry) : NULL;
+    if (entry)
+      write_entry(w, entry, i);
+    PUSH(w->arena, &names, entry ? arena_format(w->arena, "&entry%zu", i) : "NULL");
+  }
+  text_add(&w->tables, by_hand ? "\n" : "");
+  return names;
+}
+
 static void write_kernels(Writer *w) {
   if (!w->model->kernels.count)
     return;
+  const Strings entries = write_entries(w);
   text_add(&w->tables,
-           "// Name, entry, module, bytes of shared memory, and whether it runs alone.\n"
+           "// Name, entry, module, bytes of shared memory, whether it runs alone, whether it is "
+           "brief,\n// and what it takes.\n"
            "static const aotp_kernel_info kernels[] = {\n");
   for (size_t i = 0; i < w->model->kernels.count; i++) {
     const Kernel *kernel = &w->model->kernels.items[i];
-    text_format(&w->tables, "    [%zu] = {%s, %s, %zu, %" PRIu32 ", %s, %s},\n", i,
+    text_format(&w->tables, "    [%zu] = {%s, %s, %zu, %" PRIu32 ", %s, %s, %s},\n", i,
                 c_string(w->arena, kernel->name), c_string(w->arena, kernel->entry), kernel->module,
                 kernel->shared_bytes, kernel->opaque ? "true" : "false",
-                kernel->carve_out ? "true" : "false");
+                kernel->carve_out ? "true" : "false", entries.items[i]);
   }
   end_table(w, "kernel");
 }
@@ -135,6 +195,9 @@ static void write_weights(Writer *w) {
 static void write_weights_source(Writer *w, const Library *library) {
   const char *name = w->model->name;
   text_format(&w->fields, "    .identity = UINT64_C(0x%016" PRIx64 "),\n", w->model->identity);
+  if (w->model->identity_2)
+    text_format(&w->fields, "    .identity_2 = UINT64_C(0x%016" PRIx64 "),\n",
+                w->model->identity_2);
   write_number(&w->fields, "    .payload_bytes", w->model->payload_bytes);
   if (library->has_weights_file)
     text_add(&w->fields, "    .weights_folder = AOTP_WEIGHTS_FOLDER,\n");

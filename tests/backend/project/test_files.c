@@ -12,7 +12,7 @@ static Project project;
 
 static Model model_with(const char *path, const char *text) {
   Model model = {.name = "net"};
-  PUSH(&arena, &model.sources, (SourceFile){path, {text, strlen(text)}, false});
+  PUSH(&arena, &model.sources, (SourceFile){path, {text, strlen(text)}, .generated = false});
   return model;
 }
 

@@ -78,7 +78,7 @@ class CrossBuilds(h.ProjectCase):
         self.assertIn("/usr/share/network", self.emulate(runner, library.parent, "87", fails=True))
 
     def test_yocto(self):
-        project = h.package(self.source, self.work / "yocto", "network")
+        project = h.package(self.source, self.work / "yocto", "network", "--arch", "87")
         build, image = self.work / "yocto-build", self.work / "yocto-image"
         options = [f"--toolchain={project}/cmake/aarch64-linux-gnu.cmake"]
         options += ["-DCMAKE_INSTALL_PREFIX=/usr", "-DCMAKE_INSTALL_LIBDIR=lib64"]
@@ -96,4 +96,4 @@ class CrossBuilds(h.ProjectCase):
         self.assert_fit_for_firmware(image / "usr/lib64/libnetwork.so")
         self.emulate(image / "usr/bin/network-run", image / "usr/lib64", "87")
         said = self.emulate(image / "usr/bin/network-run", image / "usr/lib64", "75", fails=True)
-        self.assertRegex(said, r"75.*80")
+        self.assertRegex(said, r"75.*87")

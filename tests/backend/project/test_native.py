@@ -62,9 +62,15 @@ class SharedLibrary(h.ProjectCase):
     def test_sbom_matches_the_files(self):
         sbom = json.loads((self.project / "sbom.spdx.json").read_text())
         listed = {f["fileName"]: f["checksums"] for f in sbom["files"]}
-        sha1s = sorted(checksums[0]["checksumValue"] for checksums in listed.values())
-        code = sbom["packages"][0]["packageVerificationCode"]["packageVerificationCodeValue"]
-        self.assertEqual(code, hashlib.sha1("".join(sha1s).encode()).hexdigest())
+        stated = sbom["packages"][0]["packageVerificationCode"]
+        sha1s = sorted(
+            hashlib.sha1(data).hexdigest()
+            for path, data in h.tree(self.project).items()
+            if f"./{path}" not in stated["packageVerificationCodeExcludedFiles"]
+            and not path.startswith("build/")
+        )
+        code = hashlib.sha1("".join(sha1s).encode()).hexdigest()
+        self.assertEqual(stated["packageVerificationCodeValue"], code)
         listed |= {w["packageFileName"]: w["checksums"] for w in sbom["packages"][1:]}
         for path, checksums in listed.items():
             for checksum in checksums:
@@ -126,6 +132,30 @@ class OddNames(h.ProjectCase):
             h.configure(project, project / "build", "-DCMAKE_C_FLAGS=-O0")
             objects = f"objects.dir/models/{name}/program.c.o", "run.dir/runner/main.c.o"
             h.make(project / "build", "--target", *[f"CMakeFiles/{name}-{o}" for o in objects])
+
+    def test_no_name_collides_with_what_a_project_declares_or_includes(self):
+        project = h.package(h.write_package(self.work / "package"), self.work / "any", "net")
+        flags = ["-D_GNU_SOURCE", f"-I{project}", f"-I{project}/include"]
+        flags += ["-DAOTP_MODEL_PREFIX=net_", '-DAOTP_MODEL_HEADER="net.h"']
+        callers = [*project.glob("runner/*.c"), project / "models/net/api.c"]
+        endings = "|".join([*API.split(), "model", "instance"])
+        names = set(
+            re.findall(rf"\b([a-z]\w*)_(?:{endings}) ?\(", h.run("cc", "-E", *flags, *callers))
+        )
+        runtime = [*h.ROOT.glob("runtime/*.c"), *h.ROOT.glob("runtime/ops/*.c")]
+        included = h.run("cc", "-M", "-MG", *flags, f"-I{h.ROOT}", *callers, *runtime)
+        names |= set(re.findall(r"/usr/\S*?include/(\w+)\.h", included))
+        self.assertLessEqual({"pthread", "stdio"}, names)
+        inspect = [h.TOOL, "inspect", self.work / "package", "--json", "--name"]
+        kept = {name for name in names if f'"model_{name}"' not in h.run(*inspect, name)}
+        self.assertEqual(kept, {"net", "net_model"})
+
+    def test_a_name_with_a_reserved_form_gets_a_note(self):
+        for stem, noted in ("mod\u00e8le", True), ("net (1)", True), ("my net", False):
+            source = self.work / stem
+            source.mkdir()
+            (source / "k.ptx").write_bytes(h.ptx("k"))
+            self.assertEqual("--name" in h.run(h.TOOL, source, "-o", self.work / "noted"), noted)
 
 
 class StaticLibraries(h.ProjectCase):

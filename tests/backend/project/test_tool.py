@@ -44,6 +44,16 @@ class Installed(h.ProjectCase):
         (operators / "operators.json").write_text("[")
         self.assertIn("operators.json:1:", h.configure(app, build, fails=True))
 
+    def test_a_subproject_points_to_the_installed_tool(self):
+        app = self.work / "parent"
+        app.mkdir()
+        (app / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.22)
+            project(app C)
+            set(BUILD_TESTING OFF)
+            add_subdirectory("{h.ROOT}" tool)
+            aoti_package_add(net PACKAGE net)""")
+        self.assertIn("find_package(aoti-package)", h.configure(app, app / "build", fails=True))
+
     def test_manual_has_every_option(self):
         manual = (self.prefix / "share/man/man1/aoti-package.1").read_text().replace("\\-", "-")
         options = set(re.findall(r"--[a-z-]+", h.run(self.prefix / "bin/aoti-package", "--help")))
