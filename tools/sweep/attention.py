@@ -1,14 +1,18 @@
 #!/usr/bin/env python3
-"""Sweeps attention, against its formula in float64.
+"""Sweeps attention, against ATen's own attention in float64.
 
-PyTorch's kernels refuse some of these shapes, so the strides are those of its meta functions, which
-are the ones that Inductor assumes.
+PyTorch's GPU kernels refuse some of these shapes, so the strides are those of its meta functions,
+which are the ones that Inductor assumes.
 """
 
 import math
+import warnings
+from contextlib import suppress
 
 import torch
 from harness import Sweep, main, on_meta
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import scaled_dot_product_attention
 
 # Each call's signature, and whether its causal diagonal ends at the last query and key.
 CALLS = {
@@ -33,18 +37,36 @@ def random_heads(s: Sweep, shape: list[int], dtype: torch.dtype) -> torch.Tensor
 def random_mask(s: Sweep, shape: list[int], dtype: torch.dtype) -> torch.Tensor:
     mask = s.values([s.pick(size, 1) for size in shape[:3]] + shape[3:], dtype)
     mask[mask < s.pick(-9, 0, 1.5)] = -math.inf
+    if s.pick(False, True):
+        mask[:, :, ::3] = -math.inf  # Whole rows, as for padding.
     return s.pick(mask, s.scattered(mask)).expand(shape)
 
 
-def formula(
+def reference(
     tensors: list[torch.Tensor], mask: torch.Tensor | None, diagonal: int | None, scale: float
 ) -> torch.Tensor:
-    heads = tensors[0].shape[1]
-    query, key, value = (x.double().repeat_interleave(heads // x.shape[1], 1) for x in tensors)
-    scores = query @ key.mT * scale + (0 if mask is None else mask.double())
+    query, key, value = (x.double() for x in tensors)
+    bias = query.new_zeros(query.shape[2], key.shape[2])
     if diagonal is not None:
-        scores += torch.full_like(scores, -math.inf).triu(diagonal + 1)
-    return scores.softmax(-1).nan_to_num(0) @ value
+        bias = torch.full_like(bias, -math.inf).triu(diagonal + 1)
+    if mask is not None:
+        bias = bias + mask.double()
+    return torch.ops.aten._scaled_dot_product_attention_math(
+        query, key, value, bias, scale=scale, enable_gqa=True
+    )[0]
+
+
+def on_backend(
+    backend: str, tensors: list[torch.Tensor], mask: torch.Tensor, scale: float
+) -> torch.Tensor | None:
+    """The answer of the GPU kernel that the call names, if that takes these shapes."""
+    heads = tensors[0].shape[1]
+    dense = (x.repeat_interleave(heads // x.shape[1], 1).contiguous() for x in tensors)
+    kernel = {"efficient": SDPBackend.EFFICIENT_ATTENTION, "cudnn": SDPBackend.CUDNN_ATTENTION}
+    with sdpa_kernel(kernel[backend]), warnings.catch_warnings(), suppress(RuntimeError):
+        warnings.simplefilter("ignore")
+        return scaled_dot_product_attention(*dense, mask.contiguous(), scale=scale).double()
+    return None
 
 
 def add_attention(s: Sweep) -> None:
@@ -72,12 +94,20 @@ def add_attention(s: Sweep) -> None:
         mask = random_mask(s, [batch, heads, queries, keys], s.pick(dtype, dtype, torch.float32))
     causal, scale = s.pick(False, True), s.pick(None, 0.1, -0.05)
 
+    diagonal = (keys - queries if ends_at_last else 0) if causal else None
+    want = reference(tensors, mask, diagonal, scale or size**-0.5)
+    # transformers hides keys with the least finite value. What a row of nothing else gives depends
+    # on where a kernel overflows, so only that kernel can say.
+    if mask is not None and not causal and batch and s.pick(False, True, True):
+        finite = mask.clamp(min=torch.finfo(mask.dtype).min)
+        theirs = on_backend(backend, tensors, finite, scale or size**-0.5)
+        if theirs is not None:
+            want, mask = torch.where(mask.isinf().all(-1, keepdim=True), theirs, want), finite
+
     arguments = [*tensors, *([] if backend == "flash" else [mask, False]), 0.0, causal]
     arguments += [] if backend == "efficient" else [False]
     name = f"_scaled_dot_product_{backend}_attention"
     layout = getattr(torch.ops.aten, name)(*map(on_meta, arguments))[0]
-    diagonal = (keys - queries if ends_at_last else 0) if causal else None
-    want = formula(tensors, mask, diagonal, scale or size**-0.5)
     s.call("cuda_" + name, signature, [*arguments, scale], [want], [layout])
 
 

@@ -55,7 +55,8 @@ def add_unary(s: Sweep, shape: list[int], dtype: torch.dtype) -> None:
         add(s, name, s.integers(shape, -2, 9, torch.int32))
     else:
         dtype = s.pick(dtype, dtype, *FLOATS)
-        add(s, name, between(s, shape, dtype, *s.random.choice(UNARY[name])))
+        low, high = s.pick(*UNARY[name])
+        add(s, name, between(s, shape, dtype, low, high))
 
 
 def add_gamma(s: Sweep, shape: list[int], dtype: torch.dtype) -> None:

@@ -65,7 +65,7 @@ twice.register_fake(torch.empty_like)
 class Unsupported(nn.Module):
     def forward(self, x):
         y = twice(x.sin())
-        return torch.linalg.eig(torch.complex(y, x))[0].real
+        return torch.ops.aten._pdist_backward(torch.pdist(x), y, 2.0, torch.pdist(y))
 
 
 def global_state():
@@ -142,7 +142,10 @@ class Export(ExportCase):
         with self.assertRaises(Error) as caught:
             self.export(Unsupported(), (torch.randn(4, 4),))
         lines = Path(__file__).read_text().splitlines()
-        for operator, code in (("tests.twice", "y = twice("), ("linalg_eig", "return torch.lin")):
+        for operator, code in (
+            ("tests.twice", "y = twice("),
+            ("_pdist_backward", "return torch.ops"),
+        ):
             number = next(i for i, line in enumerate(lines, 1) if line.strip().startswith(code))
             self.assertRegex(str(caught.exception), rf"{operator}.*\n.*test_export.py:{number}: ")
         self.assertFalse((self.root / "project").exists())

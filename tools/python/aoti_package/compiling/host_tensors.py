@@ -77,7 +77,7 @@ def _replace_kernels() -> None:
     for name in {*private.operators_with_kernel("CUDA"), "aten::copy_"}:
         namespace, _, rest = name.partition("::")
         packet, _, overload = rest.partition(".")
-        if namespace == "aten" and packet != "set_":
+        if namespace == "aten" and packet not in ("set_", "resize_"):  # These touch no element.
             operator = getattr(getattr(torch.ops.aten, packet), overload or "default")
             if not operator.is_view:
                 KERNELS.impl(operator, partial(run_on_host, operator), "CUDA")

@@ -14,6 +14,11 @@ from .samples import Sample
 from .tracing import Traced
 
 
+def _storable(tensor: Tensor) -> Tensor:
+    """safetensors has no complex128, so the runner takes pairs of float64 for it."""
+    return torch.view_as_real(tensor) if tensor.dtype == torch.complex128 else tensor
+
+
 def add_manifest(job: Job, traced: Traced, samples: Sequence[Sample]) -> None:
     with zipfile.ZipFile(job.package_file, "a") as archive:
         top = archive.namelist()[0].partition("/")[0]
@@ -23,7 +28,7 @@ def add_manifest(job: Job, traced: Traced, samples: Sequence[Sample]) -> None:
             return path
 
         def add_tensors(stem: str, prefix: str, tensors: Sequence[Tensor]) -> str:
-            named = {f"{prefix}{i}": tensor for i, tensor in enumerate(tensors)}
+            named = {f"{prefix}{i}": _storable(tensor) for i, tensor in enumerate(tensors)}
             return add(f"samples/{stem}.safetensors", save(named))
 
         def add_sample(number: int, sample: Sample) -> dict[str, Any]:
