@@ -188,6 +188,27 @@ static void print_next_step(const Command *c, const Models *models) {
     fprintf(c->out, "To check it on its GPU:\n  ctest --test-dir %s%sbuild\n", folder, slash);
 }
 
+// In PyTorch, methods of one module see each other's writes, as prefill and decode do a cache's.
+static void note_state_apart(Command *c, const Models *models) {
+  Table writers = {.arena = c->arena};
+  for (const Model *model = models->items; model < models->items + models->count; model++)
+    for (size_t i = 0; i < model->weights.count; i++) {
+      const Weight *weight = &model->weights.items[i];
+      if (weight->kind != AOTP_WEIGHT_STATE)
+        continue;
+      const Model *writer = table_get(&writers, weight->name);
+      if (writer && writer != model) {
+        PUSH(c->arena, &c->notes,
+             arena_format(c->arena,
+                          "'%s' and '%s' both write a buffer '%s', and each gets its own copy; to "
+                          "share it, export it as an input that they write in place",
+                          writer->source_name, model->source_name, weight->name));
+        return;
+      }
+      table_put(&writers, weight->name, model);
+    }
+}
+
 static bool package(Command *c) {
   const Options *options = c->options;
   size_t count = model_count(c);
@@ -204,6 +225,7 @@ static bool package(Command *c) {
       !project_make(c->arena, &models, &project_options, &project, c->diag) ||
       !output_write(c->arena, &project, options->output, options->force, c->err, c->diag))
     return false;
+  note_state_apart(c, &models);
   print_next_step(c, &models);
   return true;
 }

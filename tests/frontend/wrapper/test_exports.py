@@ -86,6 +86,14 @@ class Exports(WrapperCase):
         self.write(text.replace("CHANNEL", "((xindex // 15) % 8)"))
         self.assertRegex(self.refusal(), "cuDNN disabled.*\n.*call_add")
 
+    def test_models_that_write_one_buffer_are_told_that_it_is_not_shared(self):
+        def notes(second):
+            files = torch_package(wrapper("aliases"), "prefill") | torch_package(second, "decode")
+            return self.command(self.zip("both.zip", files), "-o", self.project, "--force").stderr
+
+        self.assertRegex(notes(wrapper("aliases")), "'decode' and 'prefill' both write a buffer")
+        self.assertNotIn("both write", notes(wrapper("reuse")))
+
     def test_many_models_take_memory_in_proportion(self):
         """The harness caps it. Each wrapper is long, and every model looks at all the others."""
         text = wrapper("reuse") + "int unused[] = {" + "1, " * 5000 + "};"
