@@ -59,6 +59,16 @@ class Headers(CommandCase):
         (self.root / "probe.c").write_text(source)
         self.run_ok(os.environ["CC"], *STRICT.split(), "-Wno-shadow", "probe.c", *flags)
 
+    def assert_prints_as_released(self, functions, statements):
+        source = f'#include "runtime/api.h"\n#include <stdio.h>\n{functions}'
+        source += f"int main(void) {{\n{statements}}}\n"
+        answers = []
+        for folder in RELEASE / "include", ROOT:
+            self.compile(source, f"-I{folder}", "-o", "probe")
+            answers.append(self.run_ok("./probe").splitlines())
+        self.assertTrue(answers[0])
+        self.assertEqual(*answers)
+
     def test_the_first_block_of_types_is_frozen(self):
         project = package(RELEASE / "package", self.root / "project", "network")
         for path in ROOT / "runtime/aotp.h", project / "include/network.h":
@@ -68,16 +78,26 @@ class Headers(CommandCase):
         asked = list(facts(self.released()))
         self.assertIn("offsetof(aotp_program, run)", asked)
         lines = "".join(f'  printf("{fact} = %zu\\n", (size_t){fact});\n' for fact in asked)
-        source = f'#include "runtime/api.h"\n#include <stdio.h>\nint main(void) {{\n{lines}}}\n'
-        answers = []
-        for folder in RELEASE / "include", ROOT:
-            self.compile(source, f"-I{folder}", "-o", "probe")
-            answers.append(self.run_ok("./probe").splitlines())
-        self.assertEqual(*answers)
+        self.assert_prints_as_released("", lines)
 
     def test_macros_stay(self):
         today = macros("".join(code(ROOT / header) for header in HEADERS))
-        self.assertEqual(macros(self.released()) - today, set())
+        changed = macros(self.released()) - today
+        self.assertEqual(changed, {"#define AOTP_VALUE(type, value) AOTP_ARG(type, value, 0)"})
+
+    def test_a_value_passes_the_same_bytes(self):
+        """AOTP_VALUE has gained flags, by which a launch tells a float from an integer."""
+        types = "bool char int8_t uint16_t int uint32_t int64_t size_t aotp_ptr float double".split()
+        lines = [f"show(AOTP_VALUE({name}, 2.5));" for name in types]
+        lines += ["show(AOTP_VALUE(const float, 1 + 2));", "show(AOTP_VALUE(void *, NULL));"]
+        self.assert_prints_as_released(
+            "static void show(aotp_arg arg) {\n"
+            "  for (size_t i = 0; i < arg.bytes; i++)\n"
+            '    printf("%02x", ((const unsigned char *)arg.value)[i]);\n'
+            '  puts(arg.flags & (AOTP_ARG_READ | AOTP_ARG_WRITE | AOTP_ARG_POINTER) ? "*" : "");\n'
+            "}\n",
+            "\n".join(lines),
+        )
 
     def test_functions_keep_their_types_and_are_defined(self):
         """A C package names each function, and then declares it again as it was released."""
