@@ -199,7 +199,7 @@ aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *ou
   bool ok = aotp_instance_enter(instance) &&
             count_check(instance, "outputs", results ? outputs : NULL, output_count,
                         instance->program->signature.output_count);
-  for (size_t i = 0; ok && i < instance->program->signature.output_count; i++)
+  for (size_t i = 0; ok && results && i < instance->program->signature.output_count; i++)
     if ((ok = result_check(instance, i, &outputs[i])))
       results[i] = aotp_result_view(instance, i, &outputs[i]);
   return aotp_instance_leave(instance);

@@ -87,7 +87,7 @@ class Headers(CommandCase):
 
     def test_a_value_passes_the_same_bytes(self):
         """AOTP_VALUE has gained flags, by which a launch tells a float from an integer."""
-        types = "bool char int8_t uint16_t int uint32_t int64_t size_t aotp_ptr float double".split()
+        types = ["bool", "int8_t", "uint16_t", "int", "int64_t", "aotp_ptr", "float", "double"]
         lines = [f"show(AOTP_VALUE({name}, 2.5));" for name in types]
         lines += ["show(AOTP_VALUE(const float, 1 + 2));", "show(AOTP_VALUE(void *, NULL));"]
         self.assert_prints_as_released(

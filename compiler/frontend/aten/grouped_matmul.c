@@ -75,7 +75,7 @@ bool lower_grouped_mm(Builder *b, Call *call) {
 // result is dense.
 bool lower_grouped_mm_fallback(Builder *b, Call *call) {
   const Tensor *rows = call->args[0].tensor, *weight = call->args[1].tensor;
-  const Operand args[5] = {call->args[0], call->args[1], call->args[2]};
+  const Operand args[5] = {{.tensor = rows}, {.tensor = weight}, {.tensor = call->args[2].tensor}};
   if (!argument_rank(b, rows, 2, "the input") || !argument_rank(b, weight, 3, "the weight") ||
       !check_arguments(b, args))
     return false;
