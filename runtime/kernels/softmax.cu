@@ -3,6 +3,9 @@
 #include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/softmax.h"
 
+// PyTorch's kernels work in powers of 2, where a lesser score overflows to minus infinity.
+constexpr float LEAST_SCORE = -3.40282347e38f / 1.44269504f;
+
 extern "C" __global__ void softmax(char *weights, const char *scores, const char *mask,
                                    aotp_softmax_plan plan) {
   int64_t row = thread_place() / 32;
@@ -16,8 +19,9 @@ extern "C" __global__ void softmax(char *weights, const char *scores, const char
     if (!mask)
       return plain;
     const char *added = mask + at.bytes[2] + key * plan.mask_column_bytes;
-    return plain +
-           float_from_bits(bits_load(added, element_bytes(plan.mask_dtype)), plan.mask_dtype);
+    float masked =
+        plain + float_from_bits(bits_load(added, element_bytes(plan.mask_dtype)), plan.mask_dtype);
+    return masked < LEAST_SCORE ? -INFINITY : masked;
   };
   float largest = -INFINITY, sum = 0;
   for (int key = lane; key < seen; key += 32)

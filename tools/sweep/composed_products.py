@@ -4,6 +4,7 @@
 import torch
 from convolutions import TF32_TOLERANCE, in_some_format
 from harness import FLOATS, TOLERANCES, Sweep, main
+from torch._subclasses import FakeTensorMode
 from torch.nn import functional
 
 aten = torch.ops.aten
@@ -26,7 +27,9 @@ def add_gradients(s: Sweep, dtype: torch.dtype) -> None:
     want = aten.convolution_backward(gradient.double().cpu().contiguous(), *doubles, *rest)[:2]
     layouts = [t.to(dtype) for t in want]
     if x.is_cuda:
-        layouts = aten.convolution_backward(gradient, x, weight, *rest)[:2]
+        # Those that Inductor assumes. With one channel, cuDNN's own may differ from them.
+        with FakeTensorMode(allow_non_fake_inputs=True):
+            layouts = aten.convolution_backward(gradient, x, weight, *rest)[:2]
     tolerance = TF32_TOLERANCE if dtype == torch.float32 else None
     arguments = [gradient, x, weight, *rest]
     s.call("cuda_convolution_backward", "tttllllililrrr", arguments, want, layouts, tolerance)

@@ -5,6 +5,7 @@ import math
 from contextlib import nullcontext
 from typing import Any
 
+import numpy
 import torch
 from harness import Sweep, main
 from torch._subclasses import FakeTensorMode
@@ -23,6 +24,24 @@ def layout_on_gpu(name: str, x: torch.Tensor, *arguments: Any) -> torch.Tensor:
     return torch.empty_strided(result.shape, result.stride(), dtype=result.dtype, device="meta")
 
 
+def reference(
+    name: str, x: torch.Tensor, dims: list[int], normalization: int, last: int
+) -> torch.Tensor:
+    """ATen's answer with NumPy's digits, so that a reference's own error takes no tolerance."""
+    theirs = getattr(aten, name)(x, dims, normalization, last)
+    sizes = [(theirs if name == "_fft_c2r" else x).size(dim) for dim in dims]
+    if name == "_fft_c2r":
+        exact = numpy.fft.irfftn(x.numpy(), sizes, dims, "forward")
+    elif name == "_fft_c2c" and not last:
+        exact = numpy.fft.ifftn(x.numpy(), sizes, dims, "forward")
+    else:
+        is_halved = name == "_fft_r2c" and last
+        exact = (numpy.fft.rfftn if is_halved else numpy.fft.fftn)(x.numpy(), sizes, dims)
+    want = torch.from_numpy(exact / math.prod(sizes) ** (normalization / 2))
+    assert (want - theirs).norm() <= 1e-11 * want.norm()
+    return want
+
+
 def add_fft(s: Sweep) -> None:
     shape = [s.pick(*SHORT) for _ in range(s.pick(1, 2, 2, 3, 4))]
     dims = s.random.sample(range(len(shape)), s.pick(1, s.random.randint(1, len(shape))))
@@ -39,7 +58,7 @@ def add_fft(s: Sweep) -> None:
         spectrum = torch.fft.rfftn(s.values(shape, real).cpu(), dim=dims)
         x, last = s.scattered(spectrum.to(s.device)), shape[dims[-1]]
     wide = x.cpu().to(torch.promote_types(x.dtype, torch.float64))
-    want = getattr(aten, name)(wide, dims, normalization, last)
+    want = reference(name, wide, dims, normalization, last)
     layout = layout_on_gpu(name, x, dims, normalization, last)
     tolerance = 1e-6 if real == torch.float32 else 1e-14
     s.call("aten::" + name, "r", [x, dims, normalization, last], [want], [layout], tolerance)
