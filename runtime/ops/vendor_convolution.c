@@ -9,6 +9,7 @@
 
 #define MAX_RANK (2 + AOTP_SPATIAL_AXES)
 #define MAX_WORK_BYTES (256 << 20)
+#define MAX_CHOICES 512
 
 typedef struct {
   int shape[MAX_RANK], strides[MAX_RANK];
@@ -28,12 +29,21 @@ typedef struct {
   cudnnConvolutionFwdAlgo_t algorithm;
 } Plan;
 
+// cuDNN takes most of a millisecond to choose an algorithm, and a model that reads values back from
+// the GPU is recorded anew in each run.
+typedef struct {
+  Plan asked, chosen;
+  cudnnStatus_t status;
+} Choice;
+
 // The descriptors are set anew for each call.
 typedef struct {
   cudnnHandle_t handle;
   cudnnTensorDescriptor_t tensors[TENSORS];
   cudnnFilterDescriptor_t weight;
   cudnnConvolutionDescriptor_t convolution;
+  Choice choices[MAX_CHOICES]; // The latest.
+  size_t choice_count;
 } Library;
 
 #define TRY(call)                                                                                  \
@@ -207,6 +217,24 @@ static cudnnStatus_t plan_algorithm(const Library *l, Plan *plan) {
   return CUDNN_STATUS_NOT_SUPPORTED;
 }
 
+static cudnnStatus_t plan_recall(Library *library, Plan *plan) {
+  for (size_t i = 0; i < library->choice_count && i < MAX_CHOICES; i++) {
+    const Choice *choice = &library->choices[i];
+    if (memcmp(&choice->asked, plan, sizeof *plan) == 0) {
+      memcpy(plan, &choice->chosen, sizeof *plan);
+      return choice->status;
+    }
+  }
+  Choice choice;
+  memcpy(&choice.asked, plan, sizeof *plan);
+  choice.status = plan_algorithm(library, plan);
+  memcpy(&choice.chosen, plan, sizeof *plan);
+  if (choice.status == CUDNN_STATUS_SUCCESS ||
+      CUDNN_STATUS_CATEGORY(choice.status) == CUDNN_STATUS_NOT_SUPPORTED)
+    memcpy(&library->choices[library->choice_count++ % MAX_CHOICES], &choice, sizeof choice);
+  return choice.status;
+}
+
 enum { ARG_PLAN, ARG_OUT, ARG_INPUT, ARG_WEIGHT, ARG_BIAS, ARG_SCRATCH };
 
 static char *pointer_at(void *const *args, int index) {
@@ -246,10 +274,10 @@ bool aotp_vendor_convolution(aotp_run *run, const aotp_convolution_args *c) {
   if (c->transposed || aotp_alignment(run, c->input->data) < 16 ||
       aotp_alignment(run, c->weight->data) < 16 || !plan_layouts(&plan, c))
     return false;
-  const Library *library = library_of(run);
+  Library *library = library_of(run);
   if (!library)
     return true;
-  const cudnnStatus_t status = plan_algorithm(library, &plan);
+  const cudnnStatus_t status = plan_recall(library, &plan);
   if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED)
     return false;
   if (!succeeded(run, status, "cudnnGetConvolutionForwardAlgorithm_v7"))
