@@ -79,7 +79,7 @@ def _replace_kernels() -> None:
         packet, _, overload = rest.partition(".")
         if namespace == "aten" and packet not in ("set_", "resize_"):  # These touch no element.
             operator = getattr(getattr(torch.ops.aten, packet), overload or "default")
-            if packet == "_use_cudnn_ctc_loss":  # A question with no CPU kernel.
+            if packet in {"_use_cudnn_ctc_loss", "_use_miopen_ctc_loss"}:  # No CPU kernel answers.
                 KERNELS.impl(operator, lambda *_: False, "CUDA")
             elif not operator.is_view:
                 KERNELS.impl(operator, partial(run_on_host, operator), "CUDA")
