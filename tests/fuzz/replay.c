@@ -18,13 +18,15 @@ static void replay(const char *path, size_t eighths) {
 
 int main(int argc, char **argv) {
   glob_t seeds;
-  for (int i = 1; i == 1 || i < argc; i++) {
+  bool found = argc > 1;
+  for (int i = 1; found && i < argc; i++) {
     char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/*", i < argc ? argv[i] : "");
-    if (i == argc || glob(pattern, i > 1 ? GLOB_APPEND : 0, NULL, &seeds) != 0) {
-      fputs("give folders that hold inputs\n", stderr);
-      return 2;
-    }
+    snprintf(pattern, sizeof pattern, "%s/*", argv[i]);
+    found = glob(pattern, i > 1 ? GLOB_APPEND : 0, NULL, &seeds) == 0;
+  }
+  if (!found) {
+    fputs("give folders that hold inputs\n", stderr);
+    return 2;
   }
   for (size_t i = 0; i < seeds.gl_pathc; i++)
     for (size_t eighths = 8; eighths > 0; eighths--)

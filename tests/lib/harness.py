@@ -146,6 +146,13 @@ def c_package(**manifest_changes):
     }
 
 
+def write_files(folder, files):
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+    return folder
+
+
 def write_package(folder, weights=WEIGHTS):
     """A C package that computes x * w + w."""
     shutil.copytree(ROOT / "tests/backend/project/package", folder, dirs_exist_ok=True)
@@ -227,10 +234,7 @@ class CommandCase(unittest.TestCase):
         self.root = Path(scratch.name)
 
     def folder(self, name, files):
-        for path, data in files.items():
-            (self.root / name / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name / path).write_bytes(data)
-        return self.root / name
+        return write_files(self.root / name, files)
 
     def zip(self, name, files, method=zipfile.ZIP_STORED, zip64=False):
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)

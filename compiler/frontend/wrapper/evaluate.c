@@ -214,8 +214,10 @@ static bool evaluate_conditional(Interpreter *in, const Expr *expr, Value *value
   const ScalarType *type = common_type(then, otherwise);
   if (value_type(then) == value_type(otherwise))
     type = value_type(then);
-  for (Value **side = (Value *[]){&then, &otherwise, NULL}; type->is_float && *side; side++)
-    scalar_convert(in, type, expr->at, *side);
+  if (type->is_float) { // Which cannot fail.
+    scalar_convert(in, type, expr->at, &then);
+    scalar_convert(in, type, expr->at, &otherwise);
+  }
   Sym chosen = sym_select(syms, condition, then.scalar, otherwise.scalar);
   *value = value_typed(chosen, type->name);
   return type->is_float || type->min < 0 || scalar_result(in, type, expr->at, chosen, value);

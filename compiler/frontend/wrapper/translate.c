@@ -115,7 +115,8 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
   bool ok = graphs_translate(&in);
   proxy_close(&in);
   program->model->identity = aotp_hash_value(&in.identity.first);
-  if (aotp_hash_value(&in.identity.second) != program->model->identity)
-    program->model->identity_2 = aotp_hash_value(&in.identity.second);
+  const uint64_t second = aotp_hash_value(&in.identity.second);
+  if (second != program->model->identity)
+    program->model->identity_2 = second;
   return ok;
 }

@@ -152,9 +152,7 @@ class OddNames(h.ProjectCase):
 
     def test_a_name_with_a_reserved_form_gets_a_note(self):
         for stem, noted in ("mod\u00e8le", True), ("net (1)", True), ("my net", False):
-            source = self.work / stem
-            source.mkdir()
-            (source / "k.ptx").write_bytes(h.ptx("k"))
+            source = h.write_files(self.work / stem, {"k.ptx": h.ptx("k")})
             self.assertEqual("--name" in h.run(h.TOOL, source, "-o", self.work / "noted"), noted)
 
 

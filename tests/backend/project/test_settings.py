@@ -27,10 +27,8 @@ class Settings(h.ProjectCase):
 
     def test_commands_do_not_grow_with_the_kernels(self):
         def longest(count):
-            source = self.work / f"kernels{count}"
-            source.mkdir()
-            for i in range(count):
-                (source / f"kernel{i:02}.ptx").write_bytes(h.ptx(f"k{i}"))
+            files = {f"kernel{i:02}.ptx": h.ptx(f"k{i}") for i in range(count)}
+            source = h.write_files(self.work / f"kernels{count}", files)
             project = h.package(source, self.work / f"many{count}", "net")
             h.configure(project, project / "build")
             commands = h.run("ninja", "-C", project / "build", "-t", "commands").splitlines()
@@ -44,10 +42,8 @@ class Settings(h.ProjectCase):
             self.skipTest("needs a processor with fused multiply-add")
         test = "if (std::ceil(static_cast<double>(s0) * 0.1 - 1.0) == 1.0 && s0 == 10L) throw 0;"
         text = h.wrapper("dynamic").replace("const int64_t n[]", test + "const int64_t n[]")
-        for path, data in h.torch_package(text).items():
-            (self.work / "fused" / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.work / "fused" / path).write_bytes(data)
-        project = h.package(self.work / "fused", self.work / "fused-project", "net")
+        source = h.write_files(self.work / "fused", h.torch_package(text))
+        project = h.package(source, self.work / "fused-project", "net")
         h.configure(
             project,
             project / "build",
