@@ -16,9 +16,9 @@ static const struct {
   bool optional;     // --disable takes it,
   const char *alias; // also by the name that it was released with.
 } passes[] = {
-    {"import", NULL, false, NULL},      {"select", pass_select, false, NULL},
-    {"fold", pass_fold, true, "hoist"}, {"schedule", pass_schedule, true, "overlap"},
-    {"plan", pass_plan, false, NULL},   {"pdl", pass_pdl, true, "early-launch"},
+    {"import", NULL, false, NULL},
+#define PASS(...) {__VA_ARGS__},
+#include "compiler/passes/passes.def"
 };
 
 unsigned pass_named(const char *name, bool only_optional) {
