@@ -122,7 +122,10 @@ typedef struct { // CUtensorMap
     (void *, void *const *, void *const *, const CuEdge *, size_t))                                 \
   X(tensor_map_encode, "cuTensorMapEncodeTiled",                                                   \
     (CuTensorMap *, int, uint32_t, CuAddress, const uint64_t *, const uint64_t *, const uint32_t *, \
-     const uint32_t *, int, int, int, int))
+     const uint32_t *, int, int, int, int))                                                        \
+  X(pixel_map_encode, "cuTensorMapEncodeIm2col",                                                   \
+    (CuTensorMap *, int, uint32_t, CuAddress, const uint64_t *, const uint64_t *, const int *,     \
+     const int *, uint32_t, uint32_t, const uint32_t *, int, int, int, int))
 // clang-format on
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator.

@@ -21,6 +21,9 @@ static void explain_compile_failure(aotp_model *model, const aotp_module_info *i
 
 static bool module_load(aotp_model *model, size_t index) {
   const aotp_module_info *info = &model->program->modules[index];
+  if (info->architecture &&
+      (info->architecture != model->gpu.device.architecture || !info->fatbin[0]))
+    return true;
   if (AOTP_CU(&model->session, module_load, &model->modules[index], info->fatbin))
     return true;
   model->modules[index] = NULL;
@@ -52,6 +55,8 @@ static bool kernel_load(aotp_model *model, size_t index) {
   aotp_session *session = &model->session;
   const aotp_kernel_info *info = &model->program->kernels[index];
   aotp_kernel *kernel = &model->kernels[index];
+  if (!model->modules[info->module]) // A variant for another GPU.
+    return true;
   if (!AOTP_CU(session, module_function, &kernel->function, model->modules[info->module],
                info->entry)) {
     aotp_message_add(session, " for %s", info->name);

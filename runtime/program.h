@@ -25,6 +25,9 @@ typedef struct {
   const char *name;
   const unsigned char *fatbin;
   bool waits; // From sm_90 on, its kernels wait for their predecessors with griddepcontrol.
+  // 90 for a variant that only sm_90 loads; else 0. If not built for that, its fatbin starts with
+  // 0.
+  int32_t architecture;
 } aotp_module_info;
 
 typedef enum {
@@ -186,10 +189,20 @@ typedef struct {
   ((aotp_arg){&(aotp_tensor_map){__VA_ARGS__}, sizeof(aotp_tensor_map),                            \
               AOTP_ARG_TENSOR_MAP | (access)})
 
+// A map of channels-last images, [images, axes..., channels], from which a copy gathers one tap of
+// a filter for `pixels` outputs: what cuTensorMapEncodeIm2col takes, with the outermost axis first.
+typedef struct {
+  aotp_tensor_map map; // Of its box, only the channels count.
+  int32_t lower[3], upper[3];
+  uint32_t steps[3], pixels;
+} aotp_pixel_map;
+
 // Names the steps that follow, for errors and profiles. The text must be static.
 void aotp_step(aotp_run *run, const char *label);
 // The index of a kernel; fails the run if there is none of that name.
 size_t aotp_kernel_named(aotp_run *run, const char *name);
+// False for a variant that this GPU, or this build, does not have. It must not be launched then.
+bool aotp_kernel_usable(const aotp_run *run, size_t kernel);
 // An empty grid records nothing. The run fails on a shape that the GPU or the kernel does not take,
 // and on arguments that differ from its parameters in number, in size or in kind.
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,

@@ -135,6 +135,11 @@ size_t aotp_kernel_named(aotp_run *run, const char *name) {
   return aotp_kernel_find(run->instance->model, &run->instance->session, name);
 }
 
+bool aotp_kernel_usable(const aotp_run *run, size_t kernel) {
+  const aotp_model *model = run->instance->model;
+  return kernel < model->program->kernel_count && model->kernels[kernel].function;
+}
+
 // A view of an empty tensor may point past its buffer's end, so only the buffer must be real.
 static aotp_command_arg pointer_record(aotp_run *run, aotp_ptr ptr, uint32_t flags) {
   const aotp_region *region = region_of(run, ptr);
@@ -162,11 +167,12 @@ static aotp_command_arg value_record(aotp_run *run, const aotp_arg *arg) {
 // See tensor_map.h. The value's `data` is the place of the pointer among the arguments.
 static aotp_command_arg map_record(aotp_run *run, const aotp_arg *arg, aotp_command_arg *all,
                                    size_t place) {
-  aotp_tensor_map map = *(const aotp_tensor_map *)arg->value;
-  all[place] =
-      pointer_record(run, map.view.data, arg->flags ^ AOTP_ARG_TENSOR_MAP ^ AOTP_ARG_POINTER);
-  map.view.data = place;
-  aotp_command_arg value = value_record(run, &AOTP_STRUCT(map));
+  aotp_pixel_map whole = {0}; // A plain map is one of no pixels.
+  memcpy(&whole, arg->value, arg->bytes == sizeof whole ? sizeof whole : sizeof whole.map);
+  aotp_ptr *data = &whole.map.view.data;
+  all[place] = pointer_record(run, *data, arg->flags ^ AOTP_ARG_TENSOR_MAP ^ AOTP_ARG_POINTER);
+  *data = place;
+  aotp_command_arg value = value_record(run, &AOTP_STRUCT(whole));
   value.flags = AOTP_ARG_TENSOR_MAP;
   return value;
 }

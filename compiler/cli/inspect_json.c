@@ -59,6 +59,7 @@ static json_t *weights_json(Arena *arena, const Model *model) {
 static json_t *compatibility_json(Arena *arena, const Model *model, const Kernel *kernel) {
   static const char *const levels[] = {[COMPAT_AS_IS] = "as-is",
                                        [COMPAT_REWRITTEN] = "rewritten",
+                                       [COMPAT_UNUSED] = "unused",
                                        [COMPAT_IMPOSSIBLE] = "impossible"};
   json_t *compats = json_object();
   for (size_t i = 0; i < gpu_count; i++) {

@@ -128,9 +128,13 @@ static void add_kernel_row(Printer *p, const Kernel *kernel, bool *impossible) {
   Table seen = {.arena = p->arena};
   text_add(&remarks, module->builtin ? "built in" : "");
   add_cell(p, inspect_target(p->arena, module));
+  static const char *const marks[] = {[COMPAT_UNUSED] = ".",
+                                      [COMPAT_AS_IS] = "+",
+                                      [COMPAT_REWRITTEN] = "r",
+                                      [COMPAT_IMPOSSIBLE] = "-"};
   for (size_t i = 0; i < gpu_count; i++) {
     Compatibility compat = inspect_compatibility(p->arena, p->model, kernel, &gpus[i]);
-    add_cell(p, compat.level == COMPAT_AS_IS ? "+" : compat.level == COMPAT_REWRITTEN ? "r" : "-");
+    add_cell(p, marks[compat.level]);
     impossible[i] |= compat.level == COMPAT_IMPOSSIBLE;
     if (compat.level == COMPAT_AS_IS || table_get(&seen, compat.cause))
       continue;
@@ -147,7 +151,8 @@ static void print_kernels(Printer *p) {
     fputs("\nKernels: none\n", p->stream);
     return;
   }
-  fprintf(p->stream, "\nKernels: %zu (+ builds as it is, r is rewritten, - cannot be built)\n",
+  fprintf(p->stream,
+          "\nKernels: %zu (+ builds as it is, r is rewritten, - cannot be built, . is not used)\n",
           model->kernels.count);
   add_cell(p, "target");
   for (size_t i = 0; i < gpu_count; i++)

@@ -36,6 +36,12 @@ function(write_ptx source architecture result)
   file(WRITE "${result}" ".version ${version}\n.target sm_${architecture}${text}")
 endfunction()
 
+if(IMAGES STREQUAL "") # A variant for an architecture that is not built.
+  file(WRITE "${NAME}.fatbin.c"
+    "__attribute__((visibility(\"hidden\"))) const unsigned char ${SYMBOL}[1] = {0};\n")
+  return()
+endif()
+
 set(options "")
 set(assembled "")
 string(REPLACE "," ";" IMAGES "${IMAGES}")

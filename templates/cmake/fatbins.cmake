@@ -17,8 +17,9 @@ function(aotp_impossible numbers why)
 endfunction()
 
 # For kernels.cmake: aotp_module(NAME SYMBOL <PTX <from> <file>... | CUBIN <file>> [SUFFIX <a|f>]
-# [ALIAS <name>]). A PTX file serves the architectures from its number up to the next file's.
-# SUFFIX is what the code needs after the number, as in sm_90a.
+# [ONLY <number>] [ALIAS <name>]). A PTX file serves the architectures from its number up to the
+# next file's. SUFFIX is what the code needs after the number, as in sm_90a. ONLY marks a variant
+# that other architectures do without.
 function(aotp_module name)
   list(APPEND modules ${name})
   set(modules "${modules}" PARENT_SCOPE)
@@ -48,6 +49,9 @@ function(aotp_list_images name)
   foreach(kind real virtual)
     foreach(architecture IN LISTS ${kind}_architectures)
       string(REGEX MATCH "^[0-9]+" number ${architecture})
+      if(DEFINED module_ONLY AND (NOT number EQUAL module_ONLY OR images))
+        continue() # No later GPU could compile its PTX, so one image does.
+      endif()
       if(DEFINED module_SUFFIX OR DEFINED module_CUBIN)
         set(architecture ${number}${module_SUFFIX})
       endif()
@@ -68,7 +72,7 @@ function(aotp_list_images name)
 endfunction()
 
 function(aotp_add_fatbin target name symbol)
-  cmake_parse_arguments(module "" "CUBIN;SUFFIX;ALIAS" "PTX" ${ARGN})
+  cmake_parse_arguments(module "" "CUBIN;SUFFIX;ONLY;ALIAS" "PTX" ${ARGN})
   aotp_list_images(${name})
   list(JOIN images "," images)
   set(step "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/fatbin_step.cmake")
@@ -89,7 +93,7 @@ function(aotp_add_fatbin target name symbol)
   if(DEFINED module_ALIAS)
     set(aliases "${aliases}#define ${module_ALIAS} ${symbol}\n" PARENT_SCOPE)
   endif()
-  if(DEFINED module_SUFFIX) # The model then runs only where this module does.
+  if(DEFINED module_SUFFIX AND NOT DEFINED module_ONLY) # The model then runs only where this module does.
     list(TRANSFORM built_architectures REPLACE "^([0-9]+)[af]?" "\\1${module_SUFFIX}")
     list(REMOVE_DUPLICATES built_architectures)
     set(built_architectures "${built_architectures}" PARENT_SCOPE)

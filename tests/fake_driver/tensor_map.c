@@ -1,4 +1,5 @@
-// cuTensorMapEncodeTiled, with the requirements that cuda.h states for layouts with no interleave.
+// The encoders of tensor maps, with the requirements that cuda.h states for layouts with no
+// interleave.
 #include "tests/fake_driver/fake.h"
 
 #include <string.h>
@@ -34,11 +35,10 @@ static const char *map_fault(FakeTensorMap *map, const uint32_t *steps) {
   return map->address % 16 != 0 ? "the address" : NULL;
 }
 
-CuResult cu_tensor_map_encode(CuTensorMap *encoded, int type, uint32_t rank, CuAddress address,
-                              const uint64_t *shape, const uint64_t *strides, const uint32_t *box,
-                              const uint32_t *steps, int interleave, int swizzle, int l2_promotion,
-                              int fill) {
-  ENTER(tensor_map_encode, NEEDS_CONTEXT);
+static CuResult map_encode(CuTensorMap *encoded, int type, uint32_t rank, CuAddress address,
+                           const uint64_t *shape, const uint64_t *strides, const uint32_t *box,
+                           const uint32_t *steps, int interleave, int swizzle, int l2_promotion,
+                           int fill) {
   if (fake.config.architecture < 90 || interleave || fill)
     return FAULT(FAKE_NOT_SUPPORTED, "this GPU has no tensor maps, or this one is not modelled");
   if ((uintptr_t)encoded % 64 != 0 || rank == 0 || rank > 5)
@@ -58,6 +58,33 @@ CuResult cu_tensor_map_encode(CuTensorMap *encoded, int type, uint32_t rank, CuA
     return FAULT(FAKE_INVALID_VALUE, "a tensor map is wrong in %s", fault);
   memcpy(encoded, &map, sizeof map);
   return CU_OK;
+}
+
+CuResult cu_tensor_map_encode(CuTensorMap *encoded, int type, uint32_t rank, CuAddress address,
+                              const uint64_t *shape, const uint64_t *strides, const uint32_t *box,
+                              const uint32_t *steps, int interleave, int swizzle, int l2_promotion,
+                              int fill) {
+  ENTER(tensor_map_encode, NEEDS_CONTEXT);
+  return map_encode(encoded, type, rank, address, shape, strides, box, steps, interleave, swizzle,
+                    l2_promotion, fill);
+}
+
+CuResult cu_pixel_map_encode(CuTensorMap *encoded, int type, uint32_t rank, CuAddress address,
+                             const uint64_t *shape, const uint64_t *strides, const int *lower,
+                             const int *upper, uint32_t channels, uint32_t pixels,
+                             const uint32_t *steps, int interleave, int swizzle, int l2_promotion,
+                             int fill) {
+  ENTER(pixel_map_encode, NEEDS_CONTEXT);
+  if (rank < 3 || rank > 5)
+    return FAULT(FAKE_INVALID_VALUE, "a map of pixels has the rank %u", rank);
+  const int limit = 1 << (16 / (rank - 2) - 1);
+  for (uint32_t i = 0; i < rank - 2; i++)
+    if (lower[i] < -limit || lower[i] >= limit || upper[i] < -limit || upper[i] >= limit ||
+        (int64_t)shape[i + 1] + upper[i] <= lower[i])
+      return FAULT(FAKE_INVALID_VALUE, "a map of pixels is wrong in its corners");
+  const uint32_t box[] = {channels, pixels, 1, 1, 1};
+  return map_encode(encoded, type, rank, address, shape, strides, box, steps, interleave, swizzle,
+                    l2_promotion, fill);
 }
 
 CuResult tensor_map_check(const void *argument) {

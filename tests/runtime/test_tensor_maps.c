@@ -27,7 +27,7 @@ static void list_steps(aotp_run *run) {
 }
 
 static void start(void) {
-  static const aotp_module_info module = {"tiles", fatbin, false};
+  static const aotp_module_info module = {"tiles", fatbin, false, 0};
   static const aotp_kernel_info kernel = {.name = "tiles", .entry = "tiles"};
   fake_fatbin(fatbin, ptx);
   rig.program.modules = &module;

@@ -84,7 +84,8 @@ static void list_steps(aotp_run *run) {
   toy_add(run, TOY_ADD, b, total, aotp_output(run, 0), count);
 }
 
-static const aotp_module_info modules[] = {{"plain", fatbin, false}, {"waiting", fatbin, true}};
+static const aotp_module_info modules[] = {{"plain", fatbin, false, 0},
+                                           {"waiting", fatbin, true, 0}};
 static const aotp_kernel_info kernels[] = {
     {.name = "add", .entry = "add"},
     {.name = "add_barrier", .entry = "add", .barrier = true},

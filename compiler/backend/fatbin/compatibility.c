@@ -9,6 +9,15 @@
 #define OLDEST_DEFAULT 75 // CUDA 13 builds for nothing older.
 #define SEE_MANUAL " (see aoti-package's docs/exporting.md)"
 
+int module_only_architecture(const Module *module) {
+  return module->builtin && ptx_needed_suffix(module->ptx) ? module->ptx->architecture : 0;
+}
+
+static bool is_left_out(const Module *module, Architecture architecture) {
+  const int only = module_only_architecture(module);
+  return only && only != architecture.number;
+}
+
 // Reasons leave out the architecture that was asked for, so that several can share one.
 
 static Compatibility cubin_compatibility(Arena *arena, const Module *module,
@@ -51,6 +60,8 @@ static Compatibility code_compatibility(Arena *arena, const Module *module,
                                         Architecture architecture) {
   if (!module->ptx)
     return cubin_compatibility(arena, module, architecture);
+  if (is_left_out(module, architecture))
+    return (Compatibility){.level = COMPAT_UNUSED, .cause = "a variant for one architecture"};
   PtxObstacle obstacle;
   if (ptx_find_obstacle(arena, module->ptx, architecture.number, &obstacle))
     return obstacle_compatibility(arena, module, &obstacle);
@@ -62,7 +73,8 @@ static Compatibility code_compatibility(Arena *arena, const Module *module,
 static void check_shared(Arena *arena, Compatibility *compat, const Module *module,
                          const char *kernel, uint64_t bytes, Architecture architecture) {
   const Gpu *gpu = gpu_find(architecture.number);
-  if (compat->level == COMPAT_IMPOSSIBLE || !gpu || bytes <= gpu->shared_bytes)
+  if (compat->level == COMPAT_IMPOSSIBLE || is_left_out(module, architecture) || !gpu ||
+      bytes <= gpu->shared_bytes)
     return;
   *compat = (Compatibility){
       COMPAT_IMPOSSIBLE, "shared memory",
@@ -126,6 +138,8 @@ Architectures model_default_architectures(Arena *arena, const Model *model) {
   bool has_own = false;
   for (size_t i = 0; i < model->modules.count; i++) {
     const Module *module = &model->modules.items[i];
+    if (module_only_architecture(module))
+      continue;
     int number = module->ptx ? module->ptx->architecture : module->cubin_architecture;
     if (module->ptx && number < OLDEST_DEFAULT)
       number = OLDEST_DEFAULT;

@@ -5,7 +5,7 @@
 #include "compiler/ir/model.h"
 #include "compiler/ptx/architecture.h"
 
-typedef enum { COMPAT_AS_IS, COMPAT_REWRITTEN, COMPAT_IMPOSSIBLE } CompatLevel;
+typedef enum { COMPAT_UNUSED, COMPAT_AS_IS, COMPAT_REWRITTEN, COMPAT_IMPOSSIBLE } CompatLevel;
 
 typedef struct {
   CompatLevel level;
@@ -16,6 +16,8 @@ typedef struct {
   Loc loc;         // Of the instruction in the way, if it is one.
 } Compatibility;
 
+// 90 for a built-in variant that uses sm_90a, which other architectures do without; else 0.
+int module_only_architecture(const Module *module);
 // A module is built whole, so an instruction in another of its kernels is in the way too.
 Compatibility kernel_compatibility(Arena *arena, const Model *model, const Kernel *kernel,
                                    Architecture architecture);

@@ -79,9 +79,10 @@ static void file_add(Writer *w, const char *path, Bytes text) {
 // NAME.ptx is the code as exported, and NAME.sm80.ptx that from sm_80 up to the next file.
 static void write_variants(Writer *w, const Module *module) {
   text_add(&w->list, " PTX");
-  int next = OLDEST;
+  const int only = module_only_architecture(module);
+  int next = only ? only : OLDEST;
   for (int number = OLDEST; next && number <= UNKNOWN; number++) {
-    if (number < next || !w->possible[number])
+    if (number < next || (!only && !w->possible[number]))
       continue;
     next = ptx_next_variant(module->ptx, number);
     PtxWaits waits = module->builtin ? PTX_WAITS_AT_MARKS : PTX_WAITS_AT_TOP;
@@ -94,6 +95,8 @@ static void write_variants(Writer *w, const Module *module) {
   }
   if (ptx_needed_suffix(module->ptx))
     text_format(&w->list, " SUFFIX %c", ptx_needed_suffix(module->ptx));
+  if (only)
+    text_format(&w->list, " ONLY %d", only);
 }
 
 static void write_module(Writer *w, const Module *module) {

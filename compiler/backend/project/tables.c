@@ -1,5 +1,6 @@
 #include "compiler/backend/project/tables.h"
 
+#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/project/template.h"
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
@@ -88,12 +89,13 @@ static void write_modules(Writer *w) {
   for (size_t i = 0; i < model->modules.count; i++)
     text_format(&w->tables, "extern const unsigned char %s_fatbin_%s[];\n", model->name,
                 model->modules.items[i].name);
-  text_add(&w->tables, "\n// Name, fatbin, and whether its kernels wait for their predecessors.\n"
+  text_add(&w->tables, "\n// Name, fatbin, whether its kernels wait for their predecessors, and "
+                       "the only GPU that loads it.\n"
                        "static const aotp_module_info modules[] = {\n");
   for (size_t i = 0; i < model->modules.count; i++) {
     const Module *module = &model->modules.items[i];
-    text_format(&w->tables, "    {\"%s\", %s_fatbin_%s, %s},\n", module->name, model->name,
-                module->name, module->pdl ? "true" : "false");
+    text_format(&w->tables, "    {\"%s\", %s_fatbin_%s, %s, %d},\n", module->name, model->name,
+                module->name, module->pdl ? "true" : "false", module_only_architecture(module));
   }
   end_table(w, "module");
 }
