@@ -115,3 +115,59 @@ typedef void aotp_profile_callback(void *user, const char *step, const char *ker
                                    double microseconds);
 
 #endif
+
+#ifndef AOTP_TYPES_2
+#define AOTP_TYPES_2
+
+// More options of a load: set `base.size` to sizeof this struct, and pass `&base`.
+typedef struct {
+  aotp_model_options base;
+  int64_t multiprocessors; // Run on only this many, in a green context. 0: all.
+} aotp_model_options_2;
+
+// The GPU memory that a model and all its instances have allocated, in bytes.
+typedef struct {
+  uint64_t weights;   // Stored and derived, with the state that a reset goes back to.
+  uint64_t state;     // What instances keep between runs.
+  uint64_t workspace; // Intermediate values.
+  uint64_t staging;   // Copies of tensors that lie on the host, or in another layout.
+  uint64_t loading;   // The most that a load or an update of the weights held for a while.
+  uint64_t peak;      // The most of all these at one time.
+  uint64_t gpu_free, gpu_total; // As the driver counts them, over all processes.
+} aotp_memory;
+
+typedef struct {
+  char name[96];
+  int32_t architecture;    // 90 for sm_90.
+  int32_t multiprocessors; // Those that the model runs on.
+  int32_t all_multiprocessors;
+  int32_t clock_khz, memory_clock_khz; // The highest. Memory moves two bits a line in a clock.
+  int32_t memory_bus_bits;
+  int32_t cache_bytes; // Of level 2.
+  int32_t integrated;  // It shares the host's memory, as on a Jetson.
+} aotp_gpu_info;
+
+// The kinds of arithmetic, each with a limit of its own on a GPU.
+typedef enum {
+  AOTP_MATH_UNKNOWN = 0,
+  AOTP_MATH_FLOAT32 = 1, // Without tensor cores.
+  AOTP_MATH_FLOAT64 = 2,
+  AOTP_MATH_TF32 = 3, // This and the rest are on tensor cores.
+  AOTP_MATH_HALF = 4, // float16 or bfloat16.
+  AOTP_MATH_INT8 = 5,
+  AOTP_MATH_FLOAT8 = 6,
+} aotp_math;
+
+// One step of a traced run.
+typedef struct {
+  const char *step, *kernel; // As in aotp_profile_callback.
+  double microseconds;
+  aotp_math math;
+  double operations; // A multiplication with an addition counts as two. 0: not known.
+  double bytes;      // Read and written. Unless the step states them: all of each buffer it uses.
+  aotp_launch_shape shape; // Zeros for a call of a library.
+} aotp_step_trace;
+
+typedef void aotp_trace_callback(void *user, const aotp_step_trace *step);
+
+#endif

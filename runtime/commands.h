@@ -33,8 +33,10 @@ typedef struct {
   aotp_callback *callback; // Or NULL, for a kernel.
   void *function;
   uint32_t grid[3], block[3], shared_bytes;
-  uint16_t pdl, opaque;
+  uint8_t pdl, opaque;
+  uint16_t math; // With the last two, as `aotp_work` stated them.
   uint32_t first_arg, arg_count;
+  double operations, bytes;
 } aotp_command;
 
 typedef struct {

@@ -25,6 +25,7 @@ struct aotp_run {
   aotp_run_mode mode;
   void *stream;
   const char *label;
+  aotp_step_trace work;   // What `aotp_work` has stated of the next command.
   aotp_commands commands; // Recorded and not yet issued.
   bool segmented;         // Some commands were issued before the end, to read a scalar.
   bool interrupted;       // Another thread spoiled the capture of a library's call.

@@ -76,6 +76,20 @@ typedef struct {
   uint64_t bytes;
 } aotp_weight_info;
 
+// One way to run a model that has several. The fields are as in aotp_program.
+typedef struct {
+  const char *name;
+  aotp_signature signature; // Its `name` is the library's.
+  void (*shapes)(aotp_shapes *shapes);
+  size_t size_count;
+  uint64_t workspace_bytes;
+  void (*run)(aotp_run *run);
+} aotp_method_info;
+
+typedef struct {
+  const char *key, *value;
+} aotp_metadata_info;
+
 typedef struct {
   aotp_signature signature;
   const char *toolkit; // The version that built the fatbins.
@@ -101,6 +115,15 @@ typedef struct {
 
   bool draws_random;   // Each instance has an `aotp_generator`.
   uint64_t identity_2; // What a weights file of version 2 must carry; or 0.
+
+  // All methods; the first repeats the fields above. With none, those are the method "forward".
+  const aotp_method_info *methods;
+  size_t method_count;
+  const aotp_metadata_info *metadata;
+  size_t metadata_count;
+  // The most that any method's inputs and outputs take together, each padded to 256 bytes; 0 where
+  // there is no bound. Memory that grows ahead of need stops at this, and at `workspace_bytes`.
+  uint64_t staging_bytes;
 } aotp_program;
 
 // The model of the library being built.
@@ -199,6 +222,10 @@ typedef struct {
 
 // Names the steps that follow, for errors and profiles. The text must be static.
 void aotp_step(aotp_run *run, const char *label);
+// States, for profiles, what the next launch or call computes: its operations, of which a
+// multiplication with an addition is two, and the bytes that it must move, or 0 for all its
+// buffers.
+void aotp_work(aotp_run *run, aotp_math math, double operations, double bytes);
 // The index of a kernel; fails the run if there is none of that name.
 size_t aotp_kernel_named(aotp_run *run, const char *name);
 // False for a variant that this GPU, or this build, does not have. It must not be launched then.

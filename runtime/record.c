@@ -129,6 +129,11 @@ aotp_attachment *aotp_attached(aotp_run *run, int slot) {
 
 void aotp_step(aotp_run *run, const char *label) {
   run->label = label;
+  aotp_work(run, AOTP_MATH_UNKNOWN, 0, 0); // An empty launch has left its own.
+}
+
+void aotp_work(aotp_run *run, aotp_math math, double operations, double bytes) {
+  run->work = (aotp_step_trace){.math = math, .operations = operations, .bytes = bytes};
 }
 
 size_t aotp_kernel_named(aotp_run *run, const char *name) {
@@ -193,6 +198,10 @@ static void command_record(aotp_run *run, aotp_command command, const aotp_arg *
                       sizeof *list->args))
     return;
   command.label = run->label;
+  command.math = (uint16_t)run->work.math;
+  command.operations = run->work.operations;
+  command.bytes = run->work.bytes;
+  aotp_work(run, AOTP_MATH_UNKNOWN, 0, 0);
   command.first_arg = (uint32_t)list->arg_count;
   command.arg_count = (uint32_t)total;
   list->commands[list->count++] = command;
