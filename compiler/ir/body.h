@@ -14,7 +14,7 @@
 typedef enum { AXIS_X, AXIS_Y, AXIS_Z, AXIS_R, BODY_AXES } BodyAxis; // R is reduced.
 
 typedef enum {
-  BODY_REAL,    // `real`, rounded to its type.
+  BODY_REAL,    // `real`, a float32 or float64. A narrower constant is a cast of one.
   BODY_INTEGER, // `integer`: a constant, a truth value or a formula of sizes.
   BODY_INDEX,   // The place along `axis`.
   // The element a of `tensor`, counted from its offset whatever its shape. With a mask b, it is c
@@ -44,7 +44,7 @@ typedef enum {
   // Of a, over AXIS_R. Online softmax arrives as m = max(x) and sum(exp(x - m)), which differs only
   // where all x are -inf; Welford's method as m = sum(x) / n and sum((x - m) * (x - m)).
   BODY_REDUCE_SUM,
-  BODY_REDUCE_MAX,
+  BODY_REDUCE_MAX, // With the `function` "fmax" it passes over NaN.
   BODY_REDUCE_MIN,
   BODY_REDUCE_ANY,
 } BodyOp;
@@ -62,6 +62,7 @@ typedef struct BodyNode {
   size_t id;     // Its place in the body's nodes.
   unsigned axes; // Bit 1 << axis for each that it varies along. A reduction does not along AXIS_R.
   bool is_data;  // It depends on a load.
+  bool is_natural; // An integer made from indices and sizes, and never negative.
 } BodyNode;
 
 typedef struct {
@@ -92,6 +93,10 @@ const BodyNode *body_integer(Body *body, aotp_dtype type, Sym value);
 const BodyNode *body_cast(Body *body, aotp_dtype type, const BodyNode *a);
 const BodyNode *body_binary(Body *body, BodyOp op, const BodyNode *a, const BodyNode *b);
 
+// Drops the nodes that serve no store or assertion, and numbers the rest anew.
+void body_prune(Body *body);
+
+bool body_type_is_float(aotp_dtype type);
 bool body_varies(const BodyNode *node, BodyAxis axis);
 bool body_depends_on(const Body *body, const BodyNode *node, const BodyNode *other); // Or is it.
 bool body_is_call(const BodyNode *node, const char *function);

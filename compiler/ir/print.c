@@ -1,5 +1,6 @@
 #include "compiler/ir/print.h"
 
+#include "compiler/ir/body.h"
 #include "compiler/ir/tensor.h"
 #include "compiler/ir/uses.h"
 #include "compiler/support/text.h"
@@ -14,6 +15,7 @@ typedef struct {
   FILE *stream;
   const char **names; // Of buffers, by id; set on first use.
   Table taken;
+  bool *shown; // By kernel: whether its body has been printed.
 } Printer;
 
 static void print_dtype(const Printer *p, aotp_dtype dtype) {
@@ -163,6 +165,18 @@ static void print_op(Printer *p, const Op *op) {
   fputc('\n', p->stream);
 }
 
+// Under the first launch of each kernel.
+static void print_body(Printer *p, const Op *op, int indent) {
+  if (!op->signature || p->shown[op->signature->kernel])
+    return;
+  p->shown[op->signature->kernel] = true;
+  const Body *body = launch_body(p->program, op);
+  Text text = {.arena = p->arena};
+  if (body)
+    body_print(body, arena_format(p->arena, "%*s| ", indent, ""), &text);
+  fputs(text_string(&text), p->stream);
+}
+
 // A buffer of the workspace is declared before its first use.
 static void print_ops(Printer *p, const Ops *ops, Sym workspace_bytes) {
   Uses uses = uses_find(p->program, ops);
@@ -183,6 +197,7 @@ static void print_ops(Printer *p, const Ops *ops, Sym workspace_bytes) {
     fprintf(p->stream, "%*s", op->kind == OP_ELSE || op->kind == OP_END ? indent - 2 : indent,
             op->concurrent ? "& " : "");
     print_op(p, op);
+    print_body(p, op, indent + 2);
     indent += 2 * op_nesting(op);
   }
 }
@@ -238,7 +253,8 @@ void program_print(Program *program, const char *after_pass, FILE *stream) {
                arena,
                stream,
                NEW_ARRAY(arena, const char *, program->buffers.count),
-               {.arena = arena}};
+               {.arena = arena},
+               NEW_ARRAY(arena, bool, program->model->kernels.count)};
   if (after_pass)
     fprintf(stream, "; %s after %s\n", program->model->name, after_pass);
   print_weights_and_kernels(&p);

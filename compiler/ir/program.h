@@ -150,6 +150,7 @@ struct KernelSignature {
   LIST(KernelArg) args;
   bool axis_used[GRID_AXES]; // Not 1 in every launch.
   uint32_t threads, shared_bytes;
+  Bytes source; // The wrapper's comment that holds its Triton source; see body.h.
 };
 
 // A size that an input gives.

@@ -171,6 +171,7 @@ bool kernel_load(Interpreter *in, const Expr *call, const Value *args, Value *re
   kernel->signature = NEW(in->arena, KernelSignature);
   kernel->signature->kernel = model->kernels.count;
   kernel->signature->shared_bytes = (uint32_t)shared_bytes;
+  kernel->signature->source = kernel->source;
   kernel_identify(in, kernel->source, code);
   PUSH(in->arena, &model->kernels,
        (Kernel){.name = name,
