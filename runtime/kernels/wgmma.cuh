@@ -3,7 +3,11 @@
 // 8 * (i / 4) + 2 * (lane % 4) + i % 2, where sums[i] is of the lower row if i % 4 < 2.
 #pragma once
 
-#include "runtime/kernels/gemm_instructions.cuh"
+#include "runtime/aotp.h"
+
+#ifndef DEVICE
+#define DEVICE static __device__ __forceinline__
+#endif
 
 // Describes a matrix in shared memory as a tensor copy with the 128-byte swizzle leaves it: lines
 // of 128 bytes from a multiple of 1,024 on. If the lines run along the depth, 32 bytes more of
