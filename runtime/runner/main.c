@@ -1,4 +1,4 @@
-// NAME-run: runs a model on inputs from safetensors files, and checks, saves or times the outputs.
+// NAME-run: runs a model on inputs from files, and checks, saves or times the outputs.
 #include "model-runner.h"
 
 #include <stdio.h>
@@ -11,7 +11,7 @@ static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outp
                      aotp_tensor *results) {
   const aotp_status status =
       MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
-  return status == AOTP_OK ? settle_outputs(instance, outputs, results)
+  return status == AOTP_OK ? settle_outputs(instance, outputs, run->output_count, results)
                            : complain("%s: %s", run->input_path, MODEL(error)(instance));
 }
 
@@ -31,7 +31,7 @@ static bool gives_same_bits(Instance *instance, Run *run, long pass) {
   for (size_t i = 0; i < run->output_count; i++) {
     if (ok && !same_bits(&again[i], &run->results[i]))
       ok = complain("%s: %s has other bits in pass %ld than in the first", run->input_path,
-                    MODEL(describe)()->outputs[i].name, pass);
+                    run->signature->outputs[i].name, pass);
     free(again[i].data);
   }
   free(again);
@@ -74,7 +74,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
     ran = run_once(instance, run, run->outputs, run->results);
     if (i == 0)
       *first_output_ms = now_ms();
-    right = ran && report_outputs(run, i) && right;
+    right = ran && report_outputs(run, i, options->named) && right;
     restore_inputs(run);
   }
   const bool ok = ran && right && repeat_all(instance, options, seed);

@@ -91,7 +91,7 @@ static void take_down(const Rig *rig) {
 
 // Every run is the first: a model that counts positions would otherwise run off its cache.
 static bool start_afresh(const Rig *rig) {
-  const aotp_signature *signature = MODEL(describe)();
+  const aotp_signature *signature = rig->run->signature;
   for (size_t i = 0; i < signature->input_count; i++)
     if (signature->inputs[i].written && !upload_input(rig, i))
       return false;

@@ -20,6 +20,7 @@ typedef MODEL(instance) Instance;
 typedef struct {
   const char *input_path, *output_path, *expect_path, *written_path;
   double tolerance;
+  const aotp_signature *signature;
   TensorFile file;
   size_t input_count, output_count;
   aotp_tensor *inputs;  // In the model's layout. Those that it writes are copies of the file's.
@@ -32,7 +33,7 @@ typedef struct {
   Run *runs;
   size_t run_count;
   double tolerance; // Of the runs that have none of their own.
-  bool bench, profile, skip_without_gpu, has_seed;
+  bool bench, profile, named, skip_without_gpu, has_seed;
   uint64_t seed;
   long repeat, threads;
   aotp_model_options model;
@@ -44,6 +45,24 @@ typedef struct {
 // Exits after --help, and with status 2 on wrong usage. The caller frees `runs`.
 Options read_options(int argc, char **argv);
 
+// ---- names.c ----
+
+// The model's inputs, or its outputs.
+typedef struct {
+  const char *role;
+  const aotp_tensor_info *infos;
+  size_t count;
+} Side;
+
+Side input_side(const aotp_signature *signature);
+Side output_side(const aotp_signature *signature);
+// Such as "input0".
+aotp_message numbered_name(const char *role, size_t index);
+bool has_own_name(Side side, size_t index);
+// These two leave the cause of a failure in `why`.
+const aotp_tensor *find_tensor(TensorFile *file, Side side, size_t index, aotp_message *why);
+bool has_no_more(const TensorFile *file, Side side, aotp_message *why);
+
 // ---- runs.c ----
 
 // Prints "NAME-run: " and the text.
@@ -52,17 +71,16 @@ bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool succeeded(const Instance *instance, aotp_status status);
 // Zeroed; exits if there is no memory.
 void *allocate(size_t count, size_t item_bytes);
-// Such as "input0".
-aotp_message numbered_name(const char *role, size_t index);
 
 // Reads the inputs, and makes room for the outputs. Needs no GPU.
 bool open_inputs(Run *run);
 // After a run into `outputs`: gives each its real shape, and moves it together to be row-major.
-bool settle_outputs(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results);
+bool settle_outputs(Instance *instance, const aotp_tensor *outputs, size_t count,
+                    aotp_tensor *results);
 // Sets the inputs that the model writes back to the file's values.
 void restore_inputs(Run *run);
 // Prints a line for each output, and writes and checks what the options ask for.
-bool report_outputs(const Run *run, size_t number);
+bool report_outputs(const Run *run, size_t number, bool by_name);
 void close_inputs(Run *run);
 
 // ---- measure.c ----

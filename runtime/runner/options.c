@@ -12,11 +12,11 @@
 
 static const char help[] =
     "Runs the model on the GPU. Each --input starts a run, all on one instance. The files hold\n"
-    "row-major tensors named input0, input1, ... and output0, output1, ..., or as the model\n"
-    "names them.\n"
+    "tensors named as the model names them, or input0, input1, ... and output0, output1, ...\n"
     "\n"
-    "  --input FILE     the inputs of a run, as safetensors\n"
-    "  --output FILE    write that run's outputs there\n"
+    "  --input FILE     the inputs of a run, as safetensors, .npz or .npy\n"
+    "  --output FILE    write that run's outputs there, as safetensors\n"
+    "  --named          write them under the model's names instead of output0, output1, ...\n"
     "  --expect FILE    compare that run's outputs with these\n"
     "  --written FILE   compare the inputs that the model writes, after that run, with these\n"
     "  --tolerance T    the largest |got - want| / |want| that passes (0.0001); integers and\n"
@@ -54,6 +54,7 @@ static const struct option long_options[] = {
     {"max-error", required_argument, NULL, 'm'},
     {"skip-without-gpu", no_argument, NULL, 's'},
     {"seed", required_argument, NULL, 'S'},
+    {"named", no_argument, NULL, 'n'},
     {NULL, 0, NULL, 0},
 };
 
@@ -145,7 +146,8 @@ static bool read_option(Options *options, int letter) {
   long device;
   switch (letter) {
   case 'i':
-    options->runs[options->run_count++] = (Run){.input_path = optarg, .tolerance = -1};
+    options->runs[options->run_count++] =
+        (Run){.input_path = optarg, .tolerance = -1, .signature = MODEL(describe)()};
     return true;
   case 'o':
     return read_run_path(options, "--output", &last->output_path);
@@ -165,6 +167,8 @@ static bool read_option(Options *options, int letter) {
   case 'S':
     options->has_seed = true;
     return read_seed_value(&options->seed);
+  case 'n':
+    return options->named = true;
   case 'b':
     return options->bench = true;
   case 'j':

@@ -31,86 +31,22 @@ void *allocate(size_t count, size_t item_bytes) {
   return memory;
 }
 
-aotp_message numbered_name(const char *role, size_t index) {
-  aotp_message name;
-  explain(&name, "%s%zu", role, index);
-  return name;
-}
-
-// The model's inputs, or its outputs.
-typedef struct {
-  const char *role;
-  const aotp_tensor_info *infos;
-  size_t count;
-} Side;
-
-static Side input_side(void) {
-  return (Side){"input", MODEL(describe)()->inputs, MODEL(describe)()->input_count};
-}
-
-static Side output_side(void) {
-  return (Side){"output", MODEL(describe)()->outputs, MODEL(describe)()->output_count};
-}
-
-static bool is_declared(Side side, const char *name) {
-  for (size_t i = 0; i < side.count; i++)
-    if (strcmp(side.infos[i].name, name) == 0)
-      return true;
-  return false;
-}
-
-static bool is_numbered(Side side, const char *name) {
-  for (size_t i = 0; i < side.count; i++)
-    if (strcmp(numbered_name(side.role, i).text, name) == 0)
-      return true;
-  return false;
-}
-
-static bool uses_declared_names(const TensorFile *file, Side side) {
-  for (size_t i = 0; i < side.count; i++)
-    if (tensor_file_has(file, side.infos[i].name) && !is_numbered(side, side.infos[i].name))
-      return true;
-  return false;
-}
-
-// A tensor goes by its number, as in input0, or else by the name that the model declares. A model
-// may well call its first input `input1`: then the file's other names show which is meant.
-static const aotp_tensor *find_tensor(TensorFile *file, Side side, size_t index,
-                                      aotp_message *why) {
-  const aotp_message numbered = numbered_name(side.role, index);
-  const char *name = side.infos[index].name;
-  const bool by_name =
-      strcmp(name, numbered.text) != 0 &&
-      (is_declared(side, numbered.text) || !tensor_file_has(file, numbered.text)) &&
-      uses_declared_names(file, side);
-  const aotp_tensor *found = tensor_file_find(file, by_name ? name : numbered.text, why);
-  if (side.infos[index].dtype == AOTP_COMPLEX128)
-    tensor_file_join_pairs(file, found);
-  return found;
-}
-
-static bool has_no_more(const TensorFile *file, Side side, aotp_message *why) {
-  const aotp_message next = numbered_name(side.role, side.count);
-  return !tensor_file_has(file, next.text) || is_declared(side, next.text) ||
-         explain(why, "it has %s, and the model does not", next.text);
-}
-
 static const aotp_tensor *file_input(Run *run, size_t index, aotp_message *why) {
-  return find_tensor(&run->file, input_side(), index, why);
+  return find_tensor(&run->file, input_side(run->signature), index, why);
 }
 
 static bool find_inputs(Run *run, aotp_message *why) {
   for (size_t i = 0; i < run->input_count; i++) {
     const aotp_tensor *given = file_input(run, i, why);
-    const aotp_dtype dtype = MODEL(describe)()->inputs[i].dtype;
+    const aotp_dtype dtype = run->signature->inputs[i].dtype;
     if (!given)
       return false;
     if (given->dtype != dtype)
-      return explain(why, "%s has type %s, where it must be %s", input_side().infos[i].name,
+      return explain(why, "%s has type %s, where it must be %s", run->signature->inputs[i].name,
                      dtype_name(given->dtype), dtype_name(dtype));
     run->inputs[i] = *given;
   }
-  return has_no_more(&run->file, input_side(), why);
+  return has_no_more(&run->file, input_side(run->signature), why);
 }
 
 // The same elements, row-major, in memory that the caller frees.
@@ -134,20 +70,20 @@ static bool lay_inputs_out(Run *run, aotp_message *why) {
   for (size_t i = 0; i < run->input_count; i++) {
     aotp_tensor *input = &run->inputs[i];
     const aotp_tensor *in_file = file_input(run, i, why);
-    if (aotp_layout_same(input, in_file) && !MODEL(describe)()->inputs[i].written)
+    if (aotp_layout_same(input, in_file) && !run->signature->inputs[i].written)
       continue;
     input->data = run->copies[i] = allocate(aotp_layout_bytes(input), 1);
     aotp_layout_copy(input, in_file);
     if (aotp_layout_may_repeat(input) && !holds_all(input, in_file))
       return explain(why, "%s was exported as a broadcast, so its values must repeat",
-                     input_side().infos[i].name);
+                     run->signature->inputs[i].name);
   }
   return true;
 }
 
 bool open_inputs(Run *run) {
-  run->input_count = MODEL(describe)()->input_count;
-  run->output_count = MODEL(describe)()->output_count;
+  run->input_count = run->signature->input_count;
+  run->output_count = run->signature->output_count;
   run->inputs = allocate(run->input_count, sizeof *run->inputs);
   run->outputs = allocate(run->output_count, sizeof *run->outputs);
   run->results = allocate(run->output_count, sizeof *run->results);
@@ -165,8 +101,8 @@ bool open_inputs(Run *run) {
   return true;
 }
 
-bool settle_outputs(Instance *instance, const aotp_tensor *outputs, aotp_tensor *results) {
-  const size_t count = MODEL(describe)()->output_count;
+bool settle_outputs(Instance *instance, const aotp_tensor *outputs, size_t count,
+                    aotp_tensor *results) {
 #if MODEL_HAS_OWN(results) // Only a C package can, and their shapes are fixed.
   (void)instance;
   memmove(results, outputs, count * sizeof *results);
@@ -189,13 +125,19 @@ bool settle_outputs(Instance *instance, const aotp_tensor *outputs, aotp_tensor 
 void restore_inputs(Run *run) {
   aotp_message unused;
   for (size_t i = 0; i < run->input_count; i++)
-    if (MODEL(describe)()->inputs[i].written)
+    if (run->signature->inputs[i].written)
       aotp_layout_copy(&run->inputs[i], file_input(run, i, &unused));
+}
+
+static void end_line(Side side, size_t index) {
+  if (has_own_name(side, index))
+    printf(" (%s)", side.infos[index].name);
+  putchar('\n');
 }
 
 static bool check_output(const Run *run, size_t index, TensorFile *expected) {
   aotp_message verdict;
-  const aotp_tensor *want = find_tensor(expected, output_side(), index, &verdict);
+  const aotp_tensor *want = find_tensor(expected, output_side(run->signature), index, &verdict);
   const bool passes = want && tensor_passes(&run->results[index], want, run->tolerance, &verdict);
   printf(": %s, %s", passes ? "ok" : "FAILED", verdict.text);
   return passes;
@@ -215,37 +157,40 @@ static bool check_written(const Run *run, size_t number) {
   const bool readable = tensor_file_read(&expected, run->written_path, &why);
   bool ok = readable;
   for (size_t i = 0; readable && i < run->input_count; i++) {
-    const aotp_tensor *want = find_tensor(&expected, input_side(), i, &verdict);
-    if (!want && !input_side().infos[i].written)
+    const aotp_tensor *want = find_tensor(&expected, input_side(run->signature), i, &verdict);
+    if (!want && !run->signature->inputs[i].written)
       continue;
     const bool passes = want && written_passes(&run->inputs[i], want, run->tolerance, &verdict);
-    printf("run %zu input%zu afterwards: %s, %s\n", number, i, passes ? "ok" : "FAILED",
+    printf("run %zu input%zu afterwards: %s, %s", number, i, passes ? "ok" : "FAILED",
            verdict.text);
+    end_line(input_side(run->signature), i);
     ok = ok && passes;
   }
   tensor_file_close(&expected);
   return ok || complain("%s: %s", run->written_path, why.text);
 }
 
-bool report_outputs(const Run *run, size_t number) {
+bool report_outputs(const Run *run, size_t number, bool by_name) {
   TensorFile expected = {0};
   aotp_message why;
   // Read before writing, in case both are one file.
-  const bool readable = !run->expect_path || (tensor_file_read(&expected, run->expect_path, &why) &&
-                                              has_no_more(&expected, output_side(), &why));
+  const bool readable =
+      !run->expect_path || (tensor_file_read(&expected, run->expect_path, &why) &&
+                            has_no_more(&expected, output_side(run->signature), &why));
   bool ok = readable || complain("%s: %s", run->expect_path, why.text);
   for (size_t i = 0; i < run->output_count; i++) {
     const aotp_message text = tensor_text(&run->results[i]);
     printf("run %zu output%zu %s", number, i, text.text);
     if (readable && run->expect_path)
       ok = check_output(run, i, &expected) && ok;
-    putchar('\n');
+    end_line(output_side(run->signature), i);
   }
   tensor_file_close(&expected);
   if (readable && !ok)
     complain("%s: the outputs are not as expected", run->expect_path);
   if (run->output_path &&
-      !tensor_file_write(run->output_path, run->results, run->output_count, &why))
+      !tensor_file_write(run->output_path, run->results, by_name ? run->signature->outputs : NULL,
+                         run->output_count, &why))
     return complain("%s: %s", run->output_path, why.text);
   return (!run->written_path || check_written(run, number)) && ok;
 }

@@ -1,5 +1,8 @@
 // A safetensors file is the length of its header in 8 bytes, the header as JSON, and the data:
 //   {"__metadata__": {...}, "input0": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}}
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE // For open_memstream.
+#endif
 #include "tensor-file.h"
 
 #include <errno.h>
@@ -183,25 +186,15 @@ static bool parse_tensor(Parser *p, const char *name, void *user) {
   if (strcmp(name, "__metadata__") == 0)
     return skip_value(p, 0);
   Fields fields = {0};
-  TensorFile *file = p->file;
   if (!parse_object(p, parse_field, &fields) || !place_tensor(p, name, &fields))
     return false;
-  if (file->count == MAX_TENSORS)
-    return explain(p->why, "it holds more than %d tensors", MAX_TENSORS);
-  if ((file->count & (file->count - 1)) == 0) {
-    FileTensor *grown = realloc(file->tensors, (2 * file->count + 1) * sizeof *grown);
-    if (!grown)
-      return explain(p->why, "out of memory");
-    file->tensors = grown;
-  }
-  FileTensor *added = &file->tensors[file->count++];
-  snprintf(added->name, sizeof added->name, "%s", name);
-  added->tensor = fields.tensor;
-  return true;
+  FileTensor *added = tensor_file_add(p->file, name, strlen(name), p->why);
+  if (added)
+    added->tensor = fields.tensor;
+  return added != NULL;
 }
 
-// What the file's first bytes say, or 0 where no safetensors file could say that.
-static uint64_t header_size(const void *bytes, size_t size) {
+uint64_t tensor_file_header_bytes(const void *bytes, size_t size) {
   uint64_t header_bytes = 0;
   if (size >= sizeof header_bytes)
     memcpy(&header_bytes, bytes, sizeof header_bytes);
@@ -212,8 +205,6 @@ static bool explain_other_format(const void *bytes, size_t size, aotp_message *w
   static const struct {
     const char *magic, *what;
   } formats[] = {
-      {"\x93NUMPY", "NumPy's .npy"},
-      {"PK\3\4", "a zip archive, as from numpy.savez or torch.save"},
       {"\x80\x02", "a pickle, as from torch.save"},
       {"\x80\x04", "a pickle"},
       {"\x89PNG", "a PNG picture"},
@@ -225,15 +216,13 @@ static bool explain_other_format(const void *bytes, size_t size, aotp_message *w
   for (size_t i = 0; i < sizeof formats / sizeof *formats; i++)
     if (size >= strlen(formats[i].magic) &&
         memcmp(bytes, formats[i].magic, strlen(formats[i].magic)) == 0)
-      return explain(why,
-                     "it is %s; give a safetensors file, as from "
-                     "safetensors.numpy.save_file({\"input0\": array}, path)",
-                     formats[i].what);
-  return explain(why, size ? "it is no safetensors file, or is cut short" : "it is empty");
+      return explain(why, "it is %s; %s", formats[i].what, TENSOR_FILE_ADVICE);
+  return explain(why,
+                 size ? "it is no safetensors, .npy or .npz file, or is cut short" : "it is empty");
 }
 
 bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_message *why) {
-  const uint64_t header_bytes = header_size(bytes, size);
+  const uint64_t header_bytes = tensor_file_header_bytes(bytes, size);
   if (!header_bytes || header_bytes > size - sizeof header_bytes)
     return explain_other_format(bytes, size, why);
   const char *header = (const char *)bytes + sizeof header_bytes;
@@ -246,35 +235,33 @@ bool tensor_file_parse(TensorFile *file, const void *bytes, size_t size, aotp_me
   return p.at == p.end || malformed(&p, "the header's end");
 }
 
-// ---- Files ----
+// ---- The tensors of a file ----
 
-// Reads to the end rather than by size, so that a pipe serves too.
-static bool read_to_end(TensorFile *file, FILE *stream, size_t *size) {
-  for (size_t capacity = 65536; !feof(stream); capacity *= 2) {
-    char *grown = realloc(file->owned, capacity);
-    if (!grown)
-      return false;
-    file->owned = grown;
-    *size += fread(grown + *size, 1, capacity - *size, stream);
-    if (ferror(stream))
-      return false;
-    if (!header_size(grown, *size)) // Something else, and perhaps endless.
-      break;
+FileTensor *tensor_file_add(TensorFile *file, const char *name, size_t length, aotp_message *why) {
+  if (file->count == MAX_TENSORS) {
+    explain(why, "it holds more than %d tensors", MAX_TENSORS);
+    return NULL;
   }
-  return true;
-}
-
-bool tensor_file_read(TensorFile *file, const char *path, aotp_message *why) {
-  FILE *stream = fopen(path, "rb");
-  if (!stream)
-    return explain(why, "%s", strerror(errno));
-  size_t size = 0;
-  const bool ok = read_to_end(file, stream, &size) || explain(why, "%s", strerror(errno));
-  fclose(stream);
-  return ok && tensor_file_parse(file, file->owned, size, why);
+  if ((file->count & (file->count - 1)) == 0) {
+    FileTensor *grown = realloc(file->tensors, (2 * file->count + 1) * sizeof *grown);
+    if (!grown) {
+      explain(why, "out of memory");
+      return NULL;
+    }
+    file->tensors = grown;
+  }
+  FileTensor *added = &file->tensors[file->count++];
+  *added = (FileTensor){.name = ""};
+  bool fits = length < sizeof added->name;
+  for (size_t i = 0; fits && i < length; i++)
+    fits = name[i] >= ' ' && name[i] <= '~';
+  memcpy(added->name, name, fits ? length : 0);
+  return added;
 }
 
 void tensor_file_close(TensorFile *file) {
+  for (size_t i = 0; i < file->count; i++)
+    free(file->tensors[i].owned);
   free(file->tensors);
   free(file->owned);
   *file = (TensorFile){0};
@@ -290,9 +277,8 @@ bool tensor_file_has(const TensorFile *file, const char *name) {
   return index_of(file, name, 0) < file->count;
 }
 
-static void explain_missing(const TensorFile *file, const char *name, aotp_message *why) {
+void tensor_file_list(const TensorFile *file, aotp_message *why) {
   enum { LISTED = 4 };
-  explain(why, "it has no tensor named '%s'", name);
   for (size_t i = 0; i < file->count && i < LISTED; i++) {
     const aotp_message so_far = *why;
     explain(why, "%s%s'%s'%s", so_far.text, i ? ", " : ", only ",
@@ -315,22 +301,30 @@ void tensor_file_join_pairs(TensorFile *file, const aotp_tensor *found) {
 const aotp_tensor *tensor_file_find(const TensorFile *file, const char *name, aotp_message *why) {
   const size_t index = index_of(file, name, 0);
   if (index == file->count)
-    explain_missing(file, name, why);
+    explain(why, "it has no tensor named '%s'", name);
   else if (index_of(file, name, index + 1) < file->count)
     explain(why, "it has two tensors named '%s'", name);
   else if (!file->tensors[index].tensor.dtype)
-    explain(why, "'%s' has an unknown type, or over %d dimensions", name, AOTP_MAX_RANK);
+    explain(why, "'%s' has an unknown type, such as text or objects, or over %d dimensions", name,
+            AOTP_MAX_RANK);
   else
     return &file->tensors[index].tensor;
   return NULL;
 }
 
-enum { ENTRY_BYTES = 160 + 22 * AOTP_MAX_RANK }; // More than any tensor takes in a header.
+// ---- Writing ----
 
-static size_t print_header(char *header, const aotp_tensor *tensors, size_t count) {
-  size_t used = 0, offset = 0;
-  header[used++] = '{';
-  for (size_t i = 0; i < count; i++) {
+void print_json_string(FILE *stream, const char *text) {
+  fputc('"', stream);
+  for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+    fprintf(stream, *at < ' ' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
+  fputc('"', stream);
+}
+
+static void print_header(FILE *header, const aotp_tensor *tensors, const aotp_tensor_info *named,
+                         size_t count) {
+  fputc('{', header);
+  for (size_t i = 0, offset = 0; i < count; i++) {
     aotp_tensor stored = tensors[i];
     if (stored.dtype == AOTP_COMPLEX128 && stored.rank < AOTP_MAX_RANK) {
       stored.dtype = AOTP_FLOAT64;
@@ -338,25 +332,30 @@ static size_t print_header(char *header, const aotp_tensor *tensors, size_t coun
     }
     const aotp_message text = tensor_text(&stored);
     const size_t end = offset + aotp_layout_bytes(&tensors[i]);
-    used += (size_t)snprintf(
-        header + used, ENTRY_BYTES,
-        "%s\"output%zu\":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[%zu,%zu]}", i ? "," : "",
-        i, dtype_name(stored.dtype), strchr(text.text, '['), offset, end);
+    fputs(i ? "," : "", header);
+    if (named)
+      print_json_string(header, named[i].name);
+    else
+      fprintf(header, "\"output%zu\"", i);
+    fprintf(header, ":{\"dtype\":\"%s\",\"shape\":%s,\"data_offsets\":[%zu,%zu]}",
+            dtype_name(stored.dtype), strchr(text.text, '['), offset, end);
     offset = end;
   }
-  header[used++] = '}';
-  while (used % sizeof(uint64_t))
-    header[used++] = ' ';
-  return used;
+  fputc('}', header);
+  fprintf(header, "%*s", (int)(-ftell(header) & 7), "");
 }
 
-bool tensor_file_write(const char *path, const aotp_tensor *tensors, size_t count,
-                       aotp_message *why) {
-  char *header = malloc((count + 1) * ENTRY_BYTES);
-  FILE *stream = header ? fopen(path, "wb") : NULL;
+bool tensor_file_write(const char *path, const aotp_tensor *tensors, const aotp_tensor_info *named,
+                       size_t count, aotp_message *why) {
+  char *header = NULL;
+  size_t length = 0;
+  FILE *text = open_memstream(&header, &length);
+  if (text)
+    print_header(text, tensors, named, count);
+  FILE *stream = text && fclose(text) == 0 ? fopen(path, "wb") : NULL;
   bool ok = stream != NULL;
   if (ok) {
-    const uint64_t header_bytes = print_header(header, tensors, count);
+    const uint64_t header_bytes = length;
     fwrite(&header_bytes, sizeof header_bytes, 1, stream);
     fwrite(header, 1, header_bytes, stream);
     for (size_t i = 0; i < count; i++)

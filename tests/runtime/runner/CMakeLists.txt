@@ -20,5 +20,9 @@ target_compile_definitions(toy-run PRIVATE
   AOTP_MODEL_PREFIX=toy_ "AOTP_MODEL_HEADER=\"include/toy.h\"")
 target_link_libraries(toy-run PRIVATE toy Threads::Threads m)
 
-add_test(NAME runner.command
-  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/test_command.py" $<TARGET_FILE:toy-run>)
+set(script "${CMAKE_CURRENT_SOURCE_DIR}/test_command.py")
+add_test(NAME runner.command COMMAND Python3::Interpreter "${script}" $<TARGET_FILE:toy-run> Runner)
+add_test(NAME runner.numpy
+  COMMAND Python3::Interpreter "${script}" $<TARGET_FILE:toy-run> NumPyFiles)
+set_tests_properties(runner.numpy PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped"
+  ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/.tools/python:$ENV{PYTHONPATH}")

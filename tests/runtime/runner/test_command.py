@@ -1,5 +1,6 @@
 """Drives toy-run, the runner built on the toy model of tests/runtime, as a user would."""
 
+import io
 import json
 import os
 import re
@@ -8,7 +9,14 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import zipfile
 from pathlib import Path
+from unittest import mock
+
+try:
+    import numpy
+except ImportError:
+    numpy = None
 
 RUNNER = sys.argv.pop(1)
 X = [float(i + 1) for i in range(8)]
@@ -18,7 +26,7 @@ def answer(nth):
     return [x + 1100 + nth * (x + i) for i, x in enumerate(X)]
 
 
-class Runner(unittest.TestCase):
+class RunnerCase(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
@@ -46,6 +54,8 @@ class Runner(unittest.TestCase):
         self.assertRegex(done.stdout + done.stderr, pattern)
         return done.stdout
 
+
+class Runner(RunnerCase):
     def two_runs(self):
         first, second = self.save(output0=answer(1)), self.save(output0=answer(2))
         return ["--input", self.x, "--expect", first, "--input", self.x, "--expect", second]
@@ -65,8 +75,8 @@ class Runner(unittest.TestCase):
     def test_a_run_may_have_its_own_tolerance(self):
         wrong = ["--input", self.x, "--expect", self.save(output0=answer(3))]
         loose = [*wrong, "--max-error", "0.1"]
-        self.check(1, r"ok, .*tolerance 0.1\n.*FAILED, .*tolerance 0.0001", *loose, *wrong)
-        self.check(0, r"tolerance 0.1\n.*tolerance 0.2", *loose, *wrong, "--tolerance", "0.2")
+        self.check(1, r"ok, .*tolerance 0.1 \(y\)\n.*FAILED, .*tolerance 0.0001", *loose, *wrong)
+        self.check(0, r"tolerance 0.1 .*\n.*tolerance 0.2", *loose, *wrong, "--tolerance", "0.2")
         self.check(1, "FAILED", "--tolerance", "1", *wrong, "--max-error", "0")
 
     def test_only_a_missing_gpu_is_skipped_and_only_on_request(self):
@@ -80,7 +90,7 @@ class Runner(unittest.TestCase):
 
     def test_the_expected_file_must_match_the_outputs(self):
         for cause, tensors in {
-            "no tensor named 'output0', only 'other'\n": {"other": X},
+            "no tensor named 'output0' or 'y', only 'other' ": {"other": X},
             "only 'a', 'b', '[?]', 'c' and more": dict.fromkeys("ab\x1bcd", X),
             "it has output1": {"output0": answer(1), "output1": X},
             r"F32\[1, 4\] was expected": {"output0": X[:4]},
@@ -95,6 +105,9 @@ class Runner(unittest.TestCase):
         entry = {"dtype": "F32", "shape": [2, 4], "data_offsets": [0, 32]}
         self.assertEqual(json.loads(data[8:start]), {"output0": entry})
         self.assertEqual(list(struct.unpack("<8f", data[start:])), answer(1))
+        self.check(0, "output0", "--input", self.x, "--output", path, "--named")
+        self.assertIn(b'{"y":{"dtype"', path.read_bytes())
+        self.check(0, "ok", "--input", self.x, "--expect", path)
         self.check(1, "No space left", "--input", self.x, "--output", "/dev/full")
 
     def test_a_long_input_may_come_through_a_pipe(self):
@@ -145,10 +158,8 @@ class Runner(unittest.TestCase):
         for cause, path in {
             "No such file": self.folder / "missing",
             "Is a directory": self.folder,
-            "no safetensors file": __file__,
+            "no safetensors, .npy or .npz file": __file__,
             "is empty": "/dev/null",
-            "NumPy's .npy": self.file(b"\x93NUMPY\1\0v\0{'descr': '<f4'}"),
-            "numpy.savez or torch.save": self.file(b"PK\3\4" + bytes(99)),
             "Git LFS": self.file(b"version https://git-lfs.github.com/spec/v1\n"),
             "or is cut short": "/dev/zero",
             "has type I32, where it must be F32": self.save("I32", input0=X),
@@ -185,6 +196,64 @@ class Runner(unittest.TestCase):
             "--input a --fast",
         ):
             self.check(2, "toy-run: .*\nTry 'toy-run --help'", *args.split())
+
+
+@unittest.skipUnless(numpy, "needs NumPy")
+class NumPyFiles(RunnerCase):
+    def saved(self, how, *arrays, **named):
+        how(data := io.BytesIO(), *arrays, **named)
+        return self.file(data.getvalue())
+
+    def test_every_order_and_container_gives_the_same_answer(self):
+        x, y = (numpy.float32(values).reshape(2, 4) for values in (X, answer(1)))
+        for change in numpy.asarray, numpy.asfortranarray, lambda a: a.astype(">f4", order="F"):
+            for save in numpy.save, numpy.savez, numpy.savez_compressed:
+                files = [self.saved(save, change(array)) for array in (x, y)]
+                self.check(0, "ok, error 0,", "--input", files[0], "--expect", files[1])
+        for names in ("x", "y"), ("input0", "output0"):
+            both = self.saved(numpy.savez, note=["text"], **dict(zip(names, (x, y), strict=True)))
+            self.check(0, "ok, error 0,", "--input", both, "--expect", both)
+
+    def test_later_versions_and_complex_numbers(self):
+        x = (numpy.arange(8) * 1j).reshape(2, 4).astype(">c16")
+        for version in (2, 0), (3, 0):
+            given = self.saved(numpy.lib.format.write_array, x, version)
+            self.check(0, r"C128\[2, 4\]", "--input", given, TOY="complex")
+
+    def test_every_kind_of_block_inflates(self):
+        """The archive's checksum tells if a byte is wrong."""
+        random = numpy.random.default_rng(0)
+        noise = random.integers(0, 256, 70_000, "uint8")
+        skewed = random.geometric(0.3, 70_000).astype("uint8")
+        far = numpy.concatenate([noise[:size] for size in range(1, 32_000, 997)])
+        arrays = {"noise": noise, "skewed": skewed, "far": far, "zeros": 0 * noise, "few": [1]}
+        given = self.saved(numpy.savez_compressed, x=numpy.ones((2, 4), "float32"), **arrays)
+        self.check(0, "output0", "--input", given)
+
+    def test_an_archive_of_the_large_kind(self):
+        with mock.patch("zipfile.ZIP64_LIMIT", 8):
+            given = self.saved(numpy.savez, pad=X, x=numpy.ones((2, 4), "float32"))
+        self.assertIn(b"PK\6\6", given.read_bytes())
+        self.check(0, "output0", "--input", given)
+
+    def test_refusals_name_the_cause(self):
+        x = numpy.ones((2, 4), "float32")
+        one, archive = (self.saved(how, x).read_bytes() for how in (numpy.save, numpy.savez))
+        with zipfile.ZipFile(pickled := io.BytesIO(), "w") as members:
+            members.writestr("archive/data.pkl", b"")
+        for cause, path in {
+            "x has type F64, where it must be F32": self.saved(numpy.save, x.astype(float)),
+            "unknown type, such as text or objects": self.saved(numpy.save, {"x": x}),
+            "unknown type": self.saved(numpy.save, numpy.zeros(2, [("shape", "f4")])),
+            "it has arr_1, and the model does not": self.saved(numpy.savez, x, x),
+            "named 'input0' or 'x', only 'image'": self.saved(numpy.savez, image=x),
+            r"F32\[2, 4\] takes 32 bytes, and it holds 31": self.file(one[:-1]),
+            "header is damaged": self.file(one[:40]),
+            "zip archive that is cut short": self.file(archive[:-30]),
+            "arr_0.npy: it is damaged": self.file(archive.replace(x.tobytes(), bytes(32))),
+            "no .npy file, as from torch.save": self.file(pickled.getvalue()),
+        }.items():
+            self.check(1, cause, "--input", path)
 
 
 if __name__ == "__main__":
