@@ -1,3 +1,18 @@
+add_library(examples_play MODULE play.c)
+target_compile_options(examples_play PRIVATE -fno-sanitize=all)
+target_link_options(examples_play PRIVATE -fno-sanitize=all)
+target_link_libraries(examples_play PRIVATE fake_driver)
+
+# add_example_test(NAME SCRIPT CLASS)
+function(add_example_test name script class)
+  add_test(NAME examples.${name}
+    COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${class})
+  set_tests_properties(examples.${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT "${harness_environment};AOTP_PLAY=$<TARGET_FILE:examples_play>")
+endfunction()
+
+add_example_test(rust test_languages.py Rust)
+
 # Exporting examples/resnet takes PyTorch and a download, so here its program is only compiled.
 pkg_check_modules(STB QUIET IMPORTED_TARGET stb)
 if(NOT STB_FOUND)
