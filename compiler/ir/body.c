@@ -59,6 +59,16 @@ static const BodyNode *logic_folded(const BodyNode *node) {
   return fixed == node->a ? node->b : node->a;
 }
 
+static const BodyNode *order_folded(Body *body, const BodyNode *node) {
+  const BodyNode *a = node->a, *b = node->b;
+  SymOp op = node->op == BODY_LESS ? SYM_LESS : SYM_LESS_EQUAL;
+  if (is_fixed(a) && is_fixed(b))
+    return body_integer(body, AOTP_BOOL, sym_binary(body->syms, op, a->integer, b->integer));
+  return op == SYM_LESS_EQUAL && is_fixed(a) && a->integer->value <= 0 && b->is_natural
+             ? body_integer(body, AOTP_BOOL, sym_int(body->syms, 1))
+             : NULL;
+}
+
 static const BodyNode *folded(Body *body, const BodyNode *node) {
   const BodyNode *a = node->a;
   switch (node->op) {
@@ -71,10 +81,9 @@ static const BodyNode *folded(Body *body, const BodyNode *node) {
     return node->type == AOTP_BOOL && is_fixed(a)
                ? body_integer(body, AOTP_BOOL, sym_int(body->syms, !a->integer->value))
                : NULL;
+  case BODY_LESS:
   case BODY_LESS_EQUAL:
-    return is_fixed(a) && a->integer->value <= 0 && node->b->is_natural
-               ? body_integer(body, AOTP_BOOL, sym_int(body->syms, 1))
-               : NULL;
+    return order_folded(body, node);
   case BODY_WHERE:
     return !is_fixed(a) ? NULL : a->integer->value ? node->b : node->c;
   default:

@@ -71,7 +71,7 @@ typedef struct {
   const BodyNode *mask;          // NULL for everywhere.
 } BodyStore;
 
-typedef struct {
+typedef struct Body {
   Arena *arena;
   Syms *syms;
   Sym sizes[BODY_AXES]; // 1 for an axis that the kernel lacks.

@@ -86,6 +86,17 @@ static void print_operand(Printer *p, const char *name, const Operand *operand) 
   case OPERAND_STRING:
     fputs(c_string(p->arena, operand->string), p->stream);
     break;
+  case OPERAND_EPILOGUE:
+    for (size_t i = 0; i < operand->epilogue->args.count; i++) {
+      const EpilogueArg *arg = &operand->epilogue->args.items[i];
+      fputs(i ? ", " : "(", p->stream);
+      if (arg->tensor)
+        print_view(p, arg->tensor);
+      else
+        print_syms(p, &arg->size, 1);
+    }
+    fputc(')', p->stream);
+    break;
   case OPERAND_KERNEL:
     fprintf(p->stream, "@%s", p->program->model->kernels.items[operand->count].name);
     break;
@@ -165,12 +176,16 @@ static void print_op(Printer *p, const Op *op) {
   fputc('\n', p->stream);
 }
 
-// Under the first launch of each kernel.
+// Under the first launch of each kernel, and under each op with an epilogue.
 static void print_body(Printer *p, const Op *op, int indent) {
-  if (!op->signature || p->shown[op->signature->kernel])
-    return;
-  p->shown[op->signature->kernel] = true;
-  const Body *body = launch_body(p->program, op);
+  const Body *body = NULL;
+  if (op->signature && !p->shown[op->signature->kernel]) {
+    p->shown[op->signature->kernel] = true;
+    body = launch_body(p->program, op);
+  }
+  for (size_t i = 0; i < op->operand_count; i++)
+    if (op->operands[i].kind == OPERAND_EPILOGUE)
+      body = op->operands[i].epilogue->body;
   Text text = {.arena = p->arena};
   if (body)
     body_print(body, arena_format(p->arena, "%*s| ", indent, ""), &text);
@@ -249,12 +264,9 @@ static void print_method(Printer *p) {
 
 void program_print(Program *program, const char *after_pass, FILE *stream) {
   Arena *arena = &program->scratch;
-  Printer p = {program,
-               arena,
-               stream,
-               NEW_ARRAY(arena, const char *, program->buffers.count),
-               {.arena = arena},
-               NEW_ARRAY(arena, bool, program->model->kernels.count)};
+  Printer p = {program,          arena,
+               stream,           NEW_ARRAY(arena, const char *, program->buffers.count),
+               {.arena = arena}, NEW_ARRAY(arena, bool, program->model->kernels.count)};
   if (after_pass)
     fprintf(stream, "; %s after %s\n", program->model->name, after_pass);
   print_weights_and_kernels(&p);

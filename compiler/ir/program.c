@@ -67,6 +67,11 @@ bool tensor_next(TensorCursor *at) {
     bool in_list = operand->kind == OPERAND_TENSORS && at->item < operand->count;
     at->tensor = in_list ? operand->tensors[at->item] : operand->tensor;
     at->access = operand->access;
+    if (operand->kind == OPERAND_EPILOGUE && at->item < operand->epilogue->args.count) {
+      in_list = true;
+      at->tensor = operand->epilogue->args.items[at->item].tensor;
+      at->access = operand->epilogue->args.items[at->item].access;
+    }
     at->item = in_list ? at->item + 1 : 0;
     at->operand += !in_list;
   }
@@ -103,6 +108,11 @@ void op_visit_syms(const Op *op, SymVisitor *visit, void *user) {
     for (size_t i = 0; operand->kind == OPERAND_TENSORS && i < operand->count; i++)
       if (operand->tensors[i])
         tensor_visit_syms(operand->tensors[i], true, visit, user);
+    for (size_t i = 0; operand->kind == OPERAND_EPILOGUE && i < operand->epilogue->args.count;
+         i++) {
+      const EpilogueArg *arg = &operand->epilogue->args.items[i];
+      visit(user, arg->tensor ? arg->tensor->offset_bytes : arg->size);
+    }
   }
 }
 

@@ -48,20 +48,37 @@ typedef struct Tensor {
 typedef enum { ACCESS_READ = 1, ACCESS_WRITE = 2, ACCESS_UPDATE = 3 } Access;
 
 typedef enum {
-  OPERAND_NONE,    // NULL.
-  OPERAND_TENSOR,  // To a built-in op, a `const aotp_view *`; to a kernel, its pointer.
-  OPERAND_SCALAR,  // An int64_t or a double.
-  OPERAND_LIST,    // A `const int64_t *`.
-  OPERAND_TENSORS, // A `const aotp_view *const *`, whose items may be NULL.
-  OPERAND_STRING,  // A `const char *`.
-  OPERAND_KERNEL,  // The index of a kernel, as a size_t.
+  OPERAND_NONE,     // NULL.
+  OPERAND_TENSOR,   // To a built-in op, a `const aotp_view *`; to a kernel, its pointer.
+  OPERAND_SCALAR,   // An int64_t or a double.
+  OPERAND_LIST,     // A `const int64_t *`.
+  OPERAND_TENSORS,  // A `const aotp_view *const *`, whose items may be NULL.
+  OPERAND_STRING,   // A `const char *`.
+  OPERAND_KERNEL,   // The index of a kernel, as a size_t.
+  OPERAND_EPILOGUE, // A `const aotp_epilogue *`.
 } OperandKind;
+
+// A pointer, or else an int64_t.
+typedef struct {
+  const Tensor *tensor;
+  Access access;
+  Sym size;
+} EpilogueArg;
+
+// A pointwise body that takes an op's result in place of its `out`, which then gives only the shape
+// and the type. The PTX goes to the marks of runtime/kernels/epilogue.cuh.
+typedef struct {
+  const struct Body *body;
+  const char *declarations, *columns, *fetch, *store; // A # in them is the slot.
+  LIST(EpilogueArg) args;                             // They follow the kernel's own.
+} Epilogue;
 
 // The `entry` of the embedded "kernels/`module`.ptx".
 typedef struct {
   const char *module, *entry;
   uint32_t shared_bytes; // Dynamic: the most that this op launches it with.
   bool is_alone;         // The project gets this entry without the rest of its module.
+  Bytes text; // PTX that the tool made, in place of that file; `module` is then its own name.
 } BuiltinKernel;
 
 typedef struct {
@@ -75,6 +92,7 @@ typedef struct {
     const Tensor *const *tensors;
     const char *string;
     const BuiltinKernel *kernel;
+    const Epilogue *epilogue;
   };
 } Operand;
 

@@ -123,7 +123,7 @@ static bool atom_read(Reader *r, TritonValue *value) {
   return name && name_read(r, name, value);
 }
 
-// postfix = atom ("." name "(" arguments | "[:, None]")*
+// postfix = atom ("." name "(" arguments | ".shape" | ".dtype" | "[:, None]")*
 // The subscript gives a reduced value its axis back, so it may not vary along that.
 static bool postfix_read(Reader *r, TritonValue *value) {
   bool ok = atom_read(r, value);
@@ -132,6 +132,10 @@ static bool postfix_read(Reader *r, TritonValue *value) {
       ok = call_read(r, "to", value, value);
     else if (triton_take(r, ".broadcast_to("))
       ok = call_read(r, "tl.broadcast_to", value, value);
+    else if (triton_take(r, ".shape"))
+      *value = (TritonValue){.kind = TRITON_IGNORED};
+    else if (value->kind == TRITON_NODE && triton_take(r, ".dtype"))
+      *value = (TritonValue){TRITON_TYPE, .type = value->node->type};
     else if (triton_take(r, "[:, None]") || triton_take(r, "[:, :, None]"))
       ok = r->body->is_reduction && value->kind == TRITON_NODE && !body_varies(value->node, AXIS_R);
     else

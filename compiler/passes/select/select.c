@@ -23,12 +23,13 @@ static void (*const selects[])(Builder *b, const Op *op) = {
 
 const BuiltinKernel *kernel_named(Builder *b, const char *module, const char *entry,
                                   uint32_t shared_bytes) {
-  return arena_copy(b->arena, &(BuiltinKernel){module, entry, shared_bytes, false},
+  return arena_copy(b->arena, &(BuiltinKernel){module, entry, .shared_bytes = shared_bytes},
                     sizeof(BuiltinKernel));
 }
 
 const BuiltinKernel *kernel_alone(Builder *b, const char *module, const char *entry) {
-  return arena_copy(b->arena, &(BuiltinKernel){module, entry, 0, true}, sizeof(BuiltinKernel));
+  return arena_copy(b->arena, &(BuiltinKernel){module, entry, .is_alone = true},
+                    sizeof(BuiltinKernel));
 }
 
 void select_as_is(Builder *b, const Op *op) {
@@ -65,12 +66,19 @@ typedef struct {
   Table listed;      // The index of a built-in kernel by its name, and of its module by its path.
 } Select;
 
-static const PtxModule *builtin_parse(Select *s, const char *path, Bytes text) {
-  PtxModule *ptx = NEW(s->b.arena, PtxModule);
-  bool parsed = text.data && ptx_parse(s->b.arena, &(Source){path, text}, ptx, s->b.diag);
+static const PtxModule *builtin_parse(Builder *b, const char *path, Bytes text) {
+  PtxModule *ptx = NEW(b->arena, PtxModule);
+  bool parsed = text.data && ptx_parse(b->arena, &(Source){path, text}, ptx, b->diag);
   assert(parsed);
   (void)parsed;
   return ptx;
+}
+
+Bytes kernel_text(Builder *b, const BuiltinKernel *kernel) {
+  const char *path = arena_format(b->arena, "kernels/%s.ptx", kernel->module);
+  Bytes text = kernel->text.data ? kernel->text : embedded_find(path);
+  return kernel->is_alone ? ptx_extract(b->arena, builtin_parse(b, path, text), kernel->entry)
+                          : text;
 }
 
 static size_t module_list(Select *s, const BuiltinKernel *wanted) {
@@ -82,10 +90,7 @@ static size_t module_list(Select *s, const BuiltinKernel *wanted) {
   size_t *index = table_get(&s->listed, path);
   if (index)
     return *index;
-  const PtxModule *ptx =
-      builtin_parse(s, path, embedded_find(arena_format(arena, "kernels/%s.ptx", wanted->module)));
-  if (wanted->is_alone)
-    ptx = builtin_parse(s, path, ptx_extract(arena, ptx, wanted->entry));
+  const PtxModule *ptx = builtin_parse(&s->b, path, kernel_text(&s->b, wanted));
   table_put(&s->listed, path, arena_copy(arena, &s->model->modules.count, sizeof(size_t)));
   PUSH(arena, &s->model->modules,
        (Module){.name = arena_format(arena, "builtin_%s", module), .ptx = ptx, .builtin = true});
@@ -96,6 +101,8 @@ static size_t builtin_list(Select *s, const BuiltinKernel *wanted) {
   Arena *arena = s->b.arena;
   const char *name = starts_with(wanted->entry, wanted->module)
                          ? arena_format(arena, "builtin_%s", wanted->entry)
+                     : wanted->text.data && starts_with(wanted->module, wanted->entry)
+                         ? arena_format(arena, "builtin_%s", wanted->module)
                          : arena_format(arena, "builtin_%s_%s", wanted->module, wanted->entry);
   size_t *index = table_get(&s->listed, name);
   if (!index) {
@@ -153,6 +160,7 @@ static void ops_select(Select *s, Ops *ops) {
 bool pass_select(Program *program, Diag *diag) {
   Model *model = program->model;
   size_t own_count = model->kernels.count;
+  const bool *unused = unused_kernels_drop(program);
   Select s = {builder_new(program, diag),
               model,
               model->kernels.items,
@@ -162,7 +170,8 @@ bool pass_select(Program *program, Diag *diag) {
   ops_select(&s, &program->prepare);
   ops_select(&s, &program->run);
   for (size_t i = 0; i < own_count; i++)
-    own_list(&s, i);
+    if (!unused[i])
+      own_list(&s, i);
   for (size_t i = 0; i < program->signatures.count; i++)
     program->signatures.items[i]->kernel = own_list(&s, program->signatures.items[i]->kernel);
   program->selected = true;

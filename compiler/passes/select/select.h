@@ -14,6 +14,11 @@ const BuiltinKernel *kernel_named(Builder *b, const char *module, const char *en
 // For a module of many functions: the entry becomes a module of its own.
 const BuiltinKernel *kernel_alone(Builder *b, const char *module, const char *entry);
 
+Bytes kernel_text(Builder *b, const BuiltinKernel *kernel); // The PTX of its module.
+
+// Removes their signatures and modules, and tells for each kernel whether it is one of them.
+const bool *unused_kernels_drop(Program *program);
+
 // Adds matmuls and softmaxes in its place.
 void select_large_heads(Builder *b, const AttentionOp *a);
 

@@ -1,0 +1,1 @@
+add_kernel(body_math body_math.cu)
