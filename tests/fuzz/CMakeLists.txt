@@ -41,7 +41,11 @@ if(AOTP_FUZZ)
 endif()
 
 set(runner "${PROJECT_SOURCE_DIR}/runtime/runner")
-target_sources(fuzz_safetensors PRIVATE "${runner}/tensor-file.c" "${runner}/host-tensor.c")
-target_compile_definitions(fuzz_safetensors PRIVATE "AOTP_MODEL_HEADER=\"runtime/aotp.h\"")
+foreach(target fuzz_numpy fuzz_safetensors)
+  target_sources(${target} PRIVATE "${runner}/tensor-file.c" "${runner}/host-tensor.c")
+  target_compile_definitions(${target} PRIVATE "AOTP_MODEL_HEADER=\"runtime/aotp.h\"")
+endforeach()
+target_sources(fuzz_numpy PRIVATE
+  "${runner}/numpy-file.c" "${runner}/zip-file.c" "${runner}/inflate.c")
 target_sources(fuzz_weights_file PRIVATE
   "${PROJECT_SOURCE_DIR}/runtime/weights_file.c" "${PROJECT_SOURCE_DIR}/runtime/hash.c")

@@ -129,6 +129,24 @@ def safetensors_files():
         yield struct.pack("<Q", len(header)) + header.encode() + bytes(8)
 
 
+def numpy_files():
+    def array(descr, fortran, shape, data):
+        header = repr({"descr": descr, "fortran_order": fortran, "shape": shape}).encode()
+        return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + data
+
+    arrays = [
+        array(">c8", True, (2, 3), bytes(48)),
+        array("|u1", False, (600,), bytes(i * i % 251 % 7 for i in range(600))),
+    ]
+    yield from arrays
+    for method, level in (zipfile.ZIP_STORED, 0), *((zipfile.ZIP_DEFLATED, n) for n in (0, 9)):
+        with zipfile.ZipFile(file := io.BytesIO(), "w", method, compresslevel=level) as archive:
+            for number, data in enumerate(arrays):
+                with archive.open(f"arr_{number}.npy", "w", force_zip64=True) as member:
+                    member.write(data)
+        yield file.getvalue()
+
+
 def main():
     folder, toolkit, compiler = (Path(argument) for argument in sys.argv[1:])
     shutil.rmtree(folder, ignore_errors=True)
@@ -137,6 +155,7 @@ def main():
         "c_package": c_packages(),
         "host_object": host_objects(compiler, folder),
         "kernel_code": kernel_code(toolkit, folder),
+        "numpy": numpy_files(),
         "pickled_weights": pickled_weights(),
         "ptx": ptx_files(),
         "safetensors": safetensors_files(),
