@@ -3,6 +3,7 @@
 #include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/output/output.h"
 #include "compiler/cli/inspect.h"
+#include "compiler/cli/keep.h"
 #include "compiler/cli/name.h"
 #include "compiler/cli/options.h"
 #include "compiler/frontend/c/cpackage.h"
@@ -15,6 +16,8 @@
 #include <errno.h>
 #include <string.h>
 
+#define METHOD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 typedef struct {
   Arena *arena;
   const Options *options;
@@ -22,28 +25,64 @@ typedef struct {
   Diag *diag;
   Package package;
   TorchModels torch; // Those that were asked for; empty for a C package.
+  bool joined;       // They are the methods of one library.
   TorchManifests manifests;
   Table model_names;
   const char *name; // Of the project.
   Strings notes;
 } Command;
 
-static bool refuse_model(Command *c, const char *names) {
+static bool refuse_model(Command *c, const char *wanted, const char *asker, const char *names) {
   return diag_file_error(c->diag, c->package.path,
-                         "the package has no model '%s'; give --model one of: %s",
-                         c->options->model, names);
+                         "the package has no model '%s'; give %s one of: %s", wanted, asker, names);
 }
 
-static bool pick_torch_model(Command *c) {
+static bool pick_torch_models(Command *c, const Strings *wanted, const char *asker) {
+  TorchModels picked = {0};
+  Table models = {.arena = c->arena}, seen = {.arena = c->arena};
   Text names = {.arena = c->arena};
   for (size_t i = 0; i < c->torch.count; i++) {
-    if (equal(c->torch.items[i].name, c->options->model)) {
-      c->torch = (TorchModels){&c->torch.items[i], 1, 1};
-      return true;
-    }
+    table_put(&models, c->torch.items[i].name, &c->torch.items[i]);
     text_format(&names, "%s%s", i ? ", " : "", c->torch.items[i].name);
   }
-  return refuse_model(c, text_string(&names));
+  for (size_t i = 0; i < wanted->count; i++) {
+    const TorchFiles *files = table_get(&models, wanted->items[i]);
+    if (!files)
+      return refuse_model(c, wanted->items[i], asker, text_string(&names));
+    if (!table_get(&seen, files->name))
+      PUSH(c->arena, &picked, *files);
+    table_put(&seen, files->name, files);
+  }
+  c->torch = picked;
+  return true;
+}
+
+// A method's name goes into C, file names and the runner's arguments.
+static bool pick_methods(Command *c) {
+  c->joined = true;
+  if (c->torch.count == 0)
+    return diag_file_error(c->diag, c->package.path,
+                           "a C package holds one model; leave out --methods");
+  const Strings *given = &c->options->method_names, *listed = &c->manifests.methods;
+  if (given->count ? !pick_torch_models(c, given, "--methods")
+                   : listed->count && !pick_torch_models(c, listed, "the manifest's \"methods\""))
+    return false;
+  for (size_t i = 0; i < c->torch.count; i++) {
+    const char *name = c->torch.items[i].name;
+    if (strlen(name) > NAME_MAX_BYTES || name[strspn(name, METHOD_LETTERS)])
+      return diag_file_error(c->diag, c->package.path,
+                             "'%s' cannot name a method; give the model a name of at most %d "
+                             "letters, digits and '_'",
+                             name, NAME_MAX_BYTES);
+  }
+  return true;
+}
+
+static bool pick_models(Command *c) {
+  const char *model = c->options->model;
+  if (model)
+    return c->torch.count == 0 || pick_torch_models(c, &(Strings){&model, 1, 1}, "--model");
+  return !(c->options->methods || c->manifests.methods.count) || pick_methods(c);
 }
 
 static bool operators_open(Command *c) {
@@ -72,11 +111,11 @@ static bool open_package(Command *c) {
     PUSH(c->arena, &c->notes,
          arena_format(c->arena, "'%s' cannot name a C library, so the name is '%s'", options->name,
                       c->name));
-  return !options->model || c->torch.count == 0 || pick_torch_model(c);
+  return pick_models(c);
 }
 
 static size_t model_count(const Command *c) {
-  return c->torch.count > 0 ? c->torch.count : 1;
+  return c->torch.count > 0 && !c->joined ? c->torch.count : 1;
 }
 
 static bool import_c_package(Command *c, Model *model, Diag *diag) {
@@ -85,31 +124,41 @@ static bool import_c_package(Command *c, Model *model, Diag *diag) {
   if (!cpackage_import(c->arena, &c->package, model, &c->notes, diag))
     return false;
   if (c->options->model && !equal(c->options->model, model->source_name))
-    return refuse_model(c, model->source_name);
+    return refuse_model(c, c->options->model, "--model", model->source_name);
   if (!c->options->name)
     c->name = name_make(c->arena, model->name);
   model->name = c->name;
   return true;
 }
 
-static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag *diag) {
-  model->name = c->name;
-  model->source_name = files->name;
-  if (c->torch.count > 1)
-    model->name =
-        table_unique(&c->model_names,
-                     name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
-  PassOptions passes = c->options->passes;
-  passes.ir = c->out;
-  bool imported = torch_import(c->arena, files, passes, model, diag);
+static void note_default_bounds(Command *c, const Model *model) {
   for (size_t i = 0; i < model->data_sizes.count; i++)
     if (model->data_sizes.items[i].has_default_bound)
       PUSH(c->arena, &c->notes,
            arena_format(c->arena,
                         "nothing bounds the size %s of '%s', so a run fails if it passes %d; set "
                         "that with --bound %s=N",
-                        model->data_sizes.items[i].name, model->name, DEFAULT_BOUND,
+                        model->data_sizes.items[i].name,
+                        model->is_method ? model->source_name : model->name, DEFAULT_BOUND,
                         model->data_sizes.items[i].name));
+}
+
+static bool import_torch_model(Command *c, TorchFiles *files, Model *model, Diag *diag) {
+  model->name = c->name;
+  model->source_name = c->joined ? c->name : files->name;
+  if (model_count(c) > 1)
+    model->name =
+        table_unique(&c->model_names,
+                     name_make(c->arena, arena_format(c->arena, "%s_%s", c->name, files->name)));
+  PassOptions passes = c->options->passes;
+  passes.ir = c->out;
+  bool imported = c->joined
+                      ? torch_import_methods(c->arena, &c->torch, passes, model, &c->notes, diag)
+                      : torch_import(c->arena, files, passes, model, diag);
+  size_t count;
+  const Model *methods = model_methods(model, &count);
+  for (size_t i = 0; i < count; i++)
+    note_default_bounds(c, &methods[i]);
   if (model->drops_debugging)
     PUSH(c->arena, &c->notes,
          arena_format(c->arena,
@@ -134,7 +183,7 @@ static bool import_model(Command *c, size_t index, Model *model, Diag *diag) {
   return true;
 }
 
-static bool bounds_are_used(Command *c) {
+static bool options_are_used(Command *c, const Models *models) {
   const Bounds *bounds = &c->options->passes.bounds;
   for (size_t i = 0; i < bounds->count; i++)
     if (bounds->items[i].name && !bounds->items[i].used)
@@ -142,7 +191,7 @@ static bool bounds_are_used(Command *c) {
                              "--bound names '%s', which is no size that depends on data; "
                              "'aoti-package inspect' lists those",
                              bounds->items[i].name);
-  return true;
+  return keeps_check(c->arena, &c->options->passes.keeps, models, c->package.path, c->diag);
 }
 
 // A refused model does not hide the others, or what is known of itself.
@@ -153,9 +202,12 @@ static bool inspect(Command *c) {
   size_t count = model_count(c);
   Finding *findings = NEW_ARRAY(c->arena, Finding, count);
   bool ok = true;
-  for (size_t i = 0; i < count; i++)
+  Models models = {0};
+  for (size_t i = 0; i < count; i++) {
     ok = import_model(c, i, &findings[i].model, &findings[i].diag) && ok;
-  if (c->diag->failed || (ok && !bounds_are_used(c)))
+    PUSH(c->arena, &models, findings[i].model);
+  }
+  if (c->diag->failed || (ok && !options_are_used(c, &models)))
     return false;
   Inspection inspection = {c->arena, c->package.path, c->torch.count > 0, findings, count};
   if (!c->options->passes.printed)
@@ -201,7 +253,7 @@ static void note_state_apart(Command *c, const Models *models) {
         PUSH(c->arena, &c->notes,
              arena_format(c->arena,
                           "'%s' and '%s' both write a buffer '%s', and each gets its own copy; to "
-                          "share it, export it as an input that they write in place",
+                          "share it, give --methods",
                           writer->source_name, model->source_name, weight->name));
         return;
       }
@@ -221,7 +273,7 @@ static bool package(Command *c) {
   ProjectOptions project_options = options->project;
   project_options.name = c->name;
   Project project = {0};
-  if (!bounds_are_used(c) ||
+  if (!options_are_used(c, &models) ||
       !project_make(c->arena, &models, &project_options, &project, c->diag) ||
       !output_write(c->arena, &project, options->output, options->force, c->err, c->diag))
     return false;

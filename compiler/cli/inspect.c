@@ -1,8 +1,11 @@
 #include "compiler/cli/inspect.h"
 
 bool inspect_has_facts(const Finding *finding) {
-  for (size_t i = 0; i < finding->model.calls.count; i++)
-    if (!finding->model.calls.items[i].supported)
+  size_t count;
+  const Model *last = model_methods(&finding->model, &count);
+  last += count - 1; // The import stops at one that is refused.
+  for (size_t i = 0; i < last->calls.count; i++)
+    if (!last->calls.items[i].supported)
       return true;
   return !finding->diag.failed;
 }

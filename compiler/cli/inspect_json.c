@@ -127,6 +127,64 @@ static json_t *error_json(Arena *arena, const Diag *diag) {
                    string_json(arena, diag->message));
 }
 
+static json_t *values_json(Arena *arena, const Model *model) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < model->values.count; i++) {
+    const Intermediate *value = &model->values.items[i];
+    json_t *item = json_object(), *modules = json_array();
+    for (size_t at = 0; at < value->modules.count; at++)
+      json_array_append_new(modules, string_json(arena, value->modules.items[at]));
+    json_object_set_new(item, "name", string_json(arena, intermediate_name(value)));
+    json_object_set_new(item, "buffer", string_json(arena, value->buffer));
+    json_object_set_new(item, "node", string_json(arena, value->node));
+    json_object_set_new(item, "modules", modules);
+    json_object_set_new(item, "dtype", json_string(aotp_dtype_name(value->dtype)));
+    json_object_set_new(item, "shape", sizes_json(value->shape, value->rank));
+    json_object_set_new(item, "shape_text", string_json(arena, value->shape_text));
+    json_object_set_new(item, "operators", string_json(arena, value->operators));
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
+static json_t *metadata_json(Arena *arena, const Model *model) {
+  json_t *object = json_object();
+  for (size_t i = 0; i < model->metadata.count; i++)
+    json_object_set_new(object, model->metadata.items[i].key,
+                        string_json(arena, model->metadata.items[i].value));
+  return object;
+}
+
+static void sizes_add(json_t *item, const Model *model, bool refused) {
+  bool planned = !refused && model->run_function;
+  json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));
+  json_object_set_new(item, "live_bytes", size_json(planned ? model->live_bytes : -1));
+  json_object_set_new(item, "dynamic", json_boolean(model->dynamic));
+  json_object_set_new(item, "reads_scalars", json_boolean(model->reads_scalars));
+}
+
+// The keys that a library of methods takes from its first.
+static void method_add(Arena *arena, json_t *item, const Model *model, bool refused) {
+  json_object_set_new(item, "inputs", specs_json(arena, model->inputs.items, model->inputs.count));
+  json_object_set_new(item, "outputs",
+                      refused ? json_null()
+                              : specs_json(arena, model->outputs.items, model->outputs.count));
+  json_object_set_new(item, "data_sizes", data_sizes_json(arena, model));
+  json_object_set_new(item, "values", values_json(arena, model));
+  json_object_set_new(item, "library_calls", calls_json(arena, model));
+}
+
+static json_t *methods_json(Arena *arena, const Model *model, bool refused) {
+  json_t *list = model->method_count ? json_array() : json_null();
+  for (size_t i = 0; i < model->method_count; i++) {
+    json_t *item = json_pack("{s:s}", "name", model->methods[i].source_name);
+    method_add(arena, item, &model->methods[i], refused);
+    sizes_add(item, &model->methods[i], refused);
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
 static json_t *finding_json(Arena *arena, const Finding *finding) {
   const Model *model = &finding->model;
   json_t *item = json_object();
@@ -134,23 +192,18 @@ static json_t *finding_json(Arena *arena, const Finding *finding) {
   json_object_set_new(item, "error", error_json(arena, &finding->diag));
   if (!inspect_has_facts(finding))
     return item;
-  bool refused = finding->diag.failed, planned = !refused && model->run_function;
+  bool refused = finding->diag.failed;
+  size_t count;
   json_object_set_new(item, "library", string_json(arena, model->name));
-  json_object_set_new(item, "inputs", specs_json(arena, model->inputs.items, model->inputs.count));
-  json_object_set_new(item, "outputs",
-                      refused ? json_null()
-                              : specs_json(arena, model->outputs.items, model->outputs.count));
+  method_add(arena, item, model_methods(model, &count), refused);
+  json_object_set_new(item, "methods", methods_json(arena, model, refused));
   json_object_set_new(item, "weights_bytes", size_json((int64_t)inspect_stored_bytes(model)));
   json_object_set_new(item, "weights", weights_json(arena, model));
-  json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));
-  json_object_set_new(item, "live_bytes", size_json(planned ? model->live_bytes : -1));
-  json_object_set_new(item, "dynamic", json_boolean(model->dynamic));
-  json_object_set_new(item, "data_sizes", data_sizes_json(arena, model));
-  json_object_set_new(item, "reads_scalars", json_boolean(model->reads_scalars));
+  sizes_add(item, model, refused);
   json_object_set_new(item, "calls_driver", json_boolean(model->calls_driver));
   json_object_set_new(item, "has_main", json_boolean(model->has_main));
   json_object_set_new(item, "kernels", refused ? json_null() : kernels_json(arena, model));
-  json_object_set_new(item, "library_calls", calls_json(arena, model));
+  json_object_set_new(item, "metadata", metadata_json(arena, model));
   return item;
 }
 

@@ -88,12 +88,9 @@ static void print_weights(Printer *p) {
           size_text(p, inspect_stored_bytes(model)));
   for (size_t i = 0; i < model->weights.count; i++) {
     const Weight *weight = &model->weights.items[i];
-    Text shape = {.arena = p->arena};
-    for (int dim = 0; dim < weight->rank; dim++)
-      text_format(&shape, "%s%" PRId64, dim ? ", " : "", weight->shape[dim]);
     add_cell(p, weight->name);
     add_cell(p, aotp_dtype_name(weight->dtype));
-    add_cell(p, arena_format(p->arena, "[%s]", text_string(&shape)));
+    add_cell(p, counts_text(p->arena, weight->shape, weight->rank));
     add_cell(p, size_text(p, weight->from.size_bytes));
     add_cell(p, weight->kind == AOTP_WEIGHT_SHARED ? "" : inspect_weight_kind(weight));
   }
@@ -194,6 +191,60 @@ static void print_sources(Printer *p) {
   print_cells(p, 1);
 }
 
+static void print_metadata(Printer *p) {
+  const Model *model = p->model;
+  fputs(model->metadata.count ? "\nMetadata\n" : "", p->stream);
+  for (size_t i = 0; i < model->metadata.count; i++) {
+    add_cell(p, model->metadata.items[i].key);
+    add_cell(p, model->metadata.items[i].value);
+  }
+  print_cells(p, 2);
+}
+
+static void print_values(Printer *p) {
+  const Model *model = p->model;
+  fputs(model->values.count ? "\nValues that --keep takes, by any of their names\n" : "",
+        p->stream);
+  for (size_t i = 0; i < model->values.count; i++) {
+    const Intermediate *value = &model->values.items[i];
+    Text modules = {.arena = p->arena};
+    for (size_t at = 0; at < value->modules.count; at++)
+      text_format(&modules, "%s%s", at ? ", " : "", value->modules.items[at]);
+    add_cell(p, value->buffer);
+    add_cell(p, aotp_dtype_name(value->dtype));
+    add_cell(p, value->shape_text);
+    add_cell(p, value->node);
+    add_cell(p, text_string(&modules));
+  }
+  print_cells(p, 5);
+}
+
+static void print_tensors(Printer *p) {
+  print_specs(p, "Inputs", p->model->inputs.items, p->model->inputs.count);
+  print_specs(p, "Outputs", p->model->outputs.items, p->model->outputs.count);
+}
+
+static void print_methods(Printer *p, bool refused) {
+  const Model *library = p->model;
+  for (size_t i = 0; i < library->method_count; i++) {
+    p->model = &library->methods[i];
+    fprintf(p->stream, "\nMethod %s\n", p->model->source_name);
+    print_tensors(p);
+    if (!refused)
+      print_workspace(p);
+    print_data_sizes(p);
+    print_values(p);
+    print_calls(p);
+  }
+  p->model = library;
+  if (refused)
+    return;
+  fputs("\nShared by the methods\n", p->stream);
+  print_weights(p);
+  print_kernels(p);
+  print_metadata(p);
+}
+
 static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
   const Model *model = p->model = &finding->model;
   fprintf(p->stream, "\nModel %s: ", printable(p, model->source_name));
@@ -203,18 +254,23 @@ static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
     fprintf(p->stream, "library %s\n", model->name);
   if (!inspect_has_facts(finding))
     return;
-  print_specs(p, "Inputs", model->inputs.items, model->inputs.count);
-  print_specs(p, "Outputs", model->outputs.items, model->outputs.count);
+  if (model->method_count) {
+    print_methods(p, finding->diag.failed);
+    return;
+  }
+  print_tensors(p);
   print_weights(p);
   if (!finding->diag.failed && model->run_function)
     print_workspace(p);
   print_data_sizes(p);
+  print_values(p);
   if (!finding->diag.failed) // The importer stops before it reads kernels.
     print_kernels(p);
   if (is_torch)
     print_calls(p);
   else
     print_sources(p);
+  print_metadata(p);
 }
 
 void inspect_print_text(const Inspection *inspection, FILE *stream) {

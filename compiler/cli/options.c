@@ -11,12 +11,14 @@ enum {
   ARCH = 256,
   NAME,
   MODEL,
+  METHODS,
   OPERATORS,
   WEIGHTS,
   EXECUTABLE,
   FORCE,
   DISABLE,
   BOUND,
+  KEEP,
   JSON,
   IR,
   VERSION
@@ -27,12 +29,14 @@ static const struct option long_options[] = {
     {"arch", required_argument, NULL, ARCH},
     {"name", required_argument, NULL, NAME},
     {"model", required_argument, NULL, MODEL},
+    {"methods", optional_argument, NULL, METHODS},
     {"operators", required_argument, NULL, OPERATORS},
     {"weights", required_argument, NULL, WEIGHTS},
     {"executable", no_argument, NULL, EXECUTABLE},
     {"force", no_argument, NULL, FORCE},
     {"disable", required_argument, NULL, DISABLE},
     {"bound", required_argument, NULL, BOUND},
+    {"keep", required_argument, NULL, KEEP},
     {"json", no_argument, NULL, JSON},
     {"ir", optional_argument, NULL, IR},
     {"help", no_argument, NULL, 'h'},
@@ -56,6 +60,8 @@ void options_print_help(FILE *stream) {
           "      --name NAME       of the library and its functions\n"
           "                        (default: the manifest's, or PACKAGE's stem)\n"
           "      --model NAME      take one model of several\n"
+          "      --methods[=LIST]  join the models, or those listed, as the methods of one\n"
+          "                        library with one copy of the weights and one state\n"
           "      --operators DIR   C and PTX for the model's torch.library operators\n"
           "      --weights embed   put the weights in the library (default up to %" PRIu64 " MiB)\n"
           "      --weights file    keep them in a file that can be replaced\n"
@@ -63,6 +69,8 @@ void options_print_help(FILE *stream) {
           "      --force           write into a folder that holds other files\n"
           "      --bound [SIZE=]N  the most that a size which depends on data may be, or\n"
           "                        all of them; 'inspect' lists them\n"
+          "      --keep NAME       add an intermediate value as an output, or all that a\n"
+          "                        pattern matches; 'inspect' lists them\n"
           "      --disable LIST    turn off optimisations, to find a fault:\n"
           "                        %s\n"
           "      --json            with inspect: print JSON\n"
@@ -77,11 +85,20 @@ void options_print_help(FILE *stream) {
 }
 
 // list: name ((',' | ';' | ' ') name)*
-static bool parse_disabled(Arena *arena, const char *list, Options *options, Diag *diag) {
+static void split_list(Arena *arena, const char *list, Strings *names) {
   char *rest = arena_copy(arena, list, strlen(list));
-  for (const char *name; (name = strsep(&rest, ",; "));) {
+  for (const char *name; (name = strsep(&rest, ",; "));)
+    if (*name)
+      PUSH(arena, names, name);
+}
+
+static bool parse_disabled(Arena *arena, const char *list, Options *options, Diag *diag) {
+  Strings names = {0};
+  split_list(arena, list, &names);
+  for (size_t i = 0; i < names.count; i++) {
+    const char *name = names.items[i];
     options->passes.disabled |= pass_named(name, true);
-    if (*name && !pass_named(name, true))
+    if (!pass_named(name, true))
       return diag_error(diag, NOWHERE, "--disable does not know '%s'; it takes %s", name,
                         pass_names(arena, true));
   }
@@ -129,6 +146,10 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
   case MODEL:
     options->model = value;
     break;
+  case METHODS:
+    options->methods = true;
+    split_list(arena, value ? value : "", &options->method_names);
+    break;
   case OPERATORS:
     if (options->operators)
       return diag_error(diag, NOWHERE, "give --operators once; one folder can hold them all");
@@ -140,6 +161,9 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
     return value && parse_bound(arena, value, options, diag);
   case DISABLE:
     return value && parse_disabled(arena, value, options, diag);
+  case KEEP:
+    PUSH(arena, &options->passes.keeps, (Keep){.pattern = value});
+    break;
   case EXECUTABLE:
     options->project.executable = true;
     break;
@@ -179,14 +203,18 @@ static bool take_operands(char **operands, int count, Options *options, Diag *di
   if (count == 0 || !*operands[0])
     return diag_error(diag, NOWHERE, "give a PACKAGE: a .pt2 file, another archive or a folder");
   if (count > 1)
-    return diag_error(diag, NOWHERE, "give one PACKAGE, not both '%s' and '%s'", operands[0],
-                      operands[1]);
+    return diag_error(diag, NOWHERE, "give one PACKAGE, not both '%s' and '%s'%s", operands[0],
+                      operands[1],
+                      options->methods ? "; a list of methods follows --methods=" : "");
   options->package = operands[0];
   return true;
 }
 
 static bool check_options(Arena *arena, Options *options, Diag *diag) {
   const ProjectOptions *project = &options->project;
+  if (options->methods && options->model)
+    return diag_error(diag, NOWHERE,
+                      "give --model or --methods, not both; --methods=A,B takes some");
   if (options->passes.printed && (options->action != ACTION_INSPECT || options->json))
     return diag_error(diag, NOWHERE,
                       "--ir goes with 'aoti-package inspect PACKAGE', and not with --json");

@@ -14,7 +14,8 @@ typedef struct {
   ProjectOptions project;               // All but its name.
   const char *architectures;            // As given.
   PassOptions passes;                   // All but its stream.
-  bool force, json;
+  Strings method_names;                 // Those that --methods lists.
+  bool methods, force, json;
 } Options;
 
 // False for wrong usage. Reorders `argv`, and borrows from it.

@@ -10,6 +10,8 @@ typedef struct {
   unsigned printed; // The IR goes to `ir` after these.
   FILE *ir;
   Bounds bounds;
+  Keeps keeps;
+  bool exact_float32;
 } PassOptions;
 
 // The pass of that name, or the last for NULL; 0 if there is none.
@@ -19,5 +21,8 @@ const char *pass_names(Arena *arena, bool only_optional);
 // `model->name` is set by the caller. When calls that we cannot run are the cause of a failure,
 // `model->calls` lists every one of them, and the inputs and weights are filled in.
 bool torch_import(Arena *arena, TorchFiles *files, PassOptions options, Model *model, Diag *diag);
+// The same for several, as the methods of one library. After a failure it has those that were read.
+bool torch_import_methods(Arena *arena, const TorchModels *models, PassOptions options,
+                          Model *library, Strings *notes, Diag *diag);
 
 #endif

@@ -1,10 +1,14 @@
 #include "compiler/ir/model.h"
 
+#include "compiler/support/text.h"
+#include "runtime/dtype.h"
 #include "runtime/hash.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define WEIGHT_ALIGNMENT 256
+#define MAX_BAKED_ELEMENTS 8
 
 static uint64_t with_layout(const Model *model, uint64_t identity) {
   aotp_hash hash = {0};
@@ -33,4 +37,43 @@ void model_lay_out_weights(Model *model) {
   model->identity = with_layout(model, model->identity);
   if (model->identity_2)
     model->identity_2 = with_layout(model, model->identity_2);
+}
+
+const Model *model_methods(const Model *model, size_t *count) {
+  *count = model->method_count ? model->method_count : 1;
+  return model->method_count ? model->methods : model;
+}
+
+const char *counts_text(Arena *arena, const int64_t *counts, int rank) {
+  Text text = {.arena = arena};
+  for (int dim = 0; dim < rank; dim++)
+    text_format(&text, "%s%" PRId64, dim ? ", " : "", counts[dim]);
+  return arena_format(arena, "[%s]", text_string(&text));
+}
+
+const char *weight_layout_text(Arena *arena, const Weight *weight) {
+  Text text = {.arena = arena};
+  text_format(&text, "%s%s", aotp_dtype_name(weight->dtype),
+              counts_text(arena, weight->shape, weight->rank));
+  bool row_major = true;
+  uint64_t count = 1;
+  for (int dim = weight->rank; dim-- > 0; count *= (uint64_t)weight->shape[dim])
+    row_major &= weight->shape[dim] <= 1 || (uint64_t)weight->strides[dim] == count;
+  if (!row_major)
+    text_format(&text, " with strides %s", counts_text(arena, weight->strides, weight->rank));
+  if (count * aotp_dtype_bytes(weight->dtype) < weight->from.size_bytes)
+    text_format(&text, " from element %" PRId64 " of %" PRIu64 " bytes", weight->first_element,
+                weight->from.size_bytes);
+  return text.data;
+}
+
+bool may_be_baked(int rank, const int64_t *shape) {
+  for (int dim = 0; dim < rank; dim++)
+    if (shape[dim] > (rank == 1 ? MAX_BAKED_ELEMENTS : 1))
+      return false;
+  return true;
+}
+
+const char *intermediate_name(const Intermediate *value) {
+  return value->modules.count ? value->modules.items[0] : value->node ? value->node : value->buffer;
 }

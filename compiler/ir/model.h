@@ -3,6 +3,7 @@
 #ifndef IR_MODEL_H
 #define IR_MODEL_H
 
+#include "compiler/ir/facts.h"
 #include "compiler/package/torch_files.h"
 #include "compiler/ptx/ptx.h"
 #include "runtime/program.h"
@@ -37,11 +38,18 @@ typedef struct {
   bool opaque, carve_out; // See aotp_kernel_info.
 } Kernel;
 
+// What a weight was in PyTorch. A constant is in no state_dict.
+typedef enum { ORIGIN_PARAMETER, ORIGIN_BUFFER, ORIGIN_CONSTANT } WeightOrigin;
+#define FROZEN_PREFIX "_frozen_param" // Of the constants that freezing makes of parameters.
+
 typedef struct {
   const char *name;
   aotp_dtype dtype;
   int rank;
   int64_t shape[AOTP_MAX_RANK];
+  int64_t strides[AOTP_MAX_RANK], first_element; // Within the bytes of a stored one.
+  WeightOrigin origin;
+  Loc blind_at; // Set for state of one element that the model writes and never reads.
   aotp_weight_kind kind;
   MemberRange from;      // Its bytes; only `size_bytes` is set for a derived weight.
   uint64_t offset_bytes; // In the payload; set by model_lay_out_weights.
@@ -63,7 +71,8 @@ typedef struct {
 // A run with known answers, as safetensors files. All but `input` may be NULL.
 typedef struct {
   const Member *input, *expect, *written;
-  double tolerance; // Negative: the runner's default.
+  double tolerance;   // Negative: the runner's default.
+  const char *method; // NULL in a library without methods.
 } SampleRun;
 
 typedef LIST(SampleRun) Samples;
@@ -87,7 +96,27 @@ typedef struct {
   bool has_default_bound;
 } DataSize;
 
+// A value that a run computes on its way, which --keep can make an output.
 typedef struct {
+  const char *buffer;            // The wrapper's name.
+  const char *node;              // The node of the exported graph that it is the value of; or NULL.
+  Strings modules;               // The manifest's names.
+  const char *nodes, *operators; // All that its step has a part in, with ", " between.
+  aotp_dtype dtype;
+  int rank;
+  int64_t shape[AOTP_MAX_RANK];
+  const char *shape_text;
+} Intermediate;
+
+typedef struct {
+  const char *pattern; // A name, or as for a shell.
+  bool used;
+} Keep;
+
+typedef LIST(Keep) Keeps;
+
+// A library, or one of its methods.
+typedef struct Model {
   const char *name;        // Of the library: a C identifier.
   const char *source_name; // In the package, as --model takes it.
   LIST(SourceFile) sources;
@@ -98,8 +127,14 @@ typedef struct {
   LIST(Fallback) calls;
   Samples samples;
   LIST(DataSize) data_sizes;
-  Strings operators;  // The C functions of --operators.
-  Strings operations; // Each X for which runtime/ops/X.c is needed.
+  LIST(aotp_metadata_info) metadata;
+  ExportFacts facts;
+  LIST(Intermediate) values; // In the order of a run.
+  Keeps keeps;               // Set before the import, as is the next.
+  bool exact_float32;        // Built-in convolutions do not round to TF32.
+  size_t kept_count;         // So many of the last outputs are there for `keeps`.
+  Strings operators;         // The C functions of --operators.
+  Strings operations;        // Each X for which runtime/ops/X.c is needed.
 
   // Functions in `sources`, for the fields of aotp_program with these names; or NULL. A model
   // with no `run` has no known inputs and outputs, and no runner.
@@ -109,6 +144,7 @@ typedef struct {
   int64_t workspace_bytes;
   int64_t live_bytes; // The largest sum of buffers alive at once with no overlap of ops.
   int64_t prepare_workspace_bytes;
+  int64_t staging_bytes; // For the inputs and outputs of a run from the host, as workspace_bytes.
   bool dynamic, reads_scalars, draws_random;
   bool calls_driver; // Its sources need cuda.h and libcuda.
   bool has_main;
@@ -118,6 +154,13 @@ typedef struct {
   // model_lay_out_weights adds the layout. `identity_2` is 0 where the first version's serves.
   uint64_t identity, identity_2;
   uint64_t payload_bytes; // Of the weights file, without its header.
+
+  // A library of methods has all their sources, kernels and weights, and the inputs, outputs and
+  // functions of the first. A method is called by its `source_name`.
+  struct Model *methods;
+  size_t method_count;
+  bool is_method;
+  LIST(size_t) weight_places, kernel_places; // Of a method's own, in the library's lists.
 } Model;
 
 typedef LIST(Model) Models;
@@ -125,5 +168,15 @@ typedef LIST(Model) Models;
 // Places the stored weights in the payload, in order and whatever their kinds, so that a weights
 // file does not depend on how the ops were optimised. Gaps are zero.
 void model_lay_out_weights(Model *model);
+
+// A library's methods, or the model itself if it has none.
+const Model *model_methods(const Model *model, size_t *count);
+
+const char *intermediate_name(const Intermediate *value); // The one that says most.
+// Such as "float32[64, 3] with strides [1, 64]"; row-major strides are left out.
+const char *weight_layout_text(Arena *arena, const Weight *weight);
+const char *counts_text(Arena *arena, const int64_t *counts, int rank); // Such as "[64, 3]".
+// Whether Inductor may write a tensor of this shape into its kernels, and declare no weight.
+bool may_be_baked(int rank, const int64_t *shape);
 
 #endif

@@ -13,6 +13,7 @@ typedef struct {
   struct TorchBinaries *binaries;    // What has been read of its .o, .so and cubins.
   const char *version;               // Of PyTorch, which only a manifest tells; or NULL.
   const struct Operators *operators; // Those of --operators, or NULL.
+  const struct ExportFacts *facts;   // From its manifest, or NULL.
   struct Siblings **siblings;        // One place for all of the package's models.
 } TorchFiles;
 

@@ -154,6 +154,15 @@ static void load_only_mark(Program *program) {
       model->weights.items[i].kind = AOTP_WEIGHT_LOAD_ONLY;
 }
 
+static int64_t staging_bytes(Syms *syms, const Tensor *const *tensors, size_t count) {
+  int64_t total = 0;
+  for (size_t i = 0; i < count; i++) {
+    int64_t bytes = sym_estimate(syms, buffer_planned_bytes(syms, tensors[i]->buffer));
+    total += aotp_ceil_div(aotp_min(bytes, MAX_BOUND), PLAN_ALIGNMENT) * PLAN_ALIGNMENT;
+  }
+  return total;
+}
+
 bool pass_plan(Program *program, Diag *diag) {
   Model *model = program->model;
   load_only_mark(program);
@@ -163,6 +172,10 @@ bool pass_plan(Program *program, Diag *diag) {
   bool known = true;
   for (size_t i = 0; i < program->input_sizes.count; i++)
     known &= program->input_sizes.items[i].variable->max != INT64_MAX;
+  model->staging_bytes =
+      known ? staging_bytes(program->syms, program->inputs.items, program->inputs.count) +
+                  staging_bytes(program->syms, program->outputs.items, program->outputs.count)
+            : -1;
   known |= sym_is_constant(program->workspace_bytes);
   model->prepare_workspace_bytes = program->prepare_bytes->value;
   model->workspace_bytes = known ? sym_estimate(program->syms, program->workspace_bytes) : -1;

@@ -5,5 +5,7 @@
 #include "compiler/ir/program.h"
 
 void program_emit(Program *program);
+// The same for the linked methods of a library, which gets their sources.
+void methods_emit(Program *programs, Model *library);
 
 #endif

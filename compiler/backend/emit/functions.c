@@ -50,11 +50,15 @@ static void buffer_declare(Writer *w, const Buffer *buffer) {
   const Tensor *tensor = buffer->made_as;
   const char *name = w->buffer_names[buffer->id], *dtype = aotp_dtype_name(tensor->dtype);
   const char *shape = sizes_text(arena, tensor->shape, tensor->rank);
+  const Model *model = w->program->model;
+  size_t index = buffer->kind == BUFFER_WEIGHT && model->is_method
+                     ? model->weight_places.items[buffer->index]
+                     : buffer->index;
   if (buffer->kind == BUFFER_GENERATOR)
     write_line(w, "const aotp_ptr %s = aotp_generator(run);", name);
   else if (buffer->kind != BUFFER_WORKSPACE)
     write_line(w, "const aotp_ptr %s = aotp_%s(run, %zu); // %s%s", name, getters[buffer->kind],
-               buffer->index, dtype, shape);
+               index, dtype, shape);
   else
     write_line(w, "const aotp_ptr %s = aotp_buffer(run, %s, %s); // %s%s, steps %zu-%zu", name,
                sym_text(arena, buffer->offset_bytes),
@@ -130,7 +134,7 @@ void emit_ops(Writer *w, const Ops *ops, const char *name) {
                .last_use = NEW_ARRAY(arena, size_t, program->syms->count)};
   for (; part.op < ops->count; part.op++)
     op_visit_syms(&ops->items[part.op], formula_last_use_note, &part);
-  const char *head = arena_format(arena, "void aotp_this_%s(aotp_run *run)", name);
+  const char *head = arena_format(arena, "void %s(aotp_run *run)", function_name(w, name));
   if (part_end(&part, ops, 0) == ops->count) {
     emit_part(&part, ops, 0, ops->count, head);
     return;

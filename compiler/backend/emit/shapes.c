@@ -121,7 +121,7 @@ void emit_shapes(Writer *w) {
   const Program *program = w->program;
   Shapes shapes = {w, NEW_ARRAY(w->arena, bool, program->model->size_count)};
   write_blank(w);
-  write_open(w, "void aotp_this_shapes(aotp_shapes *shapes)");
+  write_open(w, arena_format(w->arena, "void %s(aotp_shapes *shapes)", function_name(w, "shapes")));
   for (size_t i = 0; i < program->input_sizes.count; i++)
     variable_declare(&shapes, program->input_sizes.items[i].variable);
   for (size_t i = 0; i < program->guards.count; i++)

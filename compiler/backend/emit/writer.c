@@ -47,3 +47,9 @@ void write_list(Writer *w, const char *head, const Strings *items, const char *t
 size_t size_slot(const Writer *w, Sym variable) {
   return variable->id < w->size_slot_count ? w->size_slots[variable->id] - 1 : SIZE_MAX;
 }
+
+const char *function_name(const Writer *w, const char *role) {
+  const Model *model = w->program->model;
+  return model->is_method ? arena_format(w->arena, "aotp_this_%s_%s", role, model->source_name)
+                          : arena_format(w->arena, "aotp_this_%s", role);
+}

@@ -26,6 +26,8 @@ void write_close(Writer *w);
 void write_list(Writer *w, const char *head, const Strings *items, const char *tail);
 // A variable's index in `sizes`, or SIZE_MAX for one that ops set.
 size_t size_slot(const Writer *w, Sym variable);
+// The C function for "shapes", "prepare" or "run".
+const char *function_name(const Writer *w, const char *role);
 
 void emit_op(Writer *w, const Op *op, size_t index); // Its buffers and variables are declared.
 void emit_shapes(Writer *w);

@@ -42,11 +42,10 @@ static const char *spec_notes(Arena *arena, const aotp_tensor_info *info) {
   return text.size ? text.data + 2 : "";
 }
 
-static const char *specs_comment(Arena *arena, const Model *model) {
-  if (!model->run_function)
-    return "// It declares no inputs or outputs: launch its kernels by name, or call its "
-           "functions.";
+static const char *method_comment(Arena *arena, const Model *model) {
   Text text = {.arena = arena};
+  if (model->is_method)
+    text_format(&text, "// Method \"%s\":\n", model->source_name);
   for (size_t i = 0; i < spec_count(model); i++) {
     Numbered at = spec_at(model, i);
     const char *notes = spec_notes(arena, &at.spec->info);
@@ -55,6 +54,18 @@ static const char *specs_comment(Arena *arena, const Model *model) {
                                     at.spec->shape_text, *notes ? "; " : "", notes);
     text_format(&text, "//   %s\n", c_comment(arena, line));
   }
+  return text_string(&text);
+}
+
+static const char *specs_comment(Arena *arena, const Model *model) {
+  if (!model->run_function)
+    return "// It declares no inputs or outputs: launch its kernels by name, or call its "
+           "functions.";
+  size_t count;
+  const Model *methods = model_methods(model, &count);
+  Text text = {.arena = arena};
+  for (size_t i = 0; i < count; i++)
+    text_add(&text, method_comment(arena, &methods[i]));
   return text_string(&text);
 }
 
@@ -120,16 +131,34 @@ static const char *how_to_test(Arena *arena, const Model *model, Diag *diag) {
   return template_fill(arena, "model/readme_samples.md.in", HOLES({"NAME", model->name}), diag);
 }
 
+static const char *spec_rows(Arena *arena, const Model *model, Diag *diag) {
+  size_t count;
+  const Model *methods = model_methods(model, &count);
+  Text text = {.arena = arena};
+  for (const Model *method = methods; method < methods + count; method++) {
+    if (method->is_method)
+      text_format(&text, "| **method** | `%s` | | | | |\n", method->source_name);
+    for (size_t i = 0; i < spec_count(method); i++)
+      text_add(&text, spec_row(arena, spec_at(method, i)));
+  }
+  if (model->method_count)
+    text_format(&text, "\n%s\n",
+                template_fill(arena, "readme_methods.md.in",
+                              HOLES({"NAME", model->name}, {"FIRST", methods->source_name},
+                                    {"LAST", methods[count - 1].source_name}),
+                              diag));
+  return text_string(&text);
+}
+
 static const char *how_to_run(Arena *arena, const Model *model, Diag *diag) {
-  Text rows = {.arena = arena}, allocations = {.arena = arena};
+  Text allocations = {.arena = arena};
   for (size_t i = 0; i < spec_count(model); i++) {
     Numbered at = spec_at(model, i);
-    text_add(&rows, spec_row(arena, at));
     text_format(&allocations, "  allocate(&%ss[%zu], %zu); // %s\n", at.kind, at.index,
                 aotp_dtype_bytes(at.spec->info.dtype), aotp_dtype_name(at.spec->info.dtype));
   }
   return template_fill(arena, "model/readme_run.md.in",
-                       HOLES({"NAME", model->name}, {"ROWS", text_string(&rows)},
+                       HOLES({"NAME", model->name}, {"ROWS", spec_rows(arena, model, diag)},
                              {"SAMPLES", how_to_test(arena, model, diag)},
                              {"TENSORS", example_tensors(arena, model)},
                              {"ALLOCATIONS", text_string(&allocations)},

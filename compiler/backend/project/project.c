@@ -59,12 +59,21 @@ static const char *fill_for_model(Maker *m, const Model *model, const char *temp
   return template_fill(m->arena, template_path, HOLES({"NAME", model->name}), m->diag);
 }
 
-static void add_symbols(Maker *m, const Model *model, const EmbeddedFiles *runtime) {
-  Strings symbols = runtime_symbols(m->arena, runtime);
+static void add_functions(Maker *m, const Model *model, Strings *symbols) {
   const char *functions[] = {model->shapes_function, model->prepare_function, model->run_function};
   for (size_t i = 0; i < COUNT(functions); i++)
     if (functions[i] && starts_with(functions[i], "aotp_"))
-      PUSH(m->arena, &symbols, functions[i]);
+      PUSH(m->arena, symbols, functions[i]);
+}
+
+static void add_symbols(Maker *m, const Model *model, const EmbeddedFiles *runtime) {
+  Strings symbols = runtime_symbols(m->arena, runtime);
+  if (!model->method_count)
+    add_functions(m, model, &symbols);
+  else if (model->prepare_function)
+    PUSH(m->arena, &symbols, model->prepare_function);
+  for (size_t i = 0; i < model->method_count; i++)
+    add_functions(m, &model->methods[i], &symbols);
   for (size_t i = 0; i < model->operators.count; i++)
     PUSH(m->arena, &symbols, model->operators.items[i]);
   Text renames = {.arena = m->arena};

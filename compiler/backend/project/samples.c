@@ -30,6 +30,8 @@ Strings samples_add(Arena *arena, const Samples *samples, const char *folder, Pr
   for (size_t i = 0; i < samples->count; i++) {
     const SampleRun *sample = &samples->items[i];
     Text line = {.arena = arena};
+    if (sample->method)
+      text_format(&line, "--method %s ", sample->method);
     text_add(&line, file_argument(&c, "--input", sample->input, i, "in"));
     text_add(&line, file_argument(&c, " --expect", sample->expect, i, "out"));
     text_add(&line, file_argument(&c, " --written", sample->written, i, "written"));

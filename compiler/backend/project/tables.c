@@ -34,10 +34,16 @@ static const char *dtype_constant(Arena *arena, aotp_dtype dtype) {
   return name;
 }
 
-static void write_specs(Writer *w, const char *kind, const TensorSpec *specs, size_t count) {
+static const char *specs_name(Writer *w, const Model *model, const char *kind) {
+  return model->is_method ? arena_format(w->arena, "%ss_of_%s", kind, model->source_name)
+                          : arena_format(w->arena, "%ss", kind);
+}
+
+static void write_specs(Writer *w, const Model *model, const char *kind, const TensorSpec *specs,
+                        size_t count) {
   if (!count)
     return;
-  text_format(&w->tables, "static const aotp_tensor_info %ss[] = {\n", kind);
+  text_format(&w->tables, "static const aotp_tensor_info %s[] = {\n", specs_name(w, model, kind));
   for (size_t i = 0; i < count; i++) {
     const aotp_tensor_info *info = &specs[i].info;
     text_format(&w->tables, "    {.name = %s, .dtype = %s, .rank = %d, .shape = %s,\n",
@@ -49,7 +55,6 @@ static void write_specs(Writer *w, const char *kind, const TensorSpec *specs, si
                 info->written ? ", .written = 1" : "");
   }
   text_add(&w->tables, "};\n\n");
-  text_format(&w->fields, "        .%ss = %ss, .%s_count = %zu,\n", kind, kind, kind, count);
 }
 
 static void write_number(Text *fields, const char *indented_field, uint64_t value) {
@@ -65,16 +70,21 @@ static uint64_t state_bytes(const Model *model) {
   return bytes;
 }
 
-static void write_signature(Writer *w) {
+// `method` is the model itself where it has no methods.
+static void write_signature(Writer *w, const Model *method, Text *fields) {
   const Model *model = w->model;
-  text_format(&w->fields, "    .signature = {\n        .name = \"%s\",\n", model->name);
-  write_specs(w, "input", model->inputs.items, model->inputs.count);
-  write_specs(w, "output", model->outputs.items, model->outputs.count);
-  text_add(&w->fields, "        .architectures = AOTP_BUILT_ARCHITECTURES,\n");
-  write_number(&w->fields, "        .weights_bytes", model->payload_bytes);
-  write_number(&w->fields, "        .state_bytes", state_bytes(model));
-  write_number(&w->fields, "        .reads_scalars", model->reads_scalars);
-  text_add(&w->fields, "    },\n    .toolkit = AOTP_TOOLKIT_VERSION,\n");
+  text_format(fields, "    .signature = {\n        .name = \"%s\",\n", model->name);
+  if (method->inputs.count)
+    text_format(fields, "        .inputs = %s, .input_count = %zu,\n",
+                specs_name(w, method, "input"), method->inputs.count);
+  if (method->outputs.count)
+    text_format(fields, "        .outputs = %s, .output_count = %zu,\n",
+                specs_name(w, method, "output"), method->outputs.count);
+  text_add(fields, "        .architectures = AOTP_BUILT_ARCHITECTURES,\n");
+  write_number(fields, "        .weights_bytes", model->payload_bytes);
+  write_number(fields, "        .state_bytes", state_bytes(model));
+  write_number(fields, "        .reads_scalars", method->reads_scalars);
+  text_add(fields, "    },\n");
 }
 
 static void end_table(Writer *w, const char *kind) {
@@ -213,36 +223,82 @@ static void write_weights_source(Writer *w, const Library *library) {
   }
 }
 
-static void write_function(Writer *w, const char *field, const char *function, const char *param) {
-  if (!function)
-    return;
-  text_format(&w->tables, "void %s(%s);\n", function, param);
-  text_format(&w->fields, "    .%s = %s,\n", field, function);
+static void write_function(Text *fields, const char *field, const char *function) {
+  if (function)
+    text_format(fields, "    .%s = %s,\n", field, function);
 }
 
-static void write_functions(Writer *w) {
+// The fields that aotp_program and aotp_method_info share.
+static void write_method(Writer *w, const Model *method, Text *fields) {
+  write_signature(w, method, fields);
+  write_function(fields, "shapes", method->shapes_function);
+  write_number(fields, "    .size_count", method->size_count);
+  if (method->workspace_bytes > 0)
+    write_number(fields, "    .workspace_bytes", (uint64_t)method->workspace_bytes);
+  write_function(fields, "run", method->run_function);
+}
+
+static void declare_function(Writer *w, const char *function, const char *parameter) {
+  if (function)
+    text_format(&w->tables, "void %s(%s);\n", function, parameter);
+}
+
+static void write_methods(Writer *w) {
+  size_t count;
+  const Model *methods = model_methods(w->model, &count);
+  for (const Model *method = methods; method < methods + count; method++) {
+    write_specs(w, method, "input", method->inputs.items, method->inputs.count);
+    write_specs(w, method, "output", method->outputs.items, method->outputs.count);
+    declare_function(w, method->shapes_function, "aotp_shapes *shapes");
+    declare_function(w, method->run_function, "aotp_run *run");
+    text_add(&w->tables, method->run_function ? "\n" : "");
+  }
+  write_method(w, methods, &w->fields);
+  if (!w->model->method_count)
+    return;
+  text_add(&w->tables, "static const aotp_method_info methods[] = {\n");
+  for (const Model *method = methods; method < methods + count; method++) {
+    text_format(&w->tables, "  {\n    .name = \"%s\",\n", method->source_name);
+    write_method(w, method, &w->tables);
+    text_add(&w->tables, "  },\n");
+  }
+  end_table(w, "method");
+}
+
+static void write_metadata(Writer *w) {
   const Model *model = w->model;
-  write_function(w, "shapes", model->shapes_function, "aotp_shapes *shapes");
-  write_number(&w->fields, "    .size_count", model->size_count);
-  if (model->workspace_bytes > 0)
-    write_number(&w->fields, "    .workspace_bytes", (uint64_t)model->workspace_bytes);
-  write_function(w, "prepare", model->prepare_function, "aotp_run *run");
+  if (!model->metadata.count)
+    return;
+  text_add(&w->tables, "static const aotp_metadata_info metadata[] = {\n");
+  for (size_t i = 0; i < model->metadata.count; i++)
+    text_format(&w->tables, "    {%s, %s},\n", c_string(w->arena, model->metadata.items[i].key),
+                c_string(w->arena, model->metadata.items[i].value));
+  text_add(&w->tables, "};\n\n");
+  text_add(&w->fields, "    .metadata = metadata, .metadata_count = AOTP_COUNT(metadata),\n");
+}
+
+static void write_load(Writer *w) {
+  const Model *model = w->model;
+  declare_function(w, model->prepare_function, "aotp_run *run");
+  text_add(&w->tables, model->prepare_function ? "\n" : "");
+  write_function(&w->fields, "prepare", model->prepare_function);
   write_number(&w->fields, "    .prepare_workspace_bytes",
                (uint64_t)model->prepare_workspace_bytes);
-  write_function(w, "run", model->run_function, "aotp_run *run");
   write_number(&w->fields, "    .draws_random", model->draws_random);
-  if (model->run_function)
-    text_add(&w->tables, "\n");
+  if (model->staging_bytes > 0)
+    write_number(&w->fields, "    .staging_bytes", (uint64_t)model->staging_bytes);
+  text_add(&w->fields, "    .toolkit = AOTP_TOOLKIT_VERSION,\n");
 }
 
 const char *tables_source(Arena *arena, const Library *library, Diag *diag) {
   Writer w = {arena, library->model, {.arena = arena}, {.arena = arena}};
-  write_signature(&w);
+  write_methods(&w);
+  write_metadata(&w);
   write_modules(&w);
   write_kernels(&w);
   write_weights(&w);
   write_weights_source(&w, library);
-  write_functions(&w);
+  write_load(&w);
   return template_fill(arena, "model/program.c.in",
                        HOLES({"NAME", w.model->name}, {"TABLES", text_string(&w.tables)},
                              {"FIELDS", text_string(&w.fields)}),

@@ -104,13 +104,11 @@ bool manifest_find_file(Manifest *m, json_t *object, const char *key, const Memb
                          path);
 }
 
-// sample: {"input": file, "expect"?: file, "written"?: file, "tolerance"?: number}
+// sample: {"input": file, "expect"?: file, "written"?: file, "tolerance"?: number, "method"?}
 bool manifest_check_samples(Manifest *m, json_t *root) {
-  static const Field fields[] = {{"input", JSON_STRING, true},
-                                 {"expect", JSON_STRING, false},
-                                 {"written", JSON_STRING, false},
-                                 {"tolerance", JSON_REAL, false},
-                                 {0}};
+  static const Field fields[] = {{"input", JSON_STRING, true},    {"expect", JSON_STRING, false},
+                                 {"written", JSON_STRING, false}, {"tolerance", JSON_REAL, false},
+                                 {"method", JSON_STRING, false},  {0}};
   return manifest_check_list(m, root, "samples", fields);
 }
 
@@ -121,7 +119,10 @@ static bool find_optional_file(Manifest *m, json_t *object, const char *key,
 
 static bool read_sample(Manifest *m, json_t *object, SampleRun *sample) {
   json_t *tolerance = json_object_get(object, "tolerance");
-  *sample = (SampleRun){.tolerance = tolerance ? json_number_value(tolerance) : -1};
+  *sample = (SampleRun){.tolerance = tolerance ? json_number_value(tolerance) : -1,
+                        .method = manifest_string(m, object, "method", NULL)};
+  if (sample->method && m->model)
+    return manifest_refuse(m, "method", "is for PyTorch packages; leave it out");
   if (tolerance && sample->tolerance < 0)
     return manifest_refuse(m, "tolerance", "is %g; give 0 or more", sample->tolerance);
   return manifest_find_file(m, object, "input", &sample->input) &&

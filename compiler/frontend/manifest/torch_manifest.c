@@ -1,6 +1,6 @@
 #include "compiler/frontend/manifest/torch_manifest.h"
 
-#include "compiler/frontend/manifest/reader.h"
+#include "compiler/frontend/manifest/facts.h"
 #include "compiler/support/path.h"
 #include "compiler/support/text.h"
 
@@ -14,16 +14,28 @@ typedef struct {
   const char *name, *pytorch;
   Names inputs, outputs;
   Samples samples;
+  Strings methods;
+  ExportFacts facts;
 } Contents;
 
-// manifest: {"name"?, "pytorch"?, "inputs"?: [{"name"?}, ...], "outputs"?: the same, "samples"?}
+// manifest: {"name"?, "pytorch"?, "inputs"?: [{"name"?}, ...], "outputs"?: the same, "samples"?,
+//            "methods"?: [name, ...], and the keys of facts.h}
 static bool check_form(Manifest *m, json_t *root) {
   static const Field tensor[] = {{"name", JSON_STRING, false}, {0}};
-  static const Field top[] = {{"name", JSON_STRING, false},   {"pytorch", JSON_STRING, false},
-                              {"inputs", JSON_ARRAY, false},  {"outputs", JSON_ARRAY, false},
-                              {"samples", JSON_ARRAY, false}, {0}};
+  static const Field top[] = {{"name", JSON_STRING, false},
+                              {"pytorch", JSON_STRING, false},
+                              {"inputs", JSON_ARRAY, false},
+                              {"outputs", JSON_ARRAY, false},
+                              {"samples", JSON_ARRAY, false},
+                              {"methods", JSON_ARRAY, false},
+                              {"baked", JSON_ARRAY, false},
+                              {"tied", JSON_ARRAY, false},
+                              {"unsaved", JSON_ARRAY, false},
+                              {"values", JSON_ARRAY, false},
+                              {0}};
   return manifest_check_object(m, root, top) && manifest_check_list(m, root, "inputs", tensor) &&
-         manifest_check_list(m, root, "outputs", tensor) && manifest_check_samples(m, root);
+         manifest_check_list(m, root, "outputs", tensor) && manifest_check_samples(m, root) &&
+         facts_check(m, root);
 }
 
 static bool read_names(Manifest *m, json_t *root, const char *role, Names *names) {
@@ -47,7 +59,10 @@ static bool read_contents(Manifest *m, json_t *root, Contents *contents) {
   contents->pytorch = manifest_string(m, root, "pytorch", NULL);
   return read_names(m, root, "input", &contents->inputs) &&
          read_names(m, root, "output", &contents->outputs) &&
-         manifest_read_samples(m, root, &contents->samples);
+         manifest_read_samples(m, root, &contents->samples) &&
+         manifest_read_strings(m, json_object_get(root, "methods"), "methods",
+                               &contents->methods) &&
+         facts_read(m, root, &contents->facts);
 }
 
 static void note_left_out(Arena *arena, const Diag *form, Strings *notes) {
@@ -75,7 +90,9 @@ static bool read_file(Manifest m, const char *folder, Contents *contents, String
 }
 
 static bool describes_a_model(const Contents *contents) {
-  return contents->inputs.given || contents->outputs.given || contents->samples.count;
+  const ExportFacts *facts = &contents->facts;
+  return contents->inputs.given || contents->outputs.given || contents->samples.count ||
+         facts->lists_baked || facts->lists_unsaved || facts->tied.count || facts->values.count;
 }
 
 static bool read_for_model(Manifest m, const TorchFiles *files, const Contents *top, bool alone,
@@ -83,11 +100,11 @@ static bool read_for_model(Manifest m, const TorchFiles *files, const Contents *
   const char *folder = path_folder(m.arena, files->wrapper->name);
   if (*folder && !read_file(m, folder, own, notes))
     return false;
-  if (own->name)
+  if (own->name || own->methods.count)
     PUSH(m.arena, notes,
          c_comment(m.arena,
-                   arena_format(m.arena, "%s: \"name\" is read only at the top of the package",
-                                own->path)));
+                   arena_format(m.arena, "%s: \"%s\" is read only at the top of the package",
+                                own->path, own->name ? "name" : "methods")));
   if (!describes_a_model(top))
     return true;
   if (!alone || own->path)
@@ -99,21 +116,37 @@ static bool read_for_model(Manifest m, const TorchFiles *files, const Contents *
   return true;
 }
 
+static bool samples_check(const TorchManifests *manifests, Diag *diag) {
+  for (size_t i = 0; i < manifests->samples.count; i++) {
+    const char *method = manifests->samples.items[i].method;
+    if (!method || !table_get(&manifests->by_model, method))
+      return diag_file_error(diag, manifests->path,
+                             "\"samples[%zu].method\": must name a model of the package", i);
+  }
+  return true;
+}
+
 bool torch_manifests_read(Arena *arena, const Package *package, const TorchModels *models,
                           TorchManifests *manifests, Strings *notes, Diag *diag) {
   const Manifest m = {.arena = arena, .package = package, .diag = diag, .place = ""};
   Contents top = {0};
   if (models->count && !read_file(m, ".", &top, notes))
     return false;
-  *manifests = (TorchManifests){top.name, {.arena = arena}};
+  *manifests = (TorchManifests){
+      .path = top.path, .name = top.name, .methods = top.methods, .by_model = {.arena = arena}};
+  if (top.samples.count && top.samples.items->method) {
+    manifests->samples = top.samples;
+    top.samples = (Samples){0};
+  }
   for (size_t i = 0; i < models->count; i++) {
     Contents *own = NEW(arena, Contents);
     if (!read_for_model(m, &models->items[i], &top, models->count == 1, own, notes))
       return false;
     models->items[i].version = own->pytorch ? own->pytorch : top.pytorch;
+    models->items[i].facts = &own->facts;
     table_put(&manifests->by_model, models->items[i].name, own);
   }
-  return true;
+  return samples_check(manifests, diag);
 }
 
 static bool apply_names(const char *path, const char *key, const Names *names, TensorSpec *tensors,
@@ -128,11 +161,55 @@ static bool apply_names(const char *path, const char *key, const Names *names, T
   return true;
 }
 
+// The samples of the whole package are taken all or none, as each may need the state that the
+// others leave.
+static bool samples_fit(const TorchManifests *manifests, const Model *methods, size_t count) {
+  for (size_t i = 0; i < manifests->samples.count; i++) {
+    const char *name = manifests->samples.items[i].method;
+    size_t at = 0;
+    while (at < count && !equal(name, methods[at].source_name))
+      at++;
+    if (at == count)
+      return false;
+  }
+  return manifests->samples.count > 0;
+}
+
+static void samples_add(Arena *arena, const Samples *samples, const char *method, Model *model) {
+  for (size_t i = 0; i < samples->count; i++) {
+    SampleRun sample = samples->items[i];
+    sample.method = !model->method_count ? NULL : method ? method : sample.method;
+    PUSH(arena, &model->samples, sample);
+  }
+}
+
+static void kept_names_settle(Arena *arena, const Model *method) {
+  Table names = {.arena = arena};
+  for (size_t i = 0; method->kept_count && i < method->outputs.count; i++)
+    method->outputs.items[i].info.name = table_unique(&names, method->outputs.items[i].info.name);
+}
+
 bool torch_manifests_apply(const TorchManifests *manifests, Model *model, Diag *diag) {
-  const Contents *own = table_get(&manifests->by_model, model->source_name);
-  model->samples = own->samples;
-  return apply_names(own->path, "inputs", &own->inputs, model->inputs.items, model->inputs.count,
-                     diag) &&
-         apply_names(own->path, "outputs", &own->outputs, model->outputs.items,
-                     model->outputs.count, diag);
+  Arena *arena = manifests->by_model.arena;
+  size_t count;
+  const Model *methods = model_methods(model, &count);
+  bool takes_all = samples_fit(manifests, methods, count);
+  bool has_kept = false;
+  if (takes_all)
+    samples_add(arena, &manifests->samples, NULL, model);
+  for (const Model *method = methods; method < methods + count; method++) {
+    const Contents *own = table_get(&manifests->by_model, method->source_name);
+    if (!takes_all)
+      samples_add(arena, &own->samples, method->source_name, model);
+    if (!apply_names(own->path, "inputs", &own->inputs, method->inputs.items, method->inputs.count,
+                     diag) ||
+        !apply_names(own->path, "outputs", &own->outputs, method->outputs.items,
+                     method->outputs.count - method->kept_count, diag))
+      return false;
+    kept_names_settle(arena, method);
+    has_kept |= method->kept_count > 0;
+  }
+  if (has_kept) // The samples have no answers for those.
+    model->samples.count = 0;
+  return true;
 }

@@ -11,11 +11,14 @@
 #include "compiler/support/table.h"
 
 typedef struct {
+  const char *path; // Of the one at the top; or NULL.
   const char *name; // Any text; or NULL.
+  Strings methods;  // The models to join, in order.
+  Samples samples;  // Those at the top that name their methods.
   Table by_model;
 } TorchManifests;
 
-// `models` are all that the package has. Each gets its version of PyTorch.
+// `models` are all that the package has. Each gets its version of PyTorch, and its facts.
 bool torch_manifests_read(Arena *arena, const Package *package, const TorchModels *models,
                           TorchManifests *manifests, Strings *notes, Diag *diag);
 // Call it after the import, which it never affects: even after a failed one, for the inputs' names.

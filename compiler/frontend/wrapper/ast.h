@@ -53,6 +53,7 @@ typedef struct Stmt {
   struct Stmt *body, *otherwise; // Lists.
   struct Stmt *next;
   const char *operators; // From the comment before it that names the source operators; or NULL.
+  const char *nodes;     // Where that comment's list of source nodes starts, up to a ']'; or NULL.
   bool is_reference, is_static;
   bool reuses; // Its line ends with "// reuse".
 } Stmt;

@@ -5,6 +5,7 @@
 #include "compiler/package/pickled_weights.h"
 #include "runtime/dtype.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define CPU_PADDING 64
@@ -63,6 +64,18 @@ bool constants_locate(Interpreter *in) {
   return true;
 }
 
+// The wrapper's own word for it is "Unknown" for many a parameter, and "Buffer" for some constants.
+static WeightOrigin origin_of(const DeclaredConstant *constant) {
+  static const char *const made_up[] = {"_tensor_constant", "lifted_tensor_", "constant",
+                                        FROZEN_PREFIX};
+  const char *name = constant->original_name ? constant->original_name : constant->name;
+  const char *dot = strrchr(name, '.'), *last = dot ? dot + 1 : name;
+  for (size_t i = 0; i < COUNT(made_up); i++)
+    if (starts_with(last, made_up[i]) && isdigit((unsigned char)last[strlen(made_up[i])]))
+      return constant->is_buffer && equal(made_up[i], "constant") ? ORIGIN_BUFFER : ORIGIN_CONSTANT;
+  return constant->is_buffer ? ORIGIN_BUFFER : ORIGIN_PARAMETER;
+}
+
 static bool constant_declare(Interpreter *in, size_t index) {
   Syms *syms = in->syms;
   const DeclaredConstant *constant = &in->declared->constants[index];
@@ -86,9 +99,12 @@ static bool constant_declare(Interpreter *in, size_t index) {
   Weight weight = {.name = constant->original_name ? constant->original_name : constant->name,
                    .dtype = constant->dtype,
                    .rank = constant->rank,
+                   .first_element = constant->offset,
+                   .origin = origin_of(constant),
                    .kind = constant->folded ? AOTP_WEIGHT_DERIVED : AOTP_WEIGHT_SHARED,
                    .from.size_bytes = (uint64_t)bytes->value};
   memcpy(weight.shape, constant->shape, sizeof weight.shape);
+  memcpy(weight.strides, constant->strides, sizeof weight.strides);
   PUSH(in->arena, &in->program->model->weights, weight);
   identity_add(&in->identity, constant->strides, sizeof constant->strides);
   identity_add(&in->identity, &offset_bytes, sizeof offset_bytes);

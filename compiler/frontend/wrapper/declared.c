@@ -61,6 +61,7 @@ static bool field_read(Wrapper *wrapper, DeclaredConstant *constant, const Expr 
       return true;
   }
   constant->on_cpu |= expr_is(value, EXPR_NAME, "cached_torch_device_type_cpu");
+  constant->is_buffer |= expr_is(value, EXPR_NAME, "torch::aot_inductor::ConstantType::Buffer");
   // Parameter or buffer, CPU or GPU: all go to the GPU, and the ops tell which are state.
   if (equal(name, "type") || equal(name, "device_type") ||
       (equal(name, "layout") && expr_is(value, EXPR_NAME, "cached_torch_layout_strided")))
@@ -70,9 +71,13 @@ static bool field_read(Wrapper *wrapper, DeclaredConstant *constant, const Expr 
 
 static bool constructor_statement(Wrapper *wrapper, Declared *declared, const Stmt *stmt) {
   const Expr *expr = stmt->kind == STMT_EXPR ? stmt->expr : NULL;
+  const Expr *field = expr_is(expr, EXPR_ASSIGN, NULL) ? expr->operands[0] : NULL;
+  if (expr_is(field, EXPR_NAME, "in_spec_") && expr->operands[1]->kind == EXPR_STRING)
+    declared->input_spec = expr->operands[1]->name;
+  if (expr_is(field, EXPR_NAME, "out_spec_") && expr->operands[1]->kind == EXPR_STRING)
+    declared->output_spec = expr->operands[1]->name;
   if (expr && dialect_is_glue(expr))
     return true;
-  const Expr *field = expr_is(expr, EXPR_ASSIGN, NULL) ? expr->operands[0] : NULL;
   const Expr *item = expr_is(field, EXPR_MEMBER, NULL) ? field->operands[0] : NULL;
   const Expr *table = expr_is(item, EXPR_INDEX, NULL) ? item->operands[0] : NULL;
   if ((expr_is(table, EXPR_NAME, "inputs_info_") || expr_is(table, EXPR_NAME, "outputs_info_")) &&

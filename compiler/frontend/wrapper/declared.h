@@ -22,7 +22,7 @@ typedef struct {
   int64_t shape[AOTP_MAX_RANK], strides[AOTP_MAX_RANK];
   int64_t offset; // In elements, within its storage.
   int64_t storage_bytes;
-  bool folded, on_cpu;
+  bool folded, on_cpu, is_buffer;
 } DeclaredConstant;
 
 typedef struct {
@@ -40,6 +40,7 @@ typedef struct {
   DeclaredInput *inputs;
   DeclaredConstant *constants;
   LIST(size_t) folded; // The constant for each output of _const_run_impl; SIZE_MAX for none.
+  const char *input_spec, *output_spec; // PyTorch's trees of them, as JSON; or NULL.
 } Declared;
 
 bool declared_read(Wrapper *wrapper, Declared *declared);

@@ -84,6 +84,14 @@ typedef struct {
   int64_t scale, shift;
 } DynamicSize;
 
+// See kept.c.
+typedef struct {
+  const char *nodes; // As Stmt.nodes, for the next statement that adds work.
+  LIST(struct Seen *) seen;
+  LIST(struct WorkStep *) steps;
+  Table names, latest;
+} Intermediates;
+
 typedef struct {
   Arena *arena;
   Syms *syms;
@@ -121,6 +129,7 @@ typedef struct {
   Sym skip_when;             // It returns early if this holds.
   bool returned;
   Identity identity;
+  Intermediates intermediates;
   bool expects_cudnn;          // Some kernel reads a convolution's result in cuDNN's layout.
   const char *expects_rows_at; // The first call of one that reads it as row-major; or NULL.
 } Interpreter;
@@ -266,7 +275,22 @@ bool constants_declare(Interpreter *in);
 bool constants_locate(Interpreter *in);
 bool folded_bind(Interpreter *in);
 bool outputs_bind(Interpreter *in);
+// One more output, with what the tensor holds now.
+bool output_copy(Interpreter *in, const Tensor *tensor, const char *name);
 bool writes_mark(Interpreter *in);
 TensorSpec spec_of(Interpreter *in, const Tensor *tensor, const char *name);
+
+// ---- kept.c ----
+
+// After a statement that added the ops from `first_op` on.
+void intermediates_note(Interpreter *in, const Stmt *stmt, size_t first_op);
+// Once the model's own outputs are bound: lists the values in the model, and keeps those asked for.
+bool intermediates_finish(Interpreter *in);
+
+// ---- names.c ----
+
+// Gives the inputs, and perhaps the outputs, the names that the wrapper has for them.
+void names_apply(Interpreter *in, bool with_outputs);
+void metadata_read(Interpreter *in);
 
 #endif

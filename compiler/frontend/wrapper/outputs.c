@@ -3,7 +3,7 @@
 // Where a size depends on data, the buffer is for its bound, and the result fills a corner of it.
 #include "compiler/frontend/wrapper/interpreter.h"
 
-#include "compiler/ir/ops.h"
+#include "compiler/frontend/aten/copy.h"
 #include "runtime/arithmetic.h"
 
 TensorSpec spec_of(Interpreter *in, const Tensor *tensor, const char *name) {
@@ -61,14 +61,17 @@ static const Tensor *corner_of(Interpreter *in, const Tensor *output, const Tens
   return corner;
 }
 
-static bool output_bind(Interpreter *in, Value value, const char *at) {
-  Program *program = in->program;
-  const Tensor *given;
-  if (!as_tensor(in, value, at, &given) || !data_sizes_settle(in, given, at))
-    return false;
+static const Tensor *strides_simplified(Interpreter *in, const Tensor *given) {
   Tensor *result = tensor_clone(in->arena, given);
   for (int dim = 0; dim < result->rank; dim++)
     result->strides[dim] = without_floor_of_one(in->syms, result->strides[dim]);
+  return result;
+}
+
+// Gives the part of the new output that the result is to fill.
+static const Tensor *output_add(Interpreter *in, const Tensor *given) {
+  Program *program = in->program;
+  const Tensor *result = strides_simplified(in, given);
   Buffer *source = buffer_resolve(result->buffer);
   Tensor *output = output_layout(in, result);
   const char *name = arena_format(in->arena, "output%zu", program->outputs.count);
@@ -80,11 +83,25 @@ static bool output_bind(Interpreter *in, Value value, const char *at) {
   output->buffer->index = program->outputs.count;
   output->buffer->made_as = output;
   PUSH(in->arena, &program->outputs, output);
-  in->b.label = name;
   const Tensor *corner = corner_of(in, output, result);
   PUSH(in->arena, &program->model->outputs, spec_of(in, corner, name));
-  return tensor_move(in, corner, result, 0) &&
+  return corner;
+}
+
+static bool output_bind(Interpreter *in, Value value, const char *at) {
+  const Tensor *given;
+  if (!as_tensor(in, value, at, &given) || !data_sizes_settle(in, given, at))
+    return false;
+  in->b.label = arena_format(in->arena, "output%zu", in->program->outputs.count);
+  return tensor_move(in, output_add(in, given), strides_simplified(in, given), 0) &&
          (!in->syms->fault || fail(in, at, "%s", in->syms->fault));
+}
+
+bool output_copy(Interpreter *in, const Tensor *tensor, const char *name) {
+  const Tensor *output = output_add(in, tensor);
+  Model *model = in->program->model;
+  model->outputs.items[model->outputs.count - 1].info.name = name;
+  return build_copy(&in->b, output, tensor);
 }
 
 // An output that is None is left out.

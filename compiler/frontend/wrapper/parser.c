@@ -54,6 +54,13 @@ static const char *operators_before(Parser *parser) {
   return parser_intern(parser, start, size < MAX_OPERATORS_BYTES ? size : MAX_OPERATORS_BYTES);
 }
 
+// "// Topologically Sorted Source Nodes: [add, relu], ..."
+static const char *nodes_before(const Parser *parser) {
+  static const char heading[] = "Sorted Source Nodes: [";
+  const char *start = bytes_find(token_space(parser->token), heading);
+  return start ? start + strlen(heading) : NULL;
+}
+
 // The comment may follow the statement that frees the old name.
 static bool reuse_follows(const Token *token) {
   if (token->kind == TOKEN_WORD && token_is(token + 1, ".") && token_is(token + 2, "reset") &&
@@ -232,6 +239,7 @@ static bool parse_statement(Parser *parser, Stmt **into) {
   Stmt *stmt = *into = NEW(parser->wrapper->arena, Stmt);
   stmt->at = parser->token->at;
   stmt->operators = operators_before(parser);
+  stmt->nodes = nodes_before(parser);
   bool ok = parse_kind(parser, stmt);
   parser->nesting--;
   return ok;

@@ -149,13 +149,17 @@ bool statements_run(Interpreter *in, const Stmt *list) {
   size_t scope = in->in_scope.count;
   bool ok = true;
   for (const Stmt *stmt = list; ok && stmt && !in->returned; stmt = stmt->next) {
-    if (stmt->operators && !in->launcher)
+    if (stmt->operators && !in->launcher) {
       in->b.label = stmt->operators;
+      in->intermediates.nodes = stmt->nodes;
+    }
     size_t ops = in->b.ops->count;
     ok = statement_run(in, stmt) && (!in->syms->fault || fail(in, stmt->at, "%s", in->syms->fault));
-    if (in->b.ops->count > ops && !in->launcher &&
-        op_is_work(&in->b.ops->items[in->b.ops->count - 1]))
-      in->b.label = NULL;
+    if (ok && in->b.ops->count > ops && !in->launcher &&
+        op_is_work(&in->b.ops->items[in->b.ops->count - 1])) {
+      intermediates_note(in, stmt, ops);
+      in->b.label = in->intermediates.nodes = NULL;
+    }
   }
   scope_leave(in, scope);
   return ok;

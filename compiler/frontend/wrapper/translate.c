@@ -45,7 +45,7 @@ static bool model_run(Interpreter *in, const Function *graph) {
       in, "input_handles", NULL,
       (Value){.kind = VALUE_ARRAY, .items = in->input_values, .count = in->declared->input_count});
   bool ok = statements_run(in, graph->body) && inputs_finish(in) &&
-            data_sizes_settle_ops(in, in->b.ops) && outputs_bind(in);
+            data_sizes_settle_ops(in, in->b.ops) && outputs_bind(in) && intermediates_finish(in);
   data_sizes_finish(in, in->b.ops);
   return ok;
 }
@@ -63,6 +63,7 @@ static bool graphs_translate(Interpreter *in) {
   bool ok = support_check(in, graphs, COUNT(graphs)) && constants_locate(in) &&
             folding_run(in, graphs[1]) && model_run(in, graphs[0]) && convolution_layout_check(in);
   inputs_describe(in);
+  names_apply(in, ok);
   return ok && writes_mark(in) &&
          (!in->uses_operators ||
           operators_add(in->arena, in->files->operators, in->program->model, in->b.diag));
@@ -97,6 +98,8 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
   wrapper.version = files->version;
   if (!declared_read(&wrapper, &declared))
     return false;
+  if (files->facts)
+    program->model->facts = *files->facts;
   Interpreter in = {.arena = arena,
                     .syms = program->syms,
                     .wrapper = &wrapper,
@@ -106,6 +109,7 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
                     .b = builder_new(program, diag),
                     .variables = {.arena = arena},
                     .fuel = FUEL_PER_TOKEN * wrapper.tokens.count,
+                    .intermediates = {.names = {.arena = arena}, .latest = {.arena = arena}},
                     .kernels = {.arena = arena},
                     .own_wrapper = &wrapper,
                     .launchings = {.arena = arena},
@@ -114,6 +118,7 @@ bool torch_translate(TorchFiles *files, Program *program, Diag *diag) {
   proxy_open(&in);
   bool ok = graphs_translate(&in);
   proxy_close(&in);
+  metadata_read(&in);
   program->model->identity = aotp_hash_value(&in.identity.first);
   const uint64_t second = aotp_hash_value(&in.identity.second);
   if (second != program->model->identity)

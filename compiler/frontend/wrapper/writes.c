@@ -1,6 +1,8 @@
 // Finds what the ops write: inputs, which are flagged, and constants, which are state.
 #include "compiler/frontend/wrapper/interpreter.h"
 
+#include "compiler/frontend/wrapper/translate.h"
+
 typedef struct {
   Model *model;
   bool preparing;
@@ -40,26 +42,43 @@ static void read_note(void *user, Buffer *buffer, Access access) {
     ((bool *)user)[buffer->index] = true;
 }
 
-// Inductor folds a tensor of one element into its kernels even if the model changes it. What is
-// left writes the state and never reads it, so that every run computes as the first.
-static bool state_check(Interpreter *in) {
+static void blind_mark(Interpreter *in) {
   const Ops *run = &in->program->run;
   bool *read = NEW_ARRAY(in->arena, bool, in->declared->constant_count);
   for (size_t i = 0; i < run->count; i++)
     op_visit(&run->items[i], read_note, read);
   for (size_t i = 0; i < in->declared->constant_count; i++) {
-    const Weight *weight = &in->program->model->weights.items[i];
+    Weight *weight = &in->program->model->weights.items[i];
     if (weight->kind == AOTP_WEIGHT_STATE && !read[i] &&
         sym_is(tensor_elements(in->syms, in->constants[i].tensor), 1))
-      return fail(in, in->declared->constants[i].at,
-                  "'%s' is written and never read, as when PyTorch takes a counter for a constant; "
-                  "export with joint_graph_constant_folding set to False, or remove the buffer if "
-                  "the model has no use for it",
-                  weight->name);
+      weight->blind_at = (Loc){in->wrapper->source, in->declared->constants[i].at};
   }
-  return true;
 }
 
 bool writes_mark(Interpreter *in) {
-  return ops_mark(in, &in->program->prepare) && ops_mark(in, &in->program->run) && state_check(in);
+  if (!ops_mark(in, &in->program->prepare) || !ops_mark(in, &in->program->run))
+    return false;
+  blind_mark(in);
+  return true;
+}
+
+// Inductor folds a tensor of one element into its kernels even if the model changes it. What is
+// left writes the state and never reads it, so that every run computes as the first.
+bool torch_check_state(Arena *arena, const Model *methods, size_t count, Diag *diag) {
+  Table read = {.arena = arena};
+  for (const Model *method = methods; method < methods + count; method++)
+    for (size_t i = 0; i < method->weights.count; i++)
+      if (!method->weights.items[i].blind_at.source)
+        table_put(&read, method->weights.items[i].name, method);
+  for (const Model *method = methods; method < methods + count; method++)
+    for (size_t i = 0; i < method->weights.count; i++) {
+      const Weight *weight = &method->weights.items[i];
+      if (weight->blind_at.source && !table_get(&read, weight->name))
+        return diag_error(diag, weight->blind_at,
+                          "'%s' is written and never read, as when PyTorch takes a counter for a "
+                          "constant; export with joint_graph_constant_folding set to False, or "
+                          "remove the buffer if the model has no use for it",
+                          weight->name);
+    }
+  return true;
 }
