@@ -38,6 +38,7 @@ function(aotp_install_library name libraries)
   install(TARGETS ${name}-library EXPORT ${name}Targets
     INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(FILES "include/${name}.h" TYPE INCLUDE)
+  install(FILES "include/${name}.hpp" TYPE INCLUDE OPTIONAL)
   if(EXISTS "${PROJECT_SOURCE_DIR}/include/${name}-package")
     install(DIRECTORY "include/${name}-package" TYPE INCLUDE)
   endif()

@@ -96,6 +96,8 @@ static void add_interface(Maker *m, const Library *library, BuildLists *lists) {
     const char *api = model_path(m, model, "api.c");
     add_text(m, api, fill_for_model(m, model, "model/api.c.in"));
     PUSH(m->arena, &lists->sources, api);
+    add_text(m, arena_format(m->arena, "include/%s.hpp", model->name),
+             fill_for_model(m, model, "cxx/model.hpp.in"));
   }
 }
 

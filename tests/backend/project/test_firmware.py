@@ -89,7 +89,8 @@ class CrossBuilds(h.ProjectCase):
         h.run(h.CMAKE, "--install", build, env={"DESTDIR": str(image)})
         self.assertEqual(
             {str(f.relative_to(image / "usr")) for f in image.rglob("*") if f.is_file()},
-            {"bin/network-run", "include/network.h", "lib64/pkgconfig/network.pc"}
+            {"bin/network-run", "lib64/pkgconfig/network.pc"}
+            | {"include/network.h", "include/network.hpp"}
             | {f"lib64/libnetwork.so{version}" for version in ("", ".1", ".1.0.0")}
             | {f"lib64/cmake/network/{name}.cmake" for name in CMAKE_PACKAGE},
         )
