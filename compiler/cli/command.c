@@ -6,6 +6,7 @@
 #include "compiler/cli/keep.h"
 #include "compiler/cli/name.h"
 #include "compiler/cli/options.h"
+#include "compiler/cli/update.h"
 #include "compiler/frontend/c/cpackage.h"
 #include "compiler/frontend/manifest/torch_manifest.h"
 #include "compiler/frontend/operators/operators.h"
@@ -282,6 +283,16 @@ static bool package(Command *c) {
   return true;
 }
 
+static bool write_weights(Command *c) {
+  Model model = {0};
+  if (model_count(c) > 1)
+    return diag_file_error(c->diag, c->package.path,
+                           "it has several models, and a weights file serves one library; give "
+                           "--model or --methods, as for the project");
+  const Update update = {c->arena, c->options, c->out, c->err, &c->notes, c->diag};
+  return import_model(c, 0, &model, c->diag) && update_write(&update, &model, &c->torch);
+}
+
 static bool execute(Command *c) {
   switch (c->options->action) {
   case ACTION_HELP:
@@ -292,6 +303,8 @@ static bool execute(Command *c) {
     return true;
   case ACTION_INSPECT:
     return open_package(c) && inspect(c);
+  case ACTION_WEIGHTS:
+    return open_package(c) && write_weights(c);
   default:
     return open_package(c) && package(c);
   }

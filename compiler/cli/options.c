@@ -19,6 +19,9 @@ enum {
   DISABLE,
   BOUND,
   KEEP,
+  WRITE_ONLY,
+  RENAME,
+  IGNORE,
   JSON,
   IR,
   VERSION
@@ -37,6 +40,9 @@ static const struct option long_options[] = {
     {"disable", required_argument, NULL, DISABLE},
     {"bound", required_argument, NULL, BOUND},
     {"keep", required_argument, NULL, KEEP},
+    {"write-only", required_argument, NULL, WRITE_ONLY},
+    {"rename", required_argument, NULL, RENAME},
+    {"ignore", required_argument, NULL, IGNORE},
     {"json", no_argument, NULL, JSON},
     {"ir", optional_argument, NULL, IR},
     {"help", no_argument, NULL, 'h'},
@@ -49,10 +55,12 @@ void options_print_help(FILE *stream) {
   fprintf(stream,
           "Usage: aoti-package PACKAGE -o DIR [OPTION]...\n"
           "       aoti-package inspect PACKAGE [--json | --ir[=PASS]] [--model NAME]\n"
+          "       aoti-package weights PACKAGE CHECKPOINT... -o FILE [--model NAME]\n"
           "\n"
           "Turns a PyTorch AOTInductor package, or a package of C and PTX, into a CMake\n"
           "project that needs only libc and the GPU driver. PACKAGE is a .pt2 or other zip\n"
           "file, a tar archive or a folder. 'inspect' describes it and writes nothing.\n"
+          "'weights' makes a weights file from a retrained state_dict in safetensors files.\n"
           "\n"
           "  -o, --output DIR      where to write the project\n"
           "      --arch LIST       the GPUs to build for, such as 80,87,90 or all\n"
@@ -73,6 +81,9 @@ void options_print_help(FILE *stream) {
           "                        pattern matches; 'inspect' lists them\n"
           "      --disable LIST    turn off optimisations, to find a fault:\n"
           "                        %s\n"
+          "      --write-only NAME accept state that the model sets and never reads\n"
+          "      --rename OLD=NEW  with weights: the checkpoint's OLD... is the model's NEW...\n"
+          "      --ignore NAME     with weights: pass over the tensors that this matches\n"
           "      --json            with inspect: print JSON\n"
           "      --ir[=PASS]       with inspect: print the IR after the last pass, or after\n"
           "                        %s\n"
@@ -114,6 +125,17 @@ static bool parse_bound(Arena *arena, const char *text, Options *options, Diag *
   PUSH(arena, &options->passes.bounds, bound);
   return (end > digits && !*end && bound.value >= 0 && bound.value <= MAX_BOUND) ||
          diag_error(diag, NOWHERE, "--bound takes a count, such as 300 or u0=300, not '%s'", text);
+}
+
+// rename: name? '=' name?
+static bool parse_rename(Arena *arena, const char *text, Options *options, Diag *diag) {
+  const char *equals = strchr(text, '=');
+  if (!equals)
+    return diag_error(diag, NOWHERE, "--rename takes OLD=NEW, such as backbone.=net., not '%s'",
+                      text);
+  PUSH(arena, &options->match.renames,
+       (Rename){arena_copy(arena, text, (size_t)(equals - text)), equals + 1});
+  return true;
 }
 
 static bool parse_weights(const char *mode, Options *options, Diag *diag) {
@@ -164,6 +186,14 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
   case KEEP:
     PUSH(arena, &options->passes.keeps, (Keep){.pattern = value});
     break;
+  case WRITE_ONLY:
+    PUSH(arena, &options->passes.write_only, value);
+    break;
+  case RENAME:
+    return value && parse_rename(arena, value, options, diag);
+  case IGNORE:
+    PUSH(arena, &options->match.ignored, value);
+    break;
   case EXECUTABLE:
     options->project.executable = true;
     break;
@@ -195,10 +225,16 @@ static bool refuse_option(int option, const char *word, Diag *diag) {
 }
 
 static bool take_operands(char **operands, int count, Options *options, Diag *diag) {
-  if (count > 0 && equal(operands[0], "inspect")) {
-    options->action = ACTION_INSPECT;
+  // A package may be called "weights", and is then the only operand.
+  if (count > 0 &&
+      (equal(operands[0], "inspect") || (equal(operands[0], "weights") && count > 1))) {
+    options->action = equal(operands[0], "inspect") ? ACTION_INSPECT : ACTION_WEIGHTS;
     operands++;
     count--;
+  }
+  if (options->action == ACTION_WEIGHTS) {
+    options->checkpoints = (Strings){(const char **)operands + 1, (size_t)count - 1, 0};
+    count = 1;
   }
   if (count == 0 || !*operands[0])
     return diag_error(diag, NOWHERE, "give a PACKAGE: a .pt2 file, another archive or a folder");
@@ -210,6 +246,18 @@ static bool take_operands(char **operands, int count, Options *options, Diag *di
   return true;
 }
 
+static bool check_weights_options(const Options *options, Diag *diag) {
+  const ProjectOptions *project = &options->project;
+  if (!options->checkpoints.count)
+    return diag_error(diag, NOWHERE, "give a CHECKPOINT after the PACKAGE: a .safetensors file");
+  if (options->force || options->architectures || project->executable ||
+      project->weights != WEIGHTS_BY_SIZE)
+    return diag_error(diag, NOWHERE,
+                      "weights writes no project, so it takes none of --arch, --weights, "
+                      "--executable and --force");
+  return options->output || diag_error(diag, NOWHERE, "give -o FILE, the weights file to write");
+}
+
 static bool check_options(Arena *arena, Options *options, Diag *diag) {
   const ProjectOptions *project = &options->project;
   if (options->methods && options->model)
@@ -218,6 +266,9 @@ static bool check_options(Arena *arena, Options *options, Diag *diag) {
   if (options->passes.printed && (options->action != ACTION_INSPECT || options->json))
     return diag_error(diag, NOWHERE,
                       "--ir goes with 'aoti-package inspect PACKAGE', and not with --json");
+  if (options->action != ACTION_WEIGHTS &&
+      (options->match.renames.count || options->match.ignored.count))
+    return diag_error(diag, NOWHERE, "--rename and --ignore go with 'aoti-package weights'");
   if (options->action == ACTION_INSPECT)
     return !(options->output || options->force || options->architectures || project->executable ||
              project->weights != WEIGHTS_BY_SIZE) ||
@@ -226,6 +277,8 @@ static bool check_options(Arena *arena, Options *options, Diag *diag) {
                       "--executable and --force");
   if (options->json)
     return diag_error(diag, NOWHERE, "--json goes with 'aoti-package inspect PACKAGE'");
+  if (options->action == ACTION_WEIGHTS)
+    return check_weights_options(options, diag);
   if (!options->output)
     return diag_error(diag, NOWHERE, "give -o DIR, the folder to write the project to");
   return !options->architectures ||

@@ -4,8 +4,9 @@
 
 #include "compiler/backend/project/project.h"
 #include "compiler/cli/pipeline.h"
+#include "compiler/frontend/checkpoint/match.h"
 
-typedef enum { ACTION_PACKAGE, ACTION_INSPECT, ACTION_HELP, ACTION_VERSION } Action;
+typedef enum { ACTION_PACKAGE, ACTION_INSPECT, ACTION_WEIGHTS, ACTION_HELP, ACTION_VERSION } Action;
 
 typedef struct {
   Action action;
@@ -15,6 +16,8 @@ typedef struct {
   const char *architectures;            // As given.
   PassOptions passes;                   // All but its stream.
   Strings method_names;                 // Those that --methods lists.
+  Strings checkpoints;
+  MatchOptions match;
   bool methods, force, json;
 } Options;
 

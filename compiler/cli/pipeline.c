@@ -74,7 +74,8 @@ static bool passes_run(Program *program, PassOptions options, Diag *diag) {
 bool torch_import(Arena *arena, TorchFiles *files, PassOptions options, Model *model, Diag *diag) {
   Program program;
   if (!program_read(arena, files, options, model, &program, diag) ||
-      !torch_check_state(arena, model, 1, diag) || !passes_run(&program, options, diag))
+      !torch_check_state(arena, model, 1, &options.write_only, diag) ||
+      !passes_run(&program, options, diag))
     return false;
   program_emit(&program);
   return true;
@@ -92,7 +93,7 @@ bool torch_import_methods(Arena *arena, const TorchModels *models, PassOptions o
     if (!program_read(arena, &models->items[i], options, method, &programs[i], diag))
       return false;
   }
-  if (!torch_check_state(arena, library->methods, count, diag) ||
+  if (!torch_check_state(arena, library->methods, count, &options.write_only, diag) ||
       !methods_share_weights(programs, library, notes, diag))
     return false;
   for (size_t i = 0; i < count; i++)

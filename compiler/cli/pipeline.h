@@ -11,6 +11,7 @@ typedef struct {
   FILE *ir;
   Bounds bounds;
   Keeps keeps;
+  Strings write_only; // Patterns of the state that is rightly never read.
   bool exact_float32;
 } PassOptions;
 

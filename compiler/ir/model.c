@@ -3,6 +3,7 @@
 #include "compiler/support/text.h"
 #include "runtime/dtype.h"
 #include "runtime/hash.h"
+#include "runtime/layout.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -51,17 +52,20 @@ const char *counts_text(Arena *arena, const int64_t *counts, int rank) {
   return arena_format(arena, "[%s]", text_string(&text));
 }
 
+aotp_tensor weight_view(const Weight *weight) {
+  aotp_tensor view = {.dtype = weight->dtype, .rank = weight->rank, .strided = weight->strided};
+  memcpy(view.shape, weight->shape, sizeof view.shape);
+  memcpy(view.strides, weight->strides, sizeof view.strides);
+  return aotp_layout_strided(&view);
+}
+
 const char *weight_layout_text(Arena *arena, const Weight *weight) {
+  const aotp_tensor view = weight_view(weight);
   Text text = {.arena = arena};
-  text_format(&text, "%s%s", aotp_dtype_name(weight->dtype),
-              counts_text(arena, weight->shape, weight->rank));
-  bool row_major = true;
-  uint64_t count = 1;
-  for (int dim = weight->rank; dim-- > 0; count *= (uint64_t)weight->shape[dim])
-    row_major &= weight->shape[dim] <= 1 || (uint64_t)weight->strides[dim] == count;
-  if (!row_major)
-    text_format(&text, " with strides %s", counts_text(arena, weight->strides, weight->rank));
-  if (count * aotp_dtype_bytes(weight->dtype) < weight->from.size_bytes)
+  text_format(&text, "%s%s with strides %s", aotp_dtype_name(view.dtype),
+              counts_text(arena, view.shape, view.rank),
+              counts_text(arena, view.strides, view.rank));
+  if (aotp_layout_bytes(&view) < weight->from.size_bytes)
     text_format(&text, " from element %" PRId64 " of %" PRIu64 " bytes", weight->first_element,
                 weight->from.size_bytes);
   return text.data;

@@ -47,6 +47,7 @@ typedef struct {
   aotp_dtype dtype;
   int rank;
   int64_t shape[AOTP_MAX_RANK];
+  bool strided;                                  // Otherwise it is row-major.
   int64_t strides[AOTP_MAX_RANK], first_element; // Within the bytes of a stored one.
   WeightOrigin origin;
   Loc blind_at; // Set for state of one element that the model writes and never reads.
@@ -173,7 +174,8 @@ void model_lay_out_weights(Model *model);
 const Model *model_methods(const Model *model, size_t *count);
 
 const char *intermediate_name(const Intermediate *value); // The one that says most.
-// Such as "float32[64, 3] with strides [1, 64]"; row-major strides are left out.
+aotp_tensor weight_view(const Weight *weight);            // With strides, and no data.
+// Such as "float32[64, 3] with strides [1, 64]".
 const char *weight_layout_text(Arena *arena, const Weight *weight);
 const char *counts_text(Arena *arena, const int64_t *counts, int rank); // Such as "[64, 3]".
 // Whether Inductor may write a tensor of this shape into its kernels, and declare no weight.

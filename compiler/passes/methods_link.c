@@ -27,7 +27,7 @@ static size_t place_of(Table *places, Bytes key, size_t next) {
   return *(const size_t *)*slot;
 }
 
-// PyTorch numbers the kernels of each model, and a kernel's name stands all over its code.
+// PyTorch numbers the kernels of each model, and a kernel's name starts those of its parameters.
 static bool name_is_arbitrary(const Module *module) {
   return module->exported && module->ptx && module->ptx->entries.count == 1;
 }
@@ -44,8 +44,8 @@ static Bytes module_key(Arena *arena, const Module *module) {
     for (const char *at; (at = memmem(code.data, code.size, name, strlen(name)));) {
       size_t before = (size_t)(at - code.data);
       text_add_bytes(&key, code.data, before);
-      text_add(&key, "@@");
       code = (Bytes){at + strlen(name), code.size - before - strlen(name)};
+      text_add(&key, starts_with(code.data, "(") || starts_with(code.data, "_param") ? "@" : name);
     }
   }
   text_add_bytes(&key, code.data, code.size);

@@ -1,6 +1,7 @@
 #include "compiler/support/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -63,6 +64,17 @@ bool equal(const char *a, const char *b) {
 
 static bool is_printable(char c) {
   return c >= ' ' && c <= '~';
+}
+
+bool matches(const char *pattern, const char *name) {
+  return equal(pattern, name) || fnmatch(pattern, name, 0) == 0;
+}
+
+bool matches_any(const Strings *patterns, const char *name) {
+  for (size_t i = 0; i < patterns->count; i++)
+    if (matches(patterns->items[i], name))
+      return true;
+  return false;
 }
 
 const char *c_string(Arena *arena, const char *string) {

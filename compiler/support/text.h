@@ -23,6 +23,9 @@ bool ends_with(const char *string, const char *suffix);
 bool equal(const char *a, const char *b);
 bool string_is_listed(const char *string, const char *const *list); // The list ends with NULL.
 #define is_one_of(string, ...) string_is_listed(string, (const char *const[]){__VA_ARGS__, NULL})
+// Whether `name` is `pattern`, or matches it as in a shell.
+bool matches(const char *pattern, const char *name);
+bool matches_any(const Strings *patterns, const char *name);
 
 // A C string literal, quotes included.
 const char *c_string(Arena *arena, const char *string);

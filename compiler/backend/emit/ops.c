@@ -48,6 +48,22 @@ static const char *views_text(Writer *w, const Operand *operand) {
   return text.data;
 }
 
+static const char *epilogue_text(Writer *w, const Epilogue *epilogue) {
+  static const char *const macros[] = {
+      [ACCESS_READ] = "READS", [ACCESS_WRITE] = "WRITES", [ACCESS_UPDATE] = "UPDATES"};
+  Text text = {.arena = w->arena};
+  for (size_t i = 0; i < epilogue->args.count; i++) {
+    const EpilogueArg *arg = &epilogue->args.items[i];
+    text_add(&text, i ? ", " : "AOTP_EPILOGUE(");
+    if (arg->tensor)
+      text_format(&text, "AOTP_%s(%s)", macros[arg->access], pointer_text(w, arg->tensor));
+    else
+      text_format(&text, "AOTP_VALUE(int64_t, %s)", sym_text(w->arena, arg->size));
+  }
+  text_add(&text, ")");
+  return text.data;
+}
+
 static const char *operand_text(Writer *w, const Operand *operand, const Field *field) {
   switch (operand->kind) {
   case OPERAND_TENSOR:
@@ -62,6 +78,8 @@ static const char *operand_text(Writer *w, const Operand *operand, const Field *
     return views_text(w, operand);
   case OPERAND_STRING:
     return c_string(w->arena, operand->string);
+  case OPERAND_EPILOGUE:
+    return epilogue_text(w, operand->epilogue);
   case OPERAND_KERNEL:
     return w->kernel_names[operand->count];
   default:

@@ -208,3 +208,33 @@ void output_folder_close(OutputFolder *folder) {
     close(folder->parent_lock);
   sigprocmask(SIG_UNBLOCK, &folder->held_signals, NULL);
 }
+
+bool output_alone_create(Arena *arena, const char *path, uint64_t size_bytes, OutputFolder *folder,
+                         OutputFile *file, Diag *diag) {
+  *folder = (OutputFolder){arena, diag, path, .parent_lock = -1, .work_lock = -1};
+  *file = (OutputFile){folder, path, -1};
+  hold_signals(folder);
+  struct stat status;
+  if (ends_with(path, "/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    return diag_file_error(diag, path, "this is no plain file; give -o a name such as net.weights");
+  if (!resolve(folder))
+    return false;
+  folder->staging = arena_format(arena, "%s/.aoti-package-weights-%ld",
+                                 path_folder(arena, folder->path), (long)getpid());
+  file->descriptor = open(folder->staging, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  folder->work = file->descriptor >= 0 ? folder->staging : NULL;
+  return (file->descriptor >= 0 && ftruncate(file->descriptor, (off_t)size_bytes) == 0) ||
+         refuse_file(file);
+}
+
+// It is on the disk before it has its name, as a device may lose power at any time.
+bool output_alone_finish(OutputFile *file, bool ok) {
+  OutputFolder *folder = file->folder;
+  ok = ok && (fsync(file->descriptor) == 0 || refuse_file(file));
+  ok = output_file_close(file) && ok;
+  ok = ok && (rename(folder->work, folder->path) == 0 || refuse_file(file));
+  if (ok)
+    folder->made_parents.count = 0;
+  output_folder_close(folder);
+  return ok;
+}

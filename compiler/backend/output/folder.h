@@ -42,4 +42,10 @@ bool output_file_write(OutputFile *file, uint64_t offset_bytes, const void *data
 bool output_file_read(OutputFile *file, uint64_t offset_bytes, void *data, size_t size);
 bool output_file_close(OutputFile *file);
 
+// One file on its own, written under a hidden name beside `path` and then renamed. `folder` holds
+// the signals meanwhile. Finish it after a failure too, with `ok` false.
+bool output_alone_create(Arena *arena, const char *path, uint64_t size_bytes, OutputFolder *folder,
+                         OutputFile *file, Diag *diag);
+bool output_alone_finish(OutputFile *file, bool ok);
+
 #endif

@@ -1,6 +1,6 @@
 #include "compiler/backend/output/weights.h"
 
-#include "compiler/package/member_reader.h"
+#include "compiler/backend/output/retrained.h"
 #include "runtime/weights_file.h"
 
 #include <stdlib.h>
@@ -14,6 +14,7 @@ typedef struct {
   OutputFolder *folder;
   OutputFile file;
   const Model *model;
+  const SavedTensor *const *sources; // Or NULL.
   MemberReader reader;
   char *block;
   aotp_checksum hash; // Of the payload's first `hash.total_bytes`.
@@ -32,8 +33,10 @@ static size_t block_size(uint64_t left_bytes) {
 
 static void draw_progress(Writing *w) {
   uint64_t total = w->model->payload_bytes;
+  if (!w->terminal)
+    return;
   int percent = (int)(100 * w->copied_bytes / total), filled = percent * BAR_WIDTH / 100;
-  if (!w->terminal || percent == w->percent)
+  if (percent == w->percent)
     return;
   w->percent = percent;
   fprintf(w->terminal, "\rWeights [%-*.*s] %3d%% of %.0f MiB", BAR_WIDTH, filled,
@@ -79,17 +82,33 @@ static bool copy_weights(Writing *w) {
   size_t count = 0;
   for (size_t i = 0; i < w->model->weights.count; i++) {
     const Weight *weight = &w->model->weights.items[i];
-    if (weight->kind != AOTP_WEIGHT_DERIVED && weight->from.size_bytes > 0)
+    bool is_replaced = w->sources && w->sources[i] && weight_is_plain(weight);
+    if (weight->kind != AOTP_WEIGHT_DERIVED && weight->from.size_bytes > 0 && !is_replaced)
       stored[count++] = *weight;
   }
   qsort(stored, count, sizeof *stored, compare_sources);
-  bool in_order = true;
+  bool in_order = !w->sources;
   for (size_t i = 1; i < count; i++)
     in_order = in_order && stored[i - 1].offset_bytes < stored[i].offset_bytes;
   for (size_t i = 0; i < count; i++)
     if (!copy_weight(w, &stored[i], in_order))
       return false;
-  return hash_up_to(w, w->model->payload_bytes);
+  return true;
+}
+
+static bool replace_weights(Writing *w) {
+  MemberReader reader = {.diag = w->folder->diag};
+  bool ok = true;
+  for (size_t i = 0; ok && w->sources && i < w->model->weights.count; i++) {
+    const Weight *weight = &w->model->weights.items[i];
+    if (!w->sources[i])
+      continue;
+    ok = retrained_write(&w->file, file_offset(weight->offset_bytes), weight, w->sources[i],
+                         &reader);
+    w->copied_bytes += weight_is_plain(weight) ? weight->from.size_bytes : 0;
+    draw_progress(w);
+  }
+  return member_reader_close(&reader) && ok;
 }
 
 static bool write_header(Writing *w) {
@@ -103,18 +122,32 @@ static bool write_header(Writing *w) {
   return output_file_write(&w->file, 0, &header, sizeof header);
 }
 
-bool weights_write(OutputFolder *folder, const char *path, const Model *model, FILE *progress) {
-  bool shown = model->payload_bytes >= BAR_FROM_BYTES && isatty(fileno(progress));
-  Writing w = {.folder = folder,
-               .model = model,
-               .reader = {.diag = folder->diag, .verify = true},
-               .block = arena_alloc(folder->arena, BLOCK_BYTES, 1),
-               .terminal = shown ? progress : NULL,
-               .percent = -1};
-  bool ok = output_file_create(folder, path, file_offset(model->payload_bytes), &w.file) &&
-            copy_weights(&w) && write_header(&w);
+static bool fill_file(Writing *w, FILE *progress) {
+  bool shown = w->model->payload_bytes >= BAR_FROM_BYTES && isatty(fileno(progress));
+  w->reader = (MemberReader){.diag = w->folder->diag, .verify = true};
+  w->block = arena_alloc(w->folder->arena, BLOCK_BYTES, 1);
+  w->terminal = shown ? progress : NULL;
+  w->percent = -1;
+  bool ok = copy_weights(w) && replace_weights(w) && hash_up_to(w, w->model->payload_bytes) &&
+            write_header(w);
   if (shown)
     fputs("\r\033[K", progress);
-  ok = member_reader_close(&w.reader) && ok;
+  return member_reader_close(&w->reader) && ok;
+}
+
+bool weights_write(OutputFolder *folder, const char *path, const Model *model, FILE *progress) {
+  Writing w = {.folder = folder, .model = model};
+  bool ok = output_file_create(folder, path, file_offset(model->payload_bytes), &w.file) &&
+            fill_file(&w, progress);
   return output_file_close(&w.file) && ok;
+}
+
+bool weights_write_alone(Arena *arena, const char *path, const Model *model,
+                         const SavedTensor *const *sources, FILE *progress, Diag *diag) {
+  OutputFolder folder;
+  Writing w = {.folder = &folder, .model = model, .sources = sources};
+  bool ok =
+      output_alone_create(arena, path, file_offset(model->payload_bytes), &folder, &w.file, diag) &&
+      fill_file(&w, progress);
+  return output_alone_finish(&w.file, ok);
 }

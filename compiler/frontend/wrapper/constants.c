@@ -99,6 +99,7 @@ static bool constant_declare(Interpreter *in, size_t index) {
   Weight weight = {.name = constant->original_name ? constant->original_name : constant->name,
                    .dtype = constant->dtype,
                    .rank = constant->rank,
+                   .strided = true,
                    .first_element = constant->offset,
                    .origin = origin_of(constant),
                    .kind = constant->folded ? AOTP_WEIGHT_DERIVED : AOTP_WEIGHT_SHARED,

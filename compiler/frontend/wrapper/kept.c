@@ -8,7 +8,6 @@
 #include "compiler/support/text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 // A statement that added ops.
@@ -126,10 +125,14 @@ static bool is_whole(Syms *syms, const Tensor *tensor) {
 // those that it only prepares for, and those whose results it reads. So its result is the value of
 // its last node only if no later step ends with that node, and no later kernel has both the node
 // and the step's last operator, as one does that adds a convolution's bias.
+// A linear layer's bias may also be added as an operator of its own.
 static bool finishes_its_node(const WorkStep *step, const Mention *later) {
+  const bool may_lack_bias =
+      starts_with(last_of(step->nodes), "linear") && !strstr(step->operators, "addmm");
   for (; later; later = later->next)
     if (later->is_last ||
-        (later->step->is_launch && strstr(later->step->operators, last_of(step->operators))))
+        (later->step->is_launch && (strstr(later->step->operators, last_of(step->operators)) ||
+                                    (may_lack_bias && strstr(later->step->operators, "aten.add")))))
       return false;
   return true;
 }
@@ -240,7 +243,7 @@ static bool value_keep(Interpreter *in, const Seen *seen, const char *name,
 }
 
 static bool name_matches(const Keep *keep, const char *name) {
-  return name && (equal(keep->pattern, name) || fnmatch(keep->pattern, name, 0) == 0);
+  return name && matches(keep->pattern, name);
 }
 
 // Each --keep takes a value once, by the first of its names that matches.

@@ -2,6 +2,7 @@
 #include "compiler/frontend/wrapper/interpreter.h"
 
 #include "compiler/frontend/wrapper/translate.h"
+#include "compiler/support/text.h"
 
 typedef struct {
   Model *model;
@@ -62,9 +63,18 @@ bool writes_mark(Interpreter *in) {
   return true;
 }
 
+static bool is_vouched_for(const Model *method, const char *name, const Strings *write_only) {
+  bool is_baked = !method->facts.lists_baked;
+  for (size_t i = 0; i < method->facts.baked.count; i++)
+    is_baked |= equal(method->facts.baked.items[i].name, name);
+  return !is_baked || matches_any(write_only, name);
+}
+
 // Inductor folds a tensor of one element into its kernels even if the model changes it. What is
-// left writes the state and never reads it, so that every run computes as the first.
-bool torch_check_state(Arena *arena, const Model *methods, size_t count, Diag *diag) {
+// left writes the state and never reads it, so that every run computes as the first. A model that
+// sets its state before it reads it looks the same, so only its manifest or the user can tell.
+bool torch_check_state(Arena *arena, const Model *methods, size_t count, const Strings *write_only,
+                       Diag *diag) {
   Table read = {.arena = arena};
   for (const Model *method = methods; method < methods + count; method++)
     for (size_t i = 0; i < method->weights.count; i++)
@@ -73,11 +83,14 @@ bool torch_check_state(Arena *arena, const Model *methods, size_t count, Diag *d
   for (const Model *method = methods; method < methods + count; method++)
     for (size_t i = 0; i < method->weights.count; i++) {
       const Weight *weight = &method->weights.items[i];
-      if (weight->blind_at.source && !table_get(&read, weight->name))
+      if (weight->blind_at.source && !table_get(&read, weight->name) &&
+          !is_vouched_for(method, weight->name, write_only))
         return diag_error(diag, weight->blind_at,
                           "'%s' is written and never read, as when PyTorch takes a counter for a "
-                          "constant; export with joint_graph_constant_folding set to False, or "
-                          "remove the buffer if the model has no use for it",
+                          "constant; export with joint_graph_constant_folding set to False. If the "
+                          "model sets it before it reads it, as "
+                          "transformers' StaticCache does, or has no use for it, give --write-only "
+                          "with its name or a pattern",
                           weight->name);
     }
   return true;

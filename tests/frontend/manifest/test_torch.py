@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 from harness import (
     FAKE,
@@ -21,6 +22,22 @@ HOSTILE = '"*/ %s%n\\\n#error ??/ | `$(x)` @NAME@ \u00e9'
 
 def model(case="dynamic", name="model"):
     return torch_package(wrapper(case), name)
+
+
+def tree_spec(value):
+    """As PyTorch writes it; 0 stands for a tensor."""
+
+    def node(item):
+        if item == 0:
+            return {"type": None, "context": None, "children_spec": []}
+        keyed = isinstance(item, dict)
+        return {
+            "type": f"builtins.{type(item).__name__}",
+            "context": json.dumps(list(item) if keyed else None),
+            "children_spec": [node(child) for child in (item.values() if keyed else item)],
+        }
+
+    return json.dumps([1, node(value)])
 
 
 class Manifests(CommandCase):
@@ -44,6 +61,51 @@ class Manifests(CommandCase):
         self.assertIn(b"input 1 (mask)", project["include/my_net.h"])
         self.assertIn(b"| output 0 | `logits` |", project["README.md"])
         self.assertNotIn(b"ctest", project["README.md"])
+
+    def with_trees(self, inputs, outputs, case="dynamic"):
+        specs = f'in_spec_ = R"({tree_spec(inputs)})"; out_spec_ = R"({tree_spec(outputs)})";'
+        text = re.sub(r"(AOTInductorModelBase\(.*?\) {)", lambda m: m[1] + specs, wrapper(case))
+        return torch_package(text)
+
+    def test_a_plain_package_keeps_its_keywords_and_keys(self):
+        for inputs, outputs, names in [
+            ((), 0, "input0 input1 output0"),
+            (((0,), {"mask": 0}), {"logits": 0}, "input0 mask logits"),
+            ((({"image": 0},), {"past": [{"k": 0}]}), (0,), "image past.0.k output0"),
+            ((({"x": 0}, {"x": 0}), {}), {"a": {7: 0}}, "input0 input1 a.7"),
+            (((0,), {"input0": 0}), 0, "input0 input1 output0"),
+            (((), {"a": 0, "flag": 0, "b": 0}), 0, "input0 input1 output0"),
+        ]:
+            package = self.zip("stem.pt2", self.with_trees(inputs, outputs))
+            self.assertEqual(self.names(package), [["stem", *names.split()]])
+        files = self.with_trees(((0,), {}), dict.fromkeys("abcdef", 0), "aliases")
+        self.assertEqual(self.names(self.zip("stem.pt2", files))[0][2:], list("abcdf"))
+        package = self.pt2({"inputs": NAMES["inputs"]}, self.with_trees(((0,), {"m": 0}), {"y": 0}))
+        self.assertEqual(self.names(package), [["stem", "image", "mask", "y"]])
+
+    def test_metadata_reaches_inspect_and_the_library(self):
+        metadata = {"trained_on": HOSTILE, "epochs": 3}
+        path = "data/aotinductor/model/w.wrapper_metadata.json"
+        package = self.zip("stem.pt2", {**model(), path: json.dumps(metadata).encode()})
+        self.assertEqual(self.inspect(package)[0]["metadata"], {**metadata, "epochs": "3"})
+        self.assertRegex(self.command("inspect", package).stdout, r"Metadata\n.*\n +epochs +3\n")
+        self.command(package, "-o", "out")
+        self.assertIn('{"epochs", "3"}', (self.root / "out/models/stem/program.c").read_text())
+
+    def test_facts_that_make_no_sense_are_refused(self):
+        baked = {"name": "b", "dtype": "int16", "shape": [1], "bytes": "0100"}
+        for manifest, key in [
+            ({"baked": [{**baked, "bytes": "01"}]}, "baked[0].bytes"),
+            ({"baked": [{**baked, "dtype": "half"}]}, "baked[0].dtype"),
+            ({"baked": [{**baked, "shape": [None]}]}, "baked[0].shape"),
+            (
+                {"values": [{"name": "v", "buffer": "buf0", "shape": [None, None]}]},
+                "values[0].shape",
+            ),
+            ({"tied": ["a"]}, "tied[0]"),
+            ({"unsaved": [1]}, "unsaved"),
+        ]:
+            self.assert_refused(self.pt2(manifest), f'"{key}"')
 
     def test_every_key_is_optional(self):
         self.assertEqual(self.names(self.pt2({})), [["stem", "input0", "input1", "output0"]])
