@@ -15,11 +15,18 @@ aotp_status aotp_model_load(const aotp_program *program, const aotp_model_option
 const char *aotp_model_error(const aotp_model *model);
 void aotp_model_unload(aotp_model *model);
 
+// NAME_update: new weights, from those that the options name. NAME_memory, NAME_gpu.
+aotp_status aotp_model_update(aotp_model *model, const aotp_model_options *options);
+aotp_status aotp_model_memory(aotp_model *model, aotp_memory *memory);
+const aotp_gpu_info *aotp_model_gpu(const aotp_model *model);
+
 // NAME_create, NAME_error, NAME_destroy; a failed create gives a handle in the same way.
 aotp_status aotp_instance_create(aotp_model *model, const aotp_instance_options *options,
                                  aotp_instance **instance);
 const char *aotp_instance_error(const aotp_instance *instance);
 void aotp_instance_destroy(aotp_instance *instance);
+// NAME_method: a handle on the same instance, whose runs are those of a method.
+aotp_instance *aotp_instance_method(aotp_instance *instance, const char *method);
 
 // NAME_shapes; needs no GPU. Reads the rank and shape of each input, and sets the type and strides
 // that a run expects of it; sets all but `data` of each output. `workspace_bytes` and `why` may be
@@ -27,11 +34,20 @@ void aotp_instance_destroy(aotp_instance *instance);
 aotp_status aotp_program_shapes(const aotp_program *program, aotp_tensor *inputs,
                                 size_t input_count, aotp_tensor *outputs, size_t output_count,
                                 size_t *workspace_bytes, aotp_message *why);
+// NAME_method_name, NAME_method_describe, NAME_method_shapes, NAME_metadata, NAME_metadata_key.
+const char *aotp_program_method_name(const aotp_program *program, size_t index);
+const aotp_signature *aotp_program_method_describe(const aotp_program *program, const char *method);
+aotp_status aotp_program_method_shapes(const aotp_program *program, const char *name,
+                                       aotp_tensor *inputs, size_t input_count,
+                                       aotp_tensor *outputs, size_t output_count,
+                                       size_t *workspace_bytes, aotp_message *why);
+const char *aotp_program_metadata(const aotp_program *program, const char *key);
+const char *aotp_program_metadata_key(const aotp_program *program, size_t index);
 
 // NAME_reserve: the workspace for inputs of these shapes; NULL stands for the declared bounds.
 aotp_status aotp_instance_reserve(aotp_instance *instance, const aotp_tensor *inputs,
                                   size_t input_count);
-// NAME_run: device buffers, in exactly the layout that `aotp_program_shapes` gives. Asynchronous.
+// NAME_run: device buffers, best in the layout that `aotp_program_shapes` gives. Asynchronous.
 aotp_status aotp_instance_run(aotp_instance *instance, const aotp_tensor *inputs,
                               size_t input_count, const aotp_tensor *outputs, size_t output_count,
                               void *stream);
@@ -43,6 +59,10 @@ aotp_status aotp_instance_run_host(aotp_instance *instance, const aotp_tensor *i
 aotp_status aotp_instance_profile(aotp_instance *instance, const aotp_tensor *inputs,
                                   size_t input_count, const aotp_tensor *outputs,
                                   size_t output_count, aotp_profile_callback *callback, void *user);
+// NAME_trace: the same, with each step's arithmetic and bytes.
+aotp_status aotp_instance_trace(aotp_instance *instance, const aotp_tensor *inputs,
+                                size_t input_count, const aotp_tensor *outputs, size_t output_count,
+                                aotp_trace_callback *callback, void *user);
 // NAME_results: the outputs of the latest run, cut to the shapes that its data gave them.
 aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *outputs,
                                   size_t output_count, aotp_tensor *results);
@@ -50,6 +70,11 @@ aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *ou
 aotp_status aotp_instance_reset(aotp_instance *instance, void *stream);
 // NAME_seed: starts the instance's random numbers anew, in the order of `stream`.
 aotp_status aotp_instance_seed(aotp_instance *instance, uint64_t seed, void *stream);
+// NAME_saved_bytes, NAME_save, NAME_restore: the state and the random state, in host memory.
+size_t aotp_program_saved_bytes(const aotp_program *program);
+aotp_status aotp_instance_save(aotp_instance *instance, void *host, size_t bytes, void *stream);
+aotp_status aotp_instance_restore(aotp_instance *instance, const void *host, size_t bytes,
+                                  void *stream);
 
 // For programs with no CUDA headers: NAME_stream (the instance's own), NAME_wait, NAME_alloc,
 // NAME_free, NAME_upload and NAME_download (both return when the copy is done), NAME_launch.
@@ -63,5 +88,8 @@ aotp_status aotp_instance_download(aotp_instance *instance, void *host, const vo
                                    size_t bytes, void *stream);
 aotp_status aotp_instance_launch(aotp_instance *instance, const char *kernel,
                                  const aotp_launch_shape *shape, void **args, void *stream);
+// NAME_map, NAME_unmap: the caller's host memory, as the GPU reaches it.
+aotp_status aotp_instance_map(aotp_instance *instance, void *host, size_t bytes, void **device);
+aotp_status aotp_instance_unmap(aotp_instance *instance, void *host);
 
 #endif

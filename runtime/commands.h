@@ -25,7 +25,7 @@ typedef struct {
   uint32_t flags;
   uint32_t space;
   uint64_t at;         // Of a pointer, in its space; of a value, in the list's `values`.
-  uint64_t begin, end; // The buffer that a pointer points into.
+  uint64_t begin, end; // The buffer that a pointer points into, or a value's bytes.
 } aotp_command_arg;
 
 typedef struct {
@@ -57,6 +57,11 @@ typedef struct {
 void aotp_commands_bind(const aotp_commands *list, size_t index, const CuAddress *bases,
                         aotp_bound_args *bound);
 bool aotp_commands_equal(const aotp_commands *a, const aotp_commands *b);
+// Whether the command at this index of two lists, each with its bases, is launched alike.
+bool aotp_command_same(const aotp_commands *a, const CuAddress *a_bases, const aotp_commands *b,
+                       const CuAddress *b_bases, size_t index);
+// `to` keeps its arrays where they are large enough.
+bool aotp_commands_copy(aotp_session *session, aotp_commands *to, const aotp_commands *from);
 void aotp_commands_clear(aotp_commands *list);
 void aotp_commands_free(aotp_commands *list);
 

@@ -1,5 +1,7 @@
-// Device memory, streams and launches by name, for programs that have no CUDA headers.
+// Device and mapped memory, streams and launches by name, for programs that have no CUDA headers.
 #include "runtime/execute.h"
+
+#include <string.h>
 
 void *aotp_instance_stream(const aotp_instance *instance) {
   return instance ? instance->stream : NULL;
@@ -28,6 +30,29 @@ aotp_status aotp_instance_alloc(aotp_instance *instance, size_t bytes, void **de
 aotp_status aotp_instance_free(aotp_instance *instance, void *device) {
   if (aotp_instance_enter(instance) && device)
     AOTP_CU(&instance->session, mem_free, (uintptr_t)device);
+  return aotp_instance_leave(instance);
+}
+
+aotp_status aotp_instance_map(aotp_instance *instance, void *host, size_t bytes, void **device) {
+  CuAddress address = 0;
+  if (aotp_instance_enter(instance) && is_given(instance, host, "host") &&
+      is_given(instance, device, "device") &&
+      AOTP_CU(&instance->session, host_register, host, bytes, CU_REGISTER_MAPPED) &&
+      !AOTP_CU(&instance->session, host_on_device, &address, host, 0))
+    AOTP_CU(&instance->session, host_unregister, host);
+  aotp_status status = aotp_instance_leave(instance);
+  if (device)
+    *device = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+  return status;
+}
+
+// The addresses that were found right are asked about again: one of them may be gone now.
+aotp_status aotp_instance_unmap(aotp_instance *instance, void *host) {
+  if (aotp_instance_enter(instance) && host && AOTP_CU(&instance->session, host_unregister, host)) {
+    const aotp_common *common = instance->common;
+    for (size_t i = 0; i < common->method_count; i++)
+      memset(common->methods[i].seen, 0, common->methods[i].tensor_count * sizeof(aotp_seen));
+  }
   return aotp_instance_leave(instance);
 }
 

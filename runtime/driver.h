@@ -24,7 +24,12 @@ enum {
   CU_JIT_DISABLED = 223,
   CU_CAPTURE_INVALIDATED = 901,
 
+  CU_DEVICE_CLOCK = 13,
   CU_DEVICE_MULTIPROCESSORS = 16,
+  CU_DEVICE_INTEGRATED = 18,
+  CU_DEVICE_MEMORY_CLOCK = 36,
+  CU_DEVICE_MEMORY_BUS = 37,
+  CU_DEVICE_CACHE = 38,
   CU_DEVICE_MAJOR = 75,
   CU_DEVICE_MINOR = 76,
   CU_DEVICE_READS_PAGEABLE = 88,
@@ -35,6 +40,10 @@ enum {
   CU_POINTER_IS_MANAGED = 8,
   CU_MEMORY_HOST = 1,
   CU_MEMORY_DEVICE = 2,
+  CU_MEMORY_UNIFIED = 4,
+  CU_REGISTER_MAPPED = 2,
+  CU_RESOURCE_MULTIPROCESSORS = 1,
+  CU_GREEN_DEFAULT_STREAM = 1,
   CU_FUNCTION_STATIC_SHARED = 1,
   CU_FUNCTION_PTX_ARCHITECTURE = 5,
   CU_FUNCTION_MAX_DYNAMIC_SHARED = 8,
@@ -59,6 +68,25 @@ typedef struct { // CUgraphEdgeData
   unsigned char from_port, to_port, type, reserved[5];
 } CuEdge;
 
+typedef struct { // CUDA_MEMCPY2D
+  struct {
+    size_t x, y;
+    int type;
+    uintptr_t host;
+    CuAddress device;
+    void *array;
+    size_t pitch;
+  } from, to;
+  size_t row_bytes, rows;
+} CuRows;
+
+typedef struct { // CUdevResource
+  _Alignas(8) int type;
+  unsigned char internal[92];
+  unsigned multiprocessors;
+  unsigned char rest[44];
+} CuResource;
+
 typedef struct { // CUtensorMap
   _Alignas(128) uint64_t words[16];
 } CuTensorMap;
@@ -78,6 +106,7 @@ typedef struct { // CUtensorMap
   X(context_push, "cuCtxPushCurrent_v2", (void *))                                                 \
   X(context_pop, "cuCtxPopCurrent_v2", (void **))                                                  \
   X(context_device, "cuCtxGetDevice", (int *))                                                     \
+  X(context_wait, "cuCtxSynchronize", (void))                                                      \
   X(module_load, "cuModuleLoadFatBinary", (void **, const void *))                                 \
   X(module_load_logged, "cuModuleLoadDataEx", (void **, const void *, unsigned, int *, void **))   \
   X(module_unload, "cuModuleUnload", (void *))                                                     \
@@ -86,12 +115,17 @@ typedef struct { // CUtensorMap
   X(function_set, "cuFuncSetAttribute", (void *, int, int))                                        \
   X(mem_alloc, "cuMemAlloc_v2", (CuAddress *, size_t))                                             \
   X(mem_free, "cuMemFree_v2", (CuAddress))                                                         \
+  X(mem_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                             \
   X(pointer_attributes, "cuPointerGetAttributes", (unsigned, int *, void **, CuAddress))           \
   X(pinned_alloc, "cuMemHostAlloc", (void **, size_t, unsigned))                                   \
   X(pinned_free, "cuMemFreeHost", (void *))                                                        \
+  X(host_register, "cuMemHostRegister_v2", (void *, size_t, unsigned))                             \
+  X(host_unregister, "cuMemHostUnregister", (void *))                                              \
+  X(host_on_device, "cuMemHostGetDevicePointer_v2", (CuAddress *, void *, unsigned))               \
   X(upload, "cuMemcpyHtoDAsync_v2", (CuAddress, const void *, size_t, void *))                     \
   X(download, "cuMemcpyDtoHAsync_v2", (void *, CuAddress, size_t, void *))                         \
   X(copy, "cuMemcpyDtoDAsync_v2", (CuAddress, CuAddress, size_t, void *))                          \
+  X(copy_rows, "cuMemcpy2DAsync_v2", (const CuRows *, void *))                                     \
   X(stream_create, "cuStreamCreate", (void **, unsigned))                                          \
   X(stream_destroy, "cuStreamDestroy_v2", (void *))                                                \
   X(stream_wait, "cuStreamSynchronize", (void *))                                                  \
@@ -116,10 +150,18 @@ typedef struct { // CUtensorMap
   X(exec_launch, "cuGraphLaunch", (void *, void *))                                                \
   X(exec_destroy, "cuGraphExecDestroy", (void *))
 
-// NULL where the driver lacks one. Edges with a type came with CUDA 12.3.
+// NULL where the driver lacks one. Edges with a type came with CUDA 12.3, green contexts with 12.4.
 #define AOTP_DRIVER_OPTIONAL_ENTRIES(X)                                                            \
   X(graph_add_edges, "cuGraphAddDependencies_v2",                                                  \
     (void *, void *const *, void *const *, const CuEdge *, size_t))                                 \
+  X(device_resource, "cuDeviceGetDevResource", (int, CuResource *, int))                           \
+  X(context_resource, "cuCtxGetDevResource", (void *, CuResource *, int))                          \
+  X(resource_split, "cuDevSmResourceSplitByCount",                                                 \
+    (CuResource *, unsigned *, const CuResource *, CuResource *, unsigned, unsigned))              \
+  X(resource_describe, "cuDevResourceGenerateDesc", (void **, CuResource *, unsigned))             \
+  X(green_create, "cuGreenCtxCreate", (void **, void *, int, unsigned))                            \
+  X(green_destroy, "cuGreenCtxDestroy", (void *))                                                  \
+  X(green_context, "cuCtxFromGreenCtx", (void **, void *))                                         \
   X(tensor_map_encode, "cuTensorMapEncodeTiled",                                                   \
     (CuTensorMap *, int, uint32_t, CuAddress, const uint64_t *, const uint64_t *, const uint32_t *, \
      const uint32_t *, int, int, int, int))                                                        \

@@ -68,6 +68,21 @@ bool aotp_issue_all(aotp_run *run, const aotp_commands *list) {
   return ok;
 }
 
+// A buffer that a command is given twice counts once.
+static double bytes_touched(const aotp_commands *list, const aotp_command *command) {
+  const aotp_command_arg *args = list->args + command->first_arg;
+  double bytes = 0;
+  for (const aotp_command_arg *arg = args; arg < args + command->arg_count; arg++) {
+    uint32_t access = arg->flags;
+    for (const aotp_command_arg *earlier = args; earlier < arg; earlier++)
+      if (earlier->space == arg->space && earlier->begin == arg->begin)
+        access &= ~earlier->flags;
+    bytes += (double)(arg->end - arg->begin) *
+             (!!(access & AOTP_ARG_READ) + !!(access & AOTP_ARG_WRITE));
+  }
+  return bytes;
+}
+
 static bool command_time(aotp_run *run, size_t index, void *start, void *end) {
   aotp_session *session = &run->instance->session;
   const aotp_command *command = &run->commands.commands[index];
@@ -77,8 +92,19 @@ static bool command_time(aotp_run *run, size_t index, void *start, void *end) {
       !AOTP_CU(session, event_record, end, run->stream) || !AOTP_CU(session, event_wait, end) ||
       !AOTP_CU(session, event_elapsed, &milliseconds, start, end))
     return false;
-  run->report(run->report_user, command->label ? command->label : "", command->name,
-              1000.0 * milliseconds);
+  aotp_step_trace step = {.step = command->label ? command->label : "",
+                          .kernel = command->name,
+                          .microseconds = 1000.0 * milliseconds,
+                          .math = command->math,
+                          .operations = command->operations,
+                          .bytes = command->bytes > 0 ? command->bytes
+                                                      : bytes_touched(&run->commands, command),
+                          .shape.shared_bytes = command->shared_bytes};
+  for (int axis = 0; axis < 3; axis++) {
+    step.shape.grid[axis] = command->grid[axis];
+    step.shape.block[axis] = command->block[axis];
+  }
+  run->report(run->report_user, &step);
   return true;
 }
 
@@ -107,9 +133,10 @@ static bool commands_issue(aotp_run *run) {
 static bool scratch_ensure(aotp_run *run) {
   aotp_instance *instance = run->instance;
   for (size_t i = 0; i < AOTP_SCRATCH_AREAS; i++) {
-    if (!aotp_area_ensure(instance, &instance->scratch[i], run->scratch_bytes[i]))
+    if (!aotp_area_ensure(instance, &instance->common->scratch[i], run->scratch_bytes[i],
+                          run->scratch_bytes[i], AOTP_FOR_WORKSPACE))
       return false;
-    instance->bases[AOTP_SPACE_SCRATCH + i] = instance->scratch[i].address;
+    instance->bases[AOTP_SPACE_SCRATCH + i] = instance->common->scratch[i].address;
   }
   return true;
 }
@@ -122,30 +149,36 @@ bool aotp_flush(aotp_run *run) {
   return ok;
 }
 
+static bool run_issue(aotp_run *run) {
+  aotp_instance *instance = run->instance;
+  const aotp_signature *signature = &instance->method.signature;
+  aotp_graph *graph = run->mode == AOTP_RUN_GRAPH ? aotp_graph_for_sizes(instance) : NULL;
+  if (graph)
+    return scratch_ensure(run) && aotp_graph_run(run, graph);
+  run->segmented = false;
+  run->region_count = 0;
+  for (size_t i = 0; signature->reads_scalars && i < signature->output_count; i++)
+    instance->results[i] = instance->tensors[signature->input_count + i];
+  (run->mode == AOTP_RUN_PREPARE ? instance->program->prepare : instance->method.run)(run);
+  return aotp_flush(run);
+}
+
 bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
-  const aotp_program *program = instance->program;
   aotp_run *run = &instance->run;
   bool direct = mode == AOTP_RUN_GRAPH && instance->options.flags & AOTP_NO_GRAPH;
   run->mode = direct ? AOTP_RUN_DIRECT : mode;
   run->stream = stream;
   run->label = NULL;
   run->interrupted = false;
-  instance->on_default_stream |= !stream;
-  if (mode == AOTP_RUN_CAPTURED && program->signature.reads_scalars)
-    return aotp_refuse(&instance->session, AOTP_ERROR_CAPTURE,
-                       "%s reads values back from the GPU as it runs, so it cannot be captured",
-                       program->signature.name);
+  instance->common->on_default_stream |= !stream;
   if (!aotp_workspace_ensure(instance))
     return false;
-  instance->captured |= mode == AOTP_RUN_CAPTURED;
-
-  aotp_graph *graph = run->mode == AOTP_RUN_GRAPH ? aotp_graph_for_sizes(instance) : NULL;
-  if (graph)
-    return scratch_ensure(run) && aotp_graph_run(run, graph);
-  run->segmented = false;
-  run->region_count = 0;
-  for (size_t i = 0; program->signature.reads_scalars && i < program->signature.output_count; i++)
-    instance->results[i] = instance->tensors[program->signature.input_count + i];
-  (mode == AOTP_RUN_PREPARE ? program->prepare : program->run)(run);
-  return aotp_flush(run);
+  instance->common->captured |= mode == AOTP_RUN_CAPTURED;
+  if (mode == AOTP_RUN_PREPARE)
+    return run_issue(run);
+  if (!aotp_weights_hold(instance->model, &instance->session))
+    return false;
+  const bool ok = run_issue(run);
+  aotp_weights_release(instance->model);
+  return ok;
 }

@@ -96,28 +96,49 @@ aotp_status aotp_leave(aotp_session *session) {
 }
 
 static bool gpu_describe(aotp_gpu *gpu, aotp_session *session) {
+  static const struct {
+    uint16_t attribute, offset;
+  } facts[] = {
+      {CU_DEVICE_MULTIPROCESSORS, offsetof(aotp_gpu, info.all_multiprocessors)},
+      {CU_DEVICE_SHARED_OPT_IN, offsetof(aotp_gpu, device.shared_bytes)},
+      {CU_DEVICE_READS_PAGEABLE, offsetof(aotp_gpu, reads_pageable)},
+      {CU_DEVICE_READS_REGISTERED, offsetof(aotp_gpu, reads_registered)},
+      {CU_DEVICE_CLOCK, offsetof(aotp_gpu, info.clock_khz)},
+      {CU_DEVICE_MEMORY_CLOCK, offsetof(aotp_gpu, info.memory_clock_khz)},
+      {CU_DEVICE_MEMORY_BUS, offsetof(aotp_gpu, info.memory_bus_bits)},
+      {CU_DEVICE_CACHE, offsetof(aotp_gpu, info.cache_bytes)},
+      {CU_DEVICE_INTEGRATED, offsetof(aotp_gpu, info.integrated)},
+  };
   int major = 0, minor = 0;
-  aotp_device *device = &gpu->device;
-  bool ok = AOTP_CU(session, device_name, gpu->name, sizeof gpu->name - 1, gpu->handle) &&
+  aotp_gpu_info *info = &gpu->info;
+  bool ok = AOTP_CU(session, device_name, info->name, sizeof info->name - 1, gpu->handle) &&
             AOTP_CU(session, device_attribute, &major, CU_DEVICE_MAJOR, gpu->handle) &&
-            AOTP_CU(session, device_attribute, &minor, CU_DEVICE_MINOR, gpu->handle) &&
-            AOTP_CU(session, device_attribute, &device->multiprocessors, CU_DEVICE_MULTIPROCESSORS,
-                    gpu->handle) &&
-            AOTP_CU(session, device_attribute, &device->shared_bytes, CU_DEVICE_SHARED_OPT_IN,
-                    gpu->handle) &&
-            AOTP_CU(session, device_attribute, &gpu->reads_pageable, CU_DEVICE_READS_PAGEABLE,
-                    gpu->handle) &&
-            AOTP_CU(session, device_attribute, &gpu->reads_registered, CU_DEVICE_READS_REGISTERED,
-                    gpu->handle);
-  device->architecture = 10 * major + minor;
+            AOTP_CU(session, device_attribute, &minor, CU_DEVICE_MINOR, gpu->handle);
+  for (size_t i = 0; ok && i < AOTP_COUNT(facts); i++)
+    ok = AOTP_CU(session, device_attribute, (int *)((char *)gpu + facts[i].offset),
+                 facts[i].attribute, gpu->handle);
+  gpu->device.architecture = info->architecture = 10 * major + minor;
+  gpu->device.multiprocessors = info->multiprocessors = info->all_multiprocessors;
   return ok;
+}
+
+// A context may have only some of the multiprocessors. A driver that cannot tell gives it all.
+static void multiprocessors_count(aotp_gpu *gpu) {
+  CuResource part = {0};
+  if (gpu->driver.context_resource &&
+      gpu->driver.context_resource(gpu->context, &part, CU_RESOURCE_MULTIPROCESSORS) == CU_OK &&
+      part.multiprocessors)
+    gpu->device.multiprocessors = gpu->info.multiprocessors = (int32_t)part.multiprocessors;
 }
 
 static bool gpu_adopt(aotp_gpu *gpu, aotp_session *session, void *context) {
   gpu->context = context;
   if (aotp_enter(session))
     AOTP_CU(session, context_device, &gpu->handle);
-  return aotp_leave(session) == AOTP_OK && gpu_describe(gpu, session);
+  if (aotp_leave(session) != AOTP_OK || !gpu_describe(gpu, session))
+    return false;
+  multiprocessors_count(gpu);
+  return true;
 }
 
 static bool gpu_retain(aotp_gpu *gpu, aotp_session *session, int ordinal) {
@@ -140,7 +161,34 @@ bool aotp_gpu_open(aotp_gpu *gpu, aotp_session *session, const aotp_model_option
                           : gpu_retain(gpu, session, options->device);
 }
 
+bool aotp_gpu_narrow(aotp_gpu *gpu, aotp_session *session, int64_t multiprocessors) {
+  if (!gpu->retained)
+    return aotp_refuse(session, AOTP_ERROR_ARGUMENT, "give context or multiprocessors, not both");
+  if (multiprocessors < 1 || multiprocessors > gpu->info.multiprocessors)
+    return aotp_refuse(session, AOTP_ERROR_ARGUMENT,
+                       "%lld multiprocessors were asked for, and the GPU has %d",
+                       (long long)multiprocessors, gpu->info.multiprocessors);
+  if (multiprocessors == gpu->info.multiprocessors)
+    return true;
+  if (!gpu->driver.green_create)
+    return aotp_refuse(session, AOTP_ERROR_DRIVER,
+                       "to use only some multiprocessors takes a driver for CUDA 12.4 or later");
+  CuResource all = {0}, part = {0};
+  unsigned parts = 1;
+  void *description = NULL;
+  if (!AOTP_CU(session, device_resource, gpu->handle, &all, CU_RESOURCE_MULTIPROCESSORS) ||
+      !AOTP_CU(session, resource_split, &part, &parts, &all, NULL, 0, (unsigned)multiprocessors) ||
+      !AOTP_CU(session, resource_describe, &description, &part, 1) ||
+      !AOTP_CU(session, green_create, &gpu->green, description, gpu->handle,
+               CU_GREEN_DEFAULT_STREAM))
+    return false;
+  gpu->device.multiprocessors = gpu->info.multiprocessors = (int32_t)part.multiprocessors;
+  return AOTP_CU(session, green_context, &gpu->context, gpu->green);
+}
+
 void aotp_gpu_close(aotp_gpu *gpu) {
+  if (gpu->green)
+    gpu->driver.green_destroy(gpu->green);
   if (gpu->retained)
     gpu->driver.primary_release(gpu->handle);
 }

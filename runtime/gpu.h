@@ -12,10 +12,11 @@ typedef struct {
   void *context;
   int handle;    // The CUdevice.
   bool retained; // The context is the primary one, and we hold a reference.
+  void *green;   // A green context of ours, of which `context` is a view; or NULL.
   aotp_device device;
   int reads_pageable;   // Its kernels can use any memory of the process.
   int reads_registered; // They can use registered memory at the host's address for it.
-  char name[96];
+  aotp_gpu_info info;
   int driver_version;
 } aotp_gpu;
 
@@ -47,6 +48,8 @@ bool aotp_host_grow(aotp_session *session, void *array, size_t *capacity, size_t
 bool aotp_options_read(aotp_session *session, const void *given, void *ours, size_t our_bytes);
 
 bool aotp_gpu_open(aotp_gpu *gpu, aotp_session *session, const aotp_model_options *options);
+// Moves to a green context with at least this many multiprocessors, before anything is loaded.
+bool aotp_gpu_narrow(aotp_gpu *gpu, aotp_session *session, int64_t multiprocessors);
 void aotp_gpu_close(aotp_gpu *gpu);
 
 // Start and end an API call. In between the context is current; afterwards, what was before.

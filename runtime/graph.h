@@ -5,11 +5,11 @@
 
 #include "runtime/instance.h"
 
-// The graph of a whole run at the instance's sizes, or NULL.
+// Starts a run. Gives the graph of a whole run at the instance's sizes, or NULL.
 aotp_graph *aotp_graph_for_sizes(aotp_instance *instance);
 // Patches the pointers that have changed, and launches.
 bool aotp_graph_run(aotp_run *run, aotp_graph *graph);
-// Finds or builds the graph of the run's recorded commands, and runs it.
+// Finds, updates or builds the graph of the run's recorded commands, and runs it.
 bool aotp_graph_run_recorded(aotp_run *run);
 void aotp_graphs_free(aotp_instance *instance);
 

@@ -42,7 +42,7 @@ size_t aotp_layout_bytes(const aotp_tensor *tensor) {
   return overflows ? SIZE_MAX : bytes;
 }
 
-static uintptr_t lowest_address(const aotp_tensor *tensor) {
+uintptr_t aotp_layout_lowest(const aotp_tensor *tensor) {
   size_t back = 0;
   for (int dim = 0; dim < tensor->rank; dim++)
     if (tensor->strides[dim] < 0)
@@ -51,7 +51,7 @@ static uintptr_t lowest_address(const aotp_tensor *tensor) {
 }
 
 bool aotp_layout_meets(const aotp_tensor *a, const aotp_tensor *b) {
-  uintptr_t a_start = lowest_address(a), b_start = lowest_address(b);
+  uintptr_t a_start = aotp_layout_lowest(a), b_start = aotp_layout_lowest(b);
   size_t a_bytes = aotp_layout_bytes(a), b_bytes = aotp_layout_bytes(b);
   return a_bytes && b_bytes && a_start < b_start + b_bytes && b_start < a_start + a_bytes;
 }
@@ -112,13 +112,28 @@ aotp_strided_copy aotp_layout_plan_copy(const aotp_tensor *to, const aotp_tensor
   copy.word_bytes = (uint32_t)(low_bits & -low_bits);
 
   int order[AOTP_MAX_RANK], count = dimensions_by_stride(to, order);
-  for (int i = 0; i < count; i++) {
-    copy.axes[i].size = to->shape[order[i]];
-    copy.axes[i].to_bytes = to->strides[order[i]] * bytes;
-    copy.axes[i].from_bytes = from->strides[order[i]] * bytes;
-    copy.axis_count = (uint64_t)i + 1;
+  for (int i = 0, last = 0; i < count; i++) {
+    const int64_t size = to->shape[order[i]], to_bytes = to->strides[order[i]] * bytes,
+                  from_bytes = from->strides[order[i]] * bytes;
+    if (to_bytes == copy.axes[last].size * copy.axes[last].to_bytes &&
+        from_bytes == copy.axes[last].size * copy.axes[last].from_bytes) {
+      copy.axes[last].size *= size;
+      continue;
+    }
+    last += i > 0;
+    copy.axes[last].size = size;
+    copy.axes[last].to_bytes = to_bytes;
+    copy.axes[last].from_bytes = from_bytes;
+    copy.axis_count = (uint64_t)last + 1;
   }
   return copy;
+}
+
+int64_t aotp_layout_row_bytes(const aotp_strided_copy *copy) {
+  const int64_t bytes = copy->element_bytes;
+  return copy->axes[0].to_bytes == bytes && copy->axes[0].from_bytes == bytes
+             ? copy->axes[0].size * bytes
+             : 0;
 }
 
 static inline void copy_elements(const aotp_strided_copy *copy, char *to, const char *from,
@@ -131,9 +146,9 @@ static inline void copy_elements(const aotp_strided_copy *copy, char *to, const 
 
 // A constant size turns each memcpy into one move.
 static void copy_row(const aotp_strided_copy *copy, char *to, const char *from) {
-  const int64_t bytes = copy->element_bytes;
-  if (copy->axes[0].to_bytes == bytes && copy->axes[0].from_bytes == bytes)
-    memcpy(to, from, (size_t)(copy->axes[0].size * bytes));
+  const int64_t bytes = copy->element_bytes, row_bytes = aotp_layout_row_bytes(copy);
+  if (row_bytes)
+    memcpy(to, from, (size_t)row_bytes);
   else if (bytes == 1)
     copy_elements(copy, to, from, 1);
   else if (bytes == 2)

@@ -20,7 +20,8 @@ void aotp_layout_copy(const aotp_tensor *to, const aotp_tensor *from); // In hos
 
 // ---- For tensors whose strides are set ----
 
-// A copy, as python/kernels/relayout.ptx takes it. The first axis is the one that changes fastest.
+// A copy, as the kernel of relayout.c takes it. The first axis is the one that changes fastest, and
+// dimensions that follow on from each other on both sides are one axis.
 typedef struct {
   uint64_t to, from, count;
   uint32_t element_bytes;
@@ -31,6 +32,7 @@ typedef struct {
   } axes[AOTP_MAX_RANK];
 } aotp_strided_copy;
 
+uintptr_t aotp_layout_lowest(const aotp_tensor *tensor); // The address of its lowest element.
 // Whether the spans of two tensors share a byte.
 bool aotp_layout_meets(const aotp_tensor *a, const aotp_tensor *b);
 // False only if no two elements share their memory.
@@ -38,5 +40,7 @@ bool aotp_layout_may_repeat(const aotp_tensor *tensor);
 // Whether `to` has a place for each element that may differ in `from`, which has its shape.
 bool aotp_layout_holds(const aotp_tensor *to, const aotp_tensor *from);
 aotp_strided_copy aotp_layout_plan_copy(const aotp_tensor *to, const aotp_tensor *from);
+// Of the first axis, if it has no gaps on either side; otherwise 0.
+int64_t aotp_layout_row_bytes(const aotp_strided_copy *copy);
 
 #endif

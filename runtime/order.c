@@ -153,9 +153,12 @@ static void parents_reduce(aotp_order *order, size_t index) {
   order->parent_count = kept;
 }
 
-bool aotp_order_command(aotp_order *order, size_t index) {
+bool aotp_order_command(aotp_order *order, size_t index, const uint32_t *also, size_t also_count) {
   if ((index == 0 && !order_begin(order)) || !parents_collect(order, index))
     return false;
+  for (size_t i = 0; i < also_count; i++)
+    if (!parent_add(order, also[i]))
+      return false;
   parents_reduce(order, index);
   return true;
 }

@@ -7,7 +7,8 @@
 typedef struct aotp_access aotp_access;
 typedef struct aotp_ancestry aotp_ancestry;
 
-// Start from `{.session, .list}`, and free at the end.
+// Start from `{.session, .list}`, and free at the end. The list may be a stretch of a longer one,
+// whose arguments it shares.
 typedef struct {
   aotp_session *session;
   const aotp_commands *list;
@@ -23,8 +24,9 @@ typedef struct {
   size_t since_opaque; // The last opaque command's index plus 1.
 } aotp_order;
 
-// Sets `parents` for each command in turn. Most that follow from other parents are left out.
-bool aotp_order_command(aotp_order *order, size_t index);
+// Sets `parents` for each command in turn, the latest first, to those it needs and those in `also`.
+// Most that follow from other parents are left out.
+bool aotp_order_command(aotp_order *order, size_t index, const uint32_t *also, size_t also_count);
 void aotp_order_free(aotp_order *order);
 
 #endif

@@ -56,12 +56,12 @@ static aotp_ptr tensor_region(aotp_run *run, size_t index) {
 }
 
 aotp_ptr aotp_input(aotp_run *run, size_t index) {
-  const aotp_signature *signature = &run->instance->program->signature;
+  const aotp_signature *signature = &run->instance->method.signature;
   return index_check(run, "input", index, signature->input_count) ? tensor_region(run, index) : 0;
 }
 
 aotp_ptr aotp_output(aotp_run *run, size_t index) {
-  const aotp_signature *signature = &run->instance->program->signature;
+  const aotp_signature *signature = &run->instance->method.signature;
   return index_check(run, "output", index, signature->output_count)
              ? tensor_region(run, signature->input_count + index)
              : 0;
@@ -72,6 +72,10 @@ aotp_ptr aotp_weight(aotp_run *run, size_t index) {
   if (!index_check(run, "weight", index, model->program->weight_count))
     return 0;
   const aotp_weight_info *info = &model->program->weights[index];
+  // `prepare` seldom reads state, so it gets a copy only then.
+  if (info->kind == AOTP_WEIGHT_STATE && !run->instance->common->state.address &&
+      aotp_state_create(run->instance))
+    run->instance->bases[AOTP_SPACE_STATE] = run->instance->common->state.address;
   size_t space = info->kind == AOTP_WEIGHT_STATE       ? AOTP_SPACE_STATE
                  : info->kind == AOTP_WEIGHT_LOAD_ONLY ? AOTP_SPACE_LOAD_ONLY
                                                        : AOTP_SPACE_SHARED;
@@ -79,9 +83,9 @@ aotp_ptr aotp_weight(aotp_run *run, size_t index) {
 }
 
 aotp_ptr aotp_generator(aotp_run *run) {
-  if (!run->instance->generator.address)
+  if (!run->instance->common->generator.address)
     aotp_fail(run, AOTP_ERROR_ARGUMENT, "the program draws no random numbers");
-  return region_add(run, AOTP_SPACE_GENERATOR, 0, run->instance->generator.bytes);
+  return region_add(run, AOTP_SPACE_GENERATOR, 0, run->instance->common->generator.bytes);
 }
 
 aotp_ptr aotp_buffer(aotp_run *run, int64_t offset, int64_t bytes) {
@@ -124,7 +128,7 @@ const aotp_device *aotp_run_device(const aotp_run *run) {
 }
 
 aotp_attachment *aotp_attached(aotp_run *run, int slot) {
-  return &run->instance->attachments[slot];
+  return &run->instance->common->attachments[slot];
 }
 
 void aotp_step(aotp_run *run, const char *label) {
@@ -166,7 +170,7 @@ static aotp_command_arg value_record(aotp_run *run, const aotp_arg *arg) {
     memcpy(list->values + at, arg->value, arg->bytes);
     list->value_bytes += bytes;
   }
-  return (aotp_command_arg){.at = at};
+  return (aotp_command_arg){.at = at, .begin = at, .end = at + bytes};
 }
 
 // See tensor_map.h. The value's `data` is the place of the pointer among the arguments.

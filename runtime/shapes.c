@@ -2,6 +2,7 @@
 
 #include "runtime/api.h"
 #include "runtime/layout.h"
+#include "runtime/methods.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -65,26 +66,31 @@ static void names_add(const aotp_signature *signature, aotp_message *why) {
   }
 }
 
-bool aotp_shapes_derive(const aotp_program *program, aotp_shapes *shapes) {
-  const aotp_signature *signature = &program->signature;
+bool aotp_shapes_derive(const aotp_method_info *method, aotp_shapes *shapes) {
+  const aotp_signature *signature = &method->signature;
   for (size_t i = 0; i < signature->input_count; i++)
     input_check(shapes, &signature->inputs[i], &shapes->inputs[i]);
   if (shapes->refused)
     return false;
   for (size_t i = 0; i < signature->output_count; i++)
     output_describe(&signature->outputs[i], &shapes->outputs[i]);
-  shapes->workspace_bytes = (int64_t)program->workspace_bytes;
-  if (program->shapes)
-    program->shapes(shapes);
+  shapes->workspace_bytes = (int64_t)method->workspace_bytes;
+  if (method->shapes)
+    method->shapes(shapes);
   if (shapes->refused && shapes->why)
     names_add(signature, shapes->why);
   return !shapes->refused;
 }
 
-aotp_status aotp_program_shapes(const aotp_program *program, aotp_tensor *inputs,
-                                size_t input_count, aotp_tensor *outputs, size_t output_count,
-                                size_t *workspace_bytes, aotp_message *why) {
-  const aotp_signature *signature = &program->signature;
+aotp_status aotp_program_method_shapes(const aotp_program *program, const char *name,
+                                       aotp_tensor *inputs, size_t input_count,
+                                       aotp_tensor *outputs, size_t output_count,
+                                       size_t *workspace_bytes, aotp_message *why) {
+  const size_t index = aotp_method_find(program, name, why);
+  if (index == aotp_method_count(program))
+    return AOTP_ERROR_ARGUMENT;
+  const aotp_method_info method = aotp_method_at(program, index);
+  const aotp_signature *signature = &method.signature;
   aotp_shapes shapes = {.inputs = inputs, .outputs = outputs, .why = why};
   if (input_count != signature->input_count || output_count != signature->output_count ||
       (input_count && !inputs) || (output_count && !outputs)) {
@@ -94,16 +100,23 @@ aotp_status aotp_program_shapes(const aotp_program *program, aotp_tensor *inputs
     return AOTP_ERROR_ARGUMENT;
   }
   int64_t few[256]; // So that asking before each run allocates nothing.
-  bool many = program->size_count > AOTP_COUNT(few);
-  shapes.sizes = many ? calloc(program->size_count, sizeof *few) : few;
+  bool many = method.size_count > AOTP_COUNT(few);
+  shapes.sizes = many ? calloc(method.size_count, sizeof *few) : few;
   if (!shapes.sizes) {
     aotp_shapes_refuse(&shapes, "out of host memory");
     return AOTP_ERROR_OUT_OF_MEMORY;
   }
-  bool ok = aotp_shapes_derive(program, &shapes);
+  bool ok = aotp_shapes_derive(&method, &shapes);
   if (many)
     free(shapes.sizes);
   if (ok && workspace_bytes)
     *workspace_bytes = (size_t)shapes.workspace_bytes;
   return ok ? AOTP_OK : AOTP_ERROR_ARGUMENT;
+}
+
+aotp_status aotp_program_shapes(const aotp_program *program, aotp_tensor *inputs,
+                                size_t input_count, aotp_tensor *outputs, size_t output_count,
+                                size_t *workspace_bytes, aotp_message *why) {
+  return aotp_program_method_shapes(program, NULL, inputs, input_count, outputs, output_count,
+                                    workspace_bytes, why);
 }

@@ -5,6 +5,6 @@
 #include "runtime/program.h"
 
 // Checks the inputs against their declared sizes, then lets the model derive the rest.
-bool aotp_shapes_derive(const aotp_program *program, aotp_shapes *shapes);
+bool aotp_shapes_derive(const aotp_method_info *method, aotp_shapes *shapes);
 
 #endif

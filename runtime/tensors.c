@@ -24,7 +24,7 @@ static SizesText sizes_text(const int64_t *sizes, int rank) {
 }
 
 static const aotp_tensor_info *tensor_info(const aotp_instance *instance, size_t index) {
-  const aotp_signature *signature = &instance->program->signature;
+  const aotp_signature *signature = &instance->method.signature;
   return index < signature->input_count ? &signature->inputs[index]
                                         : &signature->outputs[index - signature->input_count];
 }
@@ -33,10 +33,10 @@ static const aotp_tensor_info *tensor_info(const aotp_instance *instance, size_t
 static bool plan(aotp_instance *instance) {
   aotp_message why;
   aotp_shapes shapes = {.inputs = instance->tensors,
-                        .outputs = instance->tensors + instance->program->signature.input_count,
+                        .outputs = instance->tensors + instance->method.signature.input_count,
                         .sizes = instance->sizes,
                         .why = &why};
-  if (!aotp_shapes_derive(instance->program, &shapes))
+  if (!aotp_shapes_derive(&instance->method, &shapes))
     return REFUSE(instance, "%s", why.text);
   instance->workspace_bytes = (size_t)shapes.workspace_bytes;
   for (size_t i = 0; i < instance->tensor_count; i++)
@@ -48,11 +48,11 @@ static bool count_check(aotp_instance *instance, const char *what, const void *g
                         size_t expected) {
   count = given ? count : 0;
   return count == expected || REFUSE(instance, "%s takes %zu %s, not %zu",
-                                     instance->program->signature.name, expected, what, count);
+                                     instance->method.signature.name, expected, what, count);
 }
 
 bool aotp_tensors_plan(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count) {
-  size_t expected = instance->program->signature.input_count;
+  size_t expected = instance->method.signature.input_count;
   if (!count_check(instance, "inputs", inputs, input_count, expected))
     return false;
   if (inputs)
@@ -61,7 +61,7 @@ bool aotp_tensors_plan(aotp_instance *instance, const aotp_tensor *inputs, size_
 }
 
 bool aotp_tensors_plan_largest(aotp_instance *instance) {
-  for (size_t i = 0; i < instance->program->signature.input_count; i++) {
+  for (size_t i = 0; i < instance->method.signature.input_count; i++) {
     const aotp_tensor_info *info = tensor_info(instance, i);
     aotp_tensor *input = &instance->tensors[i];
     input->rank = info->rank;
@@ -93,8 +93,8 @@ static bool tensor_check(aotp_instance *instance, size_t index, const aotp_tenso
 
 bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
                         const aotp_tensor *outputs, size_t output_count) {
-  const aotp_signature *signature = &instance->program->signature;
-  if (!instance->program->run)
+  const aotp_signature *signature = &instance->method.signature;
+  if (!instance->method.run)
     return REFUSE(instance, "%s has no run function", signature->name);
   bool ok = aotp_tensors_plan(instance, inputs, input_count) &&
             count_check(instance, "outputs", outputs, output_count, signature->output_count);
@@ -105,72 +105,92 @@ bool aotp_tensors_check(aotp_instance *instance, const aotp_tensor *inputs, size
   return ok;
 }
 
-static bool tensor_bind(aotp_instance *instance, size_t index, const aotp_tensor *given) {
-  const aotp_tensor *expected = &instance->tensors[index];
-  const char *name = tensor_info(instance, index)->name;
-  if (!aotp_layout_same(given, expected)) {
-    const aotp_tensor strided = aotp_layout_strided(given);
-    SizesText is = sizes_text(strided.strides, given->rank);
-    SizesText must = sizes_text(expected->strides, given->rank);
-    return REFUSE(instance, "%s has strides %s, where they must be %s", name, is.text, must.text);
-  }
-  if (instance->tensor_bytes[index] && (uintptr_t)given->data % AOTP_ALIGNMENT != 0)
-    return REFUSE(instance, "the data of %s is not aligned to %d bytes", name, AOTP_ALIGNMENT);
-  instance->bases[AOTP_SPACE_TENSORS + index] = (uintptr_t)given->data;
+const aotp_tensor *aotp_given_at(const aotp_instance *instance, aotp_given given, size_t index) {
+  const size_t input_count = instance->method.signature.input_count;
+  return index < input_count ? &given.inputs[index] : &given.outputs[index - input_count];
+}
+
+bool aotp_tensor_is_written(const aotp_instance *instance, size_t index) {
+  return index >= instance->method.signature.input_count || tensor_info(instance, index)->written;
+}
+
+// A model exported with a broadcast input reads one element for all that share its place.
+static bool broadcast_check(aotp_instance *instance, size_t index, const aotp_tensor *strided) {
+  for (int dim = 0; dim < strided->rank; dim++)
+    if (strided->shape[dim] > 1 && instance->tensors[index].strides[dim] == 0 &&
+        strided->strides[dim] != 0)
+      return REFUSE(instance, "%s was exported with stride 0 in dimension %d, and must be given so",
+                    tensor_info(instance, index)->name, dim);
   return true;
 }
 
-static bool ranges_overlap(CuAddress a, size_t a_bytes, CuAddress b, size_t b_bytes) {
-  return a_bytes && b_bytes && a < b + b_bytes && b < a + a_bytes;
+// For a tensor that will be copied from or to another layout.
+static bool strides_check(aotp_instance *instance, size_t index, const aotp_tensor *strided) {
+  const aotp_tensor *expected = &instance->tensors[index];
+  if (!broadcast_check(instance, index, strided))
+    return false;
+  if (aotp_layout_holds(expected, strided) && aotp_layout_bytes(strided) <= INT64_MAX &&
+      (!aotp_tensor_is_written(instance, index) || aotp_layout_holds(strided, expected)))
+    return true;
+  SizesText is = sizes_text(strided->strides, strided->rank);
+  SizesText must = sizes_text(expected->strides, strided->rank);
+  return REFUSE(instance,
+                "%s has strides %s and the model %s, and a copy between them would put several "
+                "elements in one place",
+                tensor_info(instance, index)->name, is.text, must.text);
 }
 
-static bool overlap_check(aotp_instance *instance) {
-  const CuAddress *at = instance->bases + AOTP_SPACE_TENSORS;
-  const size_t *bytes = instance->tensor_bytes;
-  for (size_t i = 0; i < instance->tensor_count; i++) {
-    const aotp_tensor_info *info = tensor_info(instance, i);
-    if (instance->options.workspace &&
-        ranges_overlap(at[i], bytes[i], (uintptr_t)instance->options.workspace,
-                       instance->workspace_bytes))
-      return REFUSE(instance, "%s overlaps the workspace", info->name);
-    instance->spans[i] =
-        (aotp_span){at[i], at[i] + bytes[i], (uint32_t)i,
-                    i >= instance->program->signature.input_count || info->written};
+bool aotp_tensor_fits(const aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  return !instance->tensor_bytes[index] || ((uintptr_t)given->data % AOTP_ALIGNMENT == 0 &&
+                                            aotp_layout_same(given, &instance->tensors[index]));
+}
+
+static bool span_find(aotp_instance *instance, size_t index, const aotp_tensor *given) {
+  aotp_span *span = &instance->spans[index];
+  *span =
+      (aotp_span){(uintptr_t)given->data, (uintptr_t)given->data + instance->tensor_bytes[index],
+                  (uint32_t)index, aotp_tensor_is_written(instance, index)};
+  if (!aotp_tensor_fits(instance, index, given)) {
+    const aotp_tensor strided = aotp_layout_strided(given);
+    if (!strides_check(instance, index, &strided))
+      return false;
+    span->begin = aotp_layout_lowest(&strided);
+    span->end = span->begin + aotp_layout_bytes(&strided);
   }
+  const uintptr_t workspace = (uintptr_t)instance->options.workspace;
+  return !workspace || !instance->workspace_bytes || span->begin == span->end ||
+         span->end <= workspace || workspace + instance->workspace_bytes <= span->begin ||
+         REFUSE(instance, "%s overlaps the workspace", tensor_info(instance, index)->name);
+}
+
+bool aotp_tensors_apart(aotp_instance *instance, aotp_given given) {
+  for (size_t i = 0; i < instance->tensor_count; i++)
+    if (!span_find(instance, i, aotp_given_at(instance, given, i)))
+      return false;
   size_t written, other;
   return !aotp_spans_collide(instance->spans, instance->tensor_count, &written, &other) ||
          REFUSE(instance, "%s overlaps %s; what a run writes needs memory of its own",
                 tensor_info(instance, written)->name, tensor_info(instance, other)->name);
 }
 
-bool aotp_tensors_bind(aotp_instance *instance, const aotp_tensor *inputs, size_t input_count,
-                       const aotp_tensor *outputs, size_t output_count) {
-  bool ok = aotp_tensors_check(instance, inputs, input_count, outputs, output_count);
-  input_count = instance->program->signature.input_count;
-  for (size_t i = 0; ok && i < instance->tensor_count; i++)
-    ok = tensor_bind(instance, i, i < input_count ? &inputs[i] : &outputs[i - input_count]);
-  return ok && overlap_check(instance);
-}
-
-bool aotp_tensors_on_gpu(aotp_instance *instance) {
+bool aotp_tensors_on_gpu(aotp_instance *instance, aotp_given given) {
   bool ok = true;
   for (size_t i = 0; ok && i < instance->tensor_count; i++)
     ok = !instance->tensor_bytes[i] ||
          aotp_pointer_check_gpu(&instance->session, &instance->seen[i],
-                                instance->bases[AOTP_SPACE_TENSORS + i],
+                                (uintptr_t)aotp_given_at(instance, given, i)->data,
                                 tensor_info(instance, i)->name);
   return ok;
 }
 
-bool aotp_tensors_on_host(aotp_instance *instance, const aotp_tensor *inputs,
-                          const aotp_tensor *outputs) {
-  const size_t input_count = instance->program->signature.input_count;
+bool aotp_tensors_on_host(aotp_instance *instance, aotp_given given) {
   bool ok = true;
   for (size_t i = 0; ok && i < instance->tensor_count; i++) {
-    const aotp_tensor *given = i < input_count ? &inputs[i] : &outputs[i - input_count];
+    const aotp_tensor strided = aotp_layout_strided(aotp_given_at(instance, given, i));
     ok = !instance->tensor_bytes[i] ||
-         aotp_pointer_check_host(&instance->session, &instance->seen[i], (uintptr_t)given->data,
-                                 tensor_info(instance, i)->name);
+         (broadcast_check(instance, i, &strided) &&
+          aotp_pointer_check_host(&instance->session, &instance->seen[i], (uintptr_t)strided.data,
+                                  tensor_info(instance, i)->name));
   }
   return ok;
 }
@@ -178,13 +198,13 @@ bool aotp_tensors_on_host(aotp_instance *instance, const aotp_tensor *inputs,
 aotp_tensor aotp_result_view(const aotp_instance *instance, size_t output,
                              const aotp_tensor *room) {
   aotp_tensor view = aotp_layout_strided(room);
-  if (instance->program->signature.reads_scalars)
+  if (instance->method.signature.reads_scalars)
     memcpy(view.shape, instance->results[output].shape, sizeof view.shape);
   return view;
 }
 
 static bool result_check(aotp_instance *instance, size_t output, const aotp_tensor *room) {
-  const aotp_signature *signature = &instance->program->signature;
+  const aotp_signature *signature = &instance->method.signature;
   const aotp_tensor *result = &instance->results[output];
   bool fits = room->rank == signature->outputs[output].rank &&
               (!signature->reads_scalars || room->dtype == result->dtype);
@@ -198,8 +218,8 @@ aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *ou
                                   size_t output_count, aotp_tensor *results) {
   bool ok = aotp_instance_enter(instance) &&
             count_check(instance, "outputs", results ? outputs : NULL, output_count,
-                        instance->program->signature.output_count);
-  for (size_t i = 0; ok && results && i < instance->program->signature.output_count; i++)
+                        instance->method.signature.output_count);
+  for (size_t i = 0; ok && results && i < instance->method.signature.output_count; i++)
     if ((ok = result_check(instance, i, &outputs[i])))
       results[i] = aotp_result_view(instance, i, &outputs[i]);
   return aotp_instance_leave(instance);

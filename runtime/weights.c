@@ -1,6 +1,7 @@
 // Places a model's weights on the GPU. The file passes through a few small buffers, so the host
 // holds little of it at any time. A large one is read and checked by several threads, which work
 // while the caller loads the kernels, and have ended when the load returns.
+#include "runtime/budget.h"
 #include "runtime/model.h"
 #include "runtime/weights_file.h"
 #include "runtime/weights_source.h"
@@ -32,19 +33,21 @@ struct aotp_upload {
   size_t piece_count;
   atomic_size_t next_piece;
   void *buffer;
-  bool pinned;
+  bool pinned, dry;
   size_t worker_count;
   Worker workers[MAX_WORKERS]; // The first is the caller.
 };
 
-static uint64_t padded(uint64_t bytes) {
-  return (bytes + 255) / 256 * 256;
+static CuAddress memory_of(const aotp_model *model, aotp_weight_kind kind) {
+  return kind == AOTP_WEIGHT_STATE       ? model->first_state.address
+         : kind == AOTP_WEIGHT_LOAD_ONLY ? model->load_only.address
+                                         : model->shared.address;
 }
 
-static CuAddress *memory_of(aotp_model *model, aotp_weight_kind kind) {
-  return kind == AOTP_WEIGHT_STATE       ? &model->first_state
-         : kind == AOTP_WEIGHT_LOAD_ONLY ? &model->load_only
-                                         : &model->shared;
+bool aotp_load_only_allocate(aotp_model *model) {
+  return aotp_area_allocate(&model->ledger, &model->session, &model->load_only,
+                            aotp_weights_bytes(model->program, AOTP_WEIGHT_LOAD_ONLY),
+                            AOTP_FOR_LOADING);
 }
 
 static bool weights_allocate(aotp_model *model) {
@@ -57,14 +60,13 @@ static bool weights_allocate(aotp_model *model) {
     aotp_weight_kind kind = program->weights[i].kind;
     uint64_t *end = &bytes_of[kind == AOTP_WEIGHT_DERIVED ? AOTP_WEIGHT_SHARED : kind];
     model->weight_offsets[i] = *end;
-    *end += padded(program->weights[i].bytes);
+    *end += aotp_padded(program->weights[i].bytes);
   }
-  model->state_bytes = bytes_of[AOTP_WEIGHT_STATE];
-  for (aotp_weight_kind kind = 0; kind < AOTP_WEIGHT_DERIVED; kind++)
-    if (bytes_of[kind] &&
-        !AOTP_CU(&model->session, mem_alloc, memory_of(model, kind), bytes_of[kind]))
-      return false;
-  return true;
+  return aotp_area_allocate(&model->ledger, &model->session, &model->shared,
+                            bytes_of[AOTP_WEIGHT_SHARED], AOTP_FOR_WEIGHTS) &&
+         aotp_area_allocate(&model->ledger, &model->session, &model->first_state,
+                            bytes_of[AOTP_WEIGHT_STATE], AOTP_FOR_WEIGHTS) &&
+         aotp_load_only_allocate(model);
 }
 
 // The end of the weights from `first` on that lie together both in the file and on the GPU.
@@ -73,7 +75,7 @@ static size_t neighbours_end(const aotp_program *program, size_t first, uint64_t
   size_t end = first + 1;
   while (end < program->weight_count && weights[end].kind == weights[first].kind &&
          weights[end].offset < limit &&
-         weights[end].offset == weights[end - 1].offset + padded(weights[end - 1].bytes))
+         weights[end].offset == weights[end - 1].offset + aotp_padded(weights[end - 1].bytes))
     end++;
   return end;
 }
@@ -90,7 +92,7 @@ static bool piece_upload(Worker *worker, uint64_t begin, uint64_t end) {
     const aotp_weight_info *last = &program->weights[worker->next_weight];
     uint64_t from = first->offset > begin ? first->offset : begin;
     uint64_t last_end = last->offset + last->bytes, to = last_end < end ? last_end : end;
-    CuAddress address = *memory_of(model, first->kind) + model->weight_offsets[i];
+    CuAddress address = memory_of(model, first->kind) + model->weight_offsets[i];
     if (from < to && !AOTP_CU(&worker->session, upload, address + (from - first->offset),
                               worker->piece + (from - begin), to - from, worker->stream))
       return false;
@@ -107,7 +109,7 @@ static bool piece_take(Worker *worker, size_t index) {
   size_t bytes = left < PIECE_BYTES ? left : PIECE_BYTES;
   bool ok = aotp_weights_read(&upload->source, &worker->session, sizeof upload->header + at,
                               worker->piece, bytes) &&
-            piece_upload(worker, at, at + bytes);
+            (upload->dry || piece_upload(worker, at, at + bytes));
   if (ok)
     worker->checksum += aotp_checksum_piece(index, worker->piece, bytes);
   return AOTP_CU(&worker->session, stream_wait, worker->stream) && ok;
@@ -129,10 +131,11 @@ static void *worker_run(void *argument) {
   return NULL;
 }
 
-static bool workers_start(aotp_upload *upload) {
+// A green context may be current on one thread only.
+static bool buffer_allocate(aotp_upload *upload) {
   aotp_model *model = upload->model;
   size_t count = upload->piece_count / PIECES_PER_WORKER,
-         cores = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+         cores = model->gpu.green ? 1 : (size_t)sysconf(_SC_NPROCESSORS_ONLN);
   count = count < cores ? count : cores;
   count = upload->worker_count = count > MAX_WORKERS ? MAX_WORKERS : count + !count;
   upload->pinned = upload->piece_count >= PIECES_PER_WORKER;
@@ -140,15 +143,20 @@ static bool workers_start(aotp_upload *upload) {
     upload->buffer = aotp_host_alloc(&model->session, 1, PIECE_BYTES);
   else
     AOTP_CU(&model->session, pinned_alloc, &upload->buffer, count * PIECE_BYTES, 0);
-  for (size_t i = 0; upload->buffer && i < count; i++) {
+  return upload->buffer != NULL;
+}
+
+static bool workers_start(aotp_upload *upload) {
+  upload->next_piece = 0;
+  for (size_t i = 0; i < upload->worker_count; i++) {
     Worker *worker = &upload->workers[i];
-    worker->upload = upload;
-    worker->session.gpu = &model->gpu;
-    worker->piece = (char *)upload->buffer + i * PIECE_BYTES;
+    *worker = (Worker){.upload = upload,
+                       .session.gpu = &upload->model->gpu,
+                       .piece = (char *)upload->buffer + i * PIECE_BYTES};
     // Where no thread can be had, the others take its share.
     worker->started = i > 0 && pthread_create(&worker->thread, NULL, worker_run, worker) == 0;
   }
-  return upload->buffer != NULL;
+  return true;
 }
 
 static bool header_read(aotp_upload *upload) {
@@ -169,16 +177,19 @@ static bool header_read(aotp_upload *upload) {
                      source->name, fault, program->signature.name);
 }
 
-bool aotp_weights_begin(aotp_model *model, const aotp_model_options *options,
+bool aotp_weights_begin(aotp_model *model, const aotp_model_options *options, aotp_upload_mode mode,
                         aotp_upload **upload) {
+  const bool dry = mode == AOTP_UPLOAD_DRY;
   if (model->program->payload_bytes == 0 && !options->weights && !options->weights_path)
-    return weights_allocate(model);
+    return dry || weights_allocate(model);
   aotp_upload *self = *upload = aotp_host_alloc(&model->session, 1, sizeof *self);
   if (!self)
     return false;
   self->model = model;
+  self->dry = dry;
   return aotp_weights_open(&self->source, &model->session, model->program, options) &&
-         header_read(self) && weights_allocate(model) && workers_start(self);
+         header_read(self) && (dry || weights_allocate(model)) && buffer_allocate(self) &&
+         workers_start(self);
 }
 
 static void workers_finish(aotp_upload *upload) {
@@ -200,9 +211,22 @@ static void workers_finish(aotp_upload *upload) {
                 upload->source.name);
 }
 
+bool aotp_weights_finish(aotp_model *model, aotp_upload *upload) {
+  if (upload)
+    workers_finish(upload);
+  return model->session.status == AOTP_OK;
+}
+
+bool aotp_weights_replace(aotp_model *model, aotp_upload *upload) {
+  if (upload) {
+    upload->dry = false;
+    workers_start(upload);
+  }
+  return aotp_weights_finish(model, upload);
+}
+
 bool aotp_weights_end(aotp_model *model, aotp_upload *upload) {
   if (upload) {
-    workers_finish(upload);
     if (!upload->pinned)
       free(upload->buffer);
     else if (upload->buffer)

@@ -1,7 +1,7 @@
 // The fake driver's devices, contexts and error names.
 #include "tests/fake_driver/fake.h"
 
-enum { MAX_CONTEXT_DEPTH = 32 };
+enum { MAX_CONTEXT_DEPTH = 32, MULTIPROCESSORS = 132, MULTIPROCESSOR_GROUP = 8 };
 
 static _Thread_local void *stack[MAX_CONTEXT_DEPTH];
 static _Thread_local size_t depth;
@@ -122,7 +122,22 @@ CuResult cu_device_attribute(int *value, int attribute, int device) {
   TRY(device_check(device));
   switch (attribute) {
   case CU_DEVICE_MULTIPROCESSORS:
-    *value = 132;
+    *value = MULTIPROCESSORS;
+    return CU_OK;
+  case CU_DEVICE_CLOCK:
+    *value = 1980000;
+    return CU_OK;
+  case CU_DEVICE_MEMORY_CLOCK:
+    *value = 2619000;
+    return CU_OK;
+  case CU_DEVICE_MEMORY_BUS:
+    *value = 5120;
+    return CU_OK;
+  case CU_DEVICE_CACHE:
+    *value = 50 << 20;
+    return CU_OK;
+  case CU_DEVICE_INTEGRATED:
+    *value = architecture_is_tegra(fake.config.architecture);
     return CU_OK;
   case CU_DEVICE_MAJOR:
     *value = fake.config.architecture / 10;
@@ -157,6 +172,7 @@ void context_forget_stack(void) {
 static Context *context_new(int device) {
   Context *context = object_new(CONTEXT, sizeof *context, NULL, NULL);
   context->device = device;
+  context->multiprocessors = MULTIPROCESSORS;
   return context;
 }
 
@@ -263,4 +279,66 @@ CuResult cu_context_device(int *device) {
   ENTER(context_device, NEEDS_CONTEXT);
   *device = call.context->device;
   return CU_OK;
+}
+
+// ---- Green contexts. One is a context, and a description is its number of multiprocessors. ----
+
+static CuResult resource_of(unsigned multiprocessors, CuResource *resource, int type) {
+  *resource = (CuResource){.type = type, .multiprocessors = multiprocessors};
+  return type == CU_RESOURCE_MULTIPROCESSORS ? CU_OK
+                                             : FAULT(FAKE_INVALID_VALUE, "no such resource");
+}
+
+CuResult cu_device_resource(int device, CuResource *resource, int type) {
+  ENTER(device_resource, NEEDS_INIT);
+  TRY(device_check(device));
+  return resource_of(MULTIPROCESSORS, resource, type);
+}
+
+CuResult cu_context_resource(void *handle, CuResource *resource, int type) {
+  ENTER(context_resource, NEEDS_INIT);
+  const Context *context = object_find(handle, CONTEXT);
+  return context ? resource_of(context->multiprocessors, resource, type) : FAKE_INVALID_CONTEXT;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature.
+CuResult cu_resource_split(CuResource *parts, unsigned *count, const CuResource *whole,
+                           CuResource *rest, unsigned flags, unsigned least) {
+  ENTER(resource_split, NEEDS_INIT);
+  if (*count != 1 || rest || flags || least > whole->multiprocessors)
+    return FAULT(FAKE_INVALID_VALUE, "this split is not modelled");
+  least += -least % MULTIPROCESSOR_GROUP;
+  return resource_of(least < whole->multiprocessors ? least : whole->multiprocessors, parts,
+                     whole->type);
+}
+
+CuResult cu_resource_describe(void **description, CuResource *resources, unsigned count) {
+  ENTER(resource_describe, NEEDS_INIT);
+  *description = (void *)(uintptr_t)resources->multiprocessors;
+  return count == 1 ? CU_OK : FAULT(FAKE_INVALID_VALUE, "several resources are not modelled");
+}
+
+CuResult cu_green_create(void **handle, void *description, int device, unsigned flags) {
+  ENTER(green_create, NEEDS_INIT);
+  TRY(device_check(device));
+  if (flags != CU_GREEN_DEFAULT_STREAM)
+    return FAULT(FAKE_INVALID_VALUE, "a green context needs its default stream");
+  Context *context = context_new(device);
+  context->multiprocessors = (unsigned)(uintptr_t)description;
+  *handle = context->object.handle;
+  return CU_OK;
+}
+
+CuResult cu_green_context(void **handle, void *green) {
+  ENTER(green_context, NEEDS_INIT);
+  *handle = green;
+  return object_find(green, CONTEXT) ? CU_OK : FAKE_INVALID_CONTEXT;
+}
+
+CuResult cu_green_destroy(void *handle) {
+  BEGIN(green_destroy, NEEDS_INIT);
+  Context *context = object_find(handle, CONTEXT);
+  if (context)
+    context_clear(context, true);
+  return call_release(&call, handle, CONTEXT);
 }

@@ -16,14 +16,9 @@
   X(context_create, "cuCtxCreate_v2", (void **, unsigned, int))                                    \
   X(context_destroy, "cuCtxDestroy_v2", (void *))                                                  \
   X(context_set, "cuCtxSetCurrent", (void *))                                                      \
-  X(context_wait, "cuCtxSynchronize", (void))                                                      \
   X(module_load_data, "cuModuleLoadData", (void **, const void *))                                 \
   X(function_cache, "cuFuncSetCacheConfig", (void *, int))                                         \
-  X(mem_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                             \
   X(managed_alloc, "cuMemAllocManaged", (CuAddress *, size_t, unsigned))                           \
-  X(host_register, "cuMemHostRegister_v2", (void *, size_t, unsigned))                             \
-  X(host_unregister, "cuMemHostUnregister", (void *))                                              \
-  X(host_on_device, "cuMemHostGetDevicePointer_v2", (CuAddress *, void *, unsigned))               \
   X(upload_now, "cuMemcpyHtoD_v2", (CuAddress, const void *, size_t))                              \
   X(download_now, "cuMemcpyDtoH_v2", (void *, CuAddress, size_t))
 // clang-format on
@@ -57,6 +52,7 @@ struct Object {
 struct Context {
   Object object;
   int device;
+  unsigned multiprocessors;
   CuResult lost; // The error that every call now gives.
 };
 

@@ -242,8 +242,7 @@ CuResult cu_download_now(void *to, CuAddress from, size_t bytes) {
   return stream_drain(NULL);
 }
 
-CuResult cu_copy(CuAddress to, CuAddress from, size_t bytes, void *stream) {
-  ENTER(copy, NEEDS_CONTEXT);
+static CuResult device_copy(CuAddress to, CuAddress from, size_t bytes, void *stream) {
   if (!bytes)
     return CU_OK;
   TRY(memory_check(to, bytes));
@@ -251,4 +250,27 @@ CuResult cu_copy(CuAddress to, CuAddress from, size_t bytes, void *stream) {
   if (to < from + bytes && from < to + bytes)
     return FAULT(FAKE_INVALID_VALUE, "the two sides of a copy overlap");
   return submit_copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, bytes, stream);
+}
+
+CuResult cu_copy(CuAddress to, CuAddress from, size_t bytes, void *stream) {
+  ENTER(copy, NEEDS_CONTEXT);
+  return device_copy(to, from, bytes, stream);
+}
+
+// Each row is a step of its own.
+CuResult cu_copy_rows(const CuRows *rows, void *stream) {
+  ENTER(copy_rows, NEEDS_CONTEXT);
+  const bool up = rows->from.type == CU_MEMORY_HOST, down = rows->to.type == CU_MEMORY_HOST;
+  const size_t bytes = rows->row_bytes;
+  if (rows->from.pitch < bytes || rows->to.pitch < bytes || rows->from.pitch > INT32_MAX ||
+      rows->to.pitch > INT32_MAX)
+    return FAULT(FAKE_INVALID_VALUE, "a pitch is less than a row, or too large");
+  for (size_t row = 0; row < rows->rows; row++) {
+    char *to = (char *)(down ? rows->to.host : (uintptr_t)rows->to.device) + row * rows->to.pitch;
+    const char *from =
+        (char *)(up ? rows->from.host : (uintptr_t)rows->from.device) + row * rows->from.pitch;
+    TRY(up || down ? host_copy(to, from, bytes, up ? from : to, stream)
+                   : device_copy((uintptr_t)to, (uintptr_t)from, bytes, stream));
+  }
+  return CU_OK;
 }

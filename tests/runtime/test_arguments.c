@@ -47,12 +47,12 @@ TEST(counts_types_and_shapes) {
 
 TEST(layouts_and_addresses) {
   start();
-  x = (aotp_tensor){rig.x, AOTP_FLOAT32, 2, {2, 4}, 1, {1, 2}};
-  expect_refusal(1, 1, "x has strides [1, 2], where they must be [4, 1]");
+  y = (aotp_tensor){rig.y, AOTP_FLOAT32, 2, {2, 4}, 1, {2, 1}};
+  expect_refusal(1, 1, "y has strides [2, 1] and the model [4, 1], and a copy between them would");
   x.data = NULL;
   expect_refusal(1, 1, "the data of x is NULL");
-  y.data = rig.y + 1;
-  expect_refusal(1, 1, "the data of y is not aligned to 16 bytes");
+  y = (aotp_tensor){rig.x + 3 * TOY_WIDTH, AOTP_FLOAT32, 2, {2, 4}, 1, {-8, 1}};
+  expect_refusal(1, 1, "y overlaps x");
   y.data = rig.x + TOY_WIDTH;
   expect_refusal(1, 1, "y overlaps x");
   OK(rig_run_on(rig.x, rig.x + 2 * TOY_WIDTH, 2, NULL));
@@ -150,13 +150,20 @@ static void ask_for_too_much(aotp_run *run) {
   toy_add(run, TOY_ADD, aotp_input(run, 1), 0, 0, 1);
 }
 
+static void (*mistake)(aotp_run *run);
+
+static void make_the_mistake(aotp_run *run) {
+  mistake(run);
+}
+
 TEST(a_run_functions_own_mistakes) {
+  rig.program.run = make_the_mistake;
   start();
-  rig.program.run = leave_the_workspace;
+  mistake = leave_the_workspace;
   assert_refused(rig_run(1), AOTP_ERROR_ARGUMENT, "outside the workspace of 32 (step: aten.mm)");
-  rig.program.run = pass_an_address;
+  mistake = pass_an_address;
   assert_refused(rig_run(1), AOTP_ERROR_ARGUMENT, "no aotp_ptr");
-  rig.program.run = ask_for_too_much;
+  mistake = ask_for_too_much;
   assert_refused(rig_run(1), AOTP_ERROR_ARGUMENT, "there is no input 1");
   assert_int_equal(fake_step_count(), 0);
 }

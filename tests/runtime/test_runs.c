@@ -203,15 +203,23 @@ TEST(a_host_run_follows_what_was_queued_on_the_default_stream) {
   assert_toy_answer(y, 2, 1);
 }
 
+static size_t recordings;
+
+static void count_recordings(aotp_run *run) {
+  recordings++;
+  toy.run(run);
+}
+
 TEST(the_least_recently_used_graph_goes) {
+  rig.program.run = count_recordings;
   rig.options.max_graphs = 2;
   rig_start();
   const int64_t batches[] = {1, 2, 1, 3, 1, 2};
-  const size_t built[] = {1, 2, 2, 3, 3, 4};
+  const size_t recorded[] = {1, 2, 2, 3, 3, 4};
   for (size_t i = 0; i < AOTP_COUNT(batches); i++) {
     OK(rig_run(batches[i]));
     assert_toy_answer(rig.y, 1, (int)i + 1);
-    assert_int_equal(fake_calls("cuGraphInstantiateWithFlags"), built[i]);
+    assert_int_equal(recordings, recorded[i]);
     assert_in_range(fake_live_graphs(), 1, 2);
   }
 }
