@@ -92,5 +92,11 @@ extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
                  weight + taps * ELEMENT_BYTES);
     }
   }
-  store_channels(out, sums);
+  if (!CHUNKED || !has_epilogue())
+    return store_channels(out, sums);
+  uint4 chunk;
+  store_channels((char *)&chunk, sums);
+  epilogue_columns(0, channel);
+  epilogue_fetch<0>(0, at.row, channel);
+  epilogue_store<0>(0, at.row, channel, chunk);
 }

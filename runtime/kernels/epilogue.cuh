@@ -2,7 +2,7 @@
 //
 // The kernel's result is seen as [batch, row, column], as gemm_params.h has it. A chunk is 16 bytes
 // of neighbouring columns of one row, starting at a multiple of that: with the op's own bias added,
-// and rounded to the operands' type. A fused op has whole chunks only, and its `out` is null.
+// and rounded to the operands' type. A fused op has whole chunks only, and does not use its `out`.
 //
 // Call these only after wait_for_predecessors, and only for chunks inside the result. No thread
 // waits for another in them. Each call becomes a copy of the code, so keep loops around them

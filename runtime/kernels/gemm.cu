@@ -30,12 +30,21 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   pipeline.fill();
   launch_dependents();
 
+  const bool fused = has_epilogue();
   const Vec4 at = locate_vec4(p, corner, threadIdx.x);
-  FirstVec4 vec4 = {at, out_address(p, out, at), load_bias(DTYPE, p, bias, at)};
+  FirstVec4 vec4 = {at, out_address(p, out, at), load_bias(DTYPE, p, fused ? nullptr : bias, at)};
+  Chunks chunks = {p, bias, corner};
+  if (fused && Chunks::STARTS_EARLY)
+    chunks.start();
   Warp warp;
   pipeline.drain(warp);
   __syncthreads();
   warp.share_sums();
+  if (fused && !Chunks::STARTS_EARLY)
+    chunks.start();
   __syncthreads();
-  store_tile(p, corner, out, bias, vec4);
+  if (fused)
+    chunks.finish();
+  else
+    store_tile(p, corner, out, bias, vec4);
 }

@@ -64,6 +64,63 @@ DEVICE void store_tile(const aotp_gemm_params &p, Vec4 corner, char *out, const 
   }
 }
 
+// A thread's share of the tile for an epilogue: the same chunk of every ROW_STEP-th row.
+struct Chunks {
+  static constexpr int ROW_STEP = THREADS / COLUMN_CHUNKS, COUNT = (ROWS + ROW_STEP - 1) / ROW_STEP;
+  static constexpr int SLOTS = COUNT < 4 ? COUNT : 4, PARTS = CHUNK_ELEMENTS / 4;
+  // Where registers are free, its operands arrive while the tile is multiplied.
+  static constexpr bool STARTS_EARLY = COUNT <= 4;
+
+  const aotp_gemm_params &p;
+  const char *bias;
+  Vec4 corner;
+  int row = threadIdx.x / COLUMN_CHUNKS, column = threadIdx.x % COLUMN_CHUNKS * CHUNK_ELEMENTS;
+  int rows = corner.column + column < p.columns ? min(ROWS, p.rows - corner.row) : 0;
+  Vec4Bias biases[PARTS] = {};
+
+  __device__ void load_biases(int of_row) {
+#pragma unroll
+    for (int i = 0; i < PARTS; i++)
+      biases[i] = load_bias(DTYPE, p, bias,
+                            {corner.batch, corner.row + of_row, corner.column + column + 4 * i});
+  }
+
+  template <int SLOT> __device__ void fetch(int of_row) const {
+    if (of_row < rows)
+      epilogue_fetch<SLOT>(corner.batch, corner.row + of_row, corner.column + column);
+  }
+
+  __device__ void start() {
+    if (row >= rows)
+      return;
+    load_biases(row);
+    for_slots<SLOTS>([&](auto slot) { fetch<slot.value>(row + slot.value * ROW_STEP); });
+    epilogue_columns(corner.batch, corner.column + column);
+  }
+
+  template <int SLOT> __device__ void store(int of_row) {
+    if (of_row >= rows)
+      return;
+    if (COUNT > 1 && p.bias.row != 0)
+      load_biases(of_row);
+    float4 parts[PARTS];
+#pragma unroll
+    for (int i = 0; i < PARTS; i++)
+      parts[i] = finish_vec4(DTYPE, p, gather_sums(of_row, column + 4 * i), biases[i]);
+    epilogue_store<SLOT>(corner.batch, corner.row + of_row, corner.column + column,
+                         to_chunk(DTYPE, parts[0], parts[PARTS - 1]));
+    if (COUNT > SLOTS)
+      fetch<SLOT>(of_row + SLOTS * ROW_STEP);
+  }
+
+  __device__ void finish() {
+#pragma unroll 1
+    for (int first = 0; first < COUNT; first += SLOTS)
+      for_slots<SLOTS>(
+          [&](auto slot) { store<slot.value>(row + (first + slot.value) * ROW_STEP); });
+  }
+};
+
 struct Pipeline {
   const aotp_gemm_params &p;
   Fetcher<FORM> fetcher;

@@ -2,6 +2,7 @@
 // works on a vec4, which is four neighbouring columns of one row.
 #pragma once
 
+#include "runtime/kernels/epilogue.cuh"
 #include "runtime/kernels/gemm_instructions.cuh"
 
 struct Vec4 {
@@ -72,4 +73,13 @@ DEVICE void store_vec4(int dtype, const aotp_gemm_params &p, char *to, Vec4 at, 
   for (int i = 0; i < 4; i++)
     if (at.column + i < p.columns)
       store_element(stored, to + i * p.out.column * element_bytes(stored), values[i]);
+}
+
+// For an epilogue. A chunk of float32 is `low` alone.
+DEVICE uint4 to_chunk(int dtype, float4 low, float4 high) {
+  if (dtype == AOTP_FLOAT32)
+    return {__float_as_uint(low.x), __float_as_uint(low.y), __float_as_uint(low.z),
+            __float_as_uint(low.w)};
+  return {to_pair(dtype, low.x, low.y), to_pair(dtype, low.z, low.w),
+          to_pair(dtype, high.x, high.y), to_pair(dtype, high.z, high.w)};
 }

@@ -15,6 +15,12 @@ extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
   if (at.row >= p.rows)
     return;
 
+  // Two neighbouring threads hold a chunk of halves, which the first takes.
+  const bool has_chunk = has_epilogue() && (p.dtype == AOTP_FLOAT32 || index % 2 == 0);
+  if (has_chunk) {
+    epilogue_columns(at.batch, at.column);
+    epilogue_fetch<0>(at.batch, at.row, at.column);
+  }
   const Vec4Bias loaded = load_bias(p.dtype, p, bias, at);
   constexpr int IN_FLIGHT = 8;
   float4 sum = {};
@@ -30,5 +36,15 @@ extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
       add_vec4(sum, {__uint_as_float(part.x), __uint_as_float(part.y), __uint_as_float(part.z),
                      __uint_as_float(part.w)});
   }
-  store_vec4(p.dtype, p, out, at, finish_vec4(p.dtype, p, sum, loaded));
+  sum = finish_vec4(p.dtype, p, sum, loaded);
+  if (!has_epilogue())
+    return store_vec4(p.dtype, p, out, at, sum);
+  uint4 chunk = to_chunk(p.dtype, sum, sum);
+  if (p.dtype != AOTP_FLOAT32) {
+    const uint32_t pair = 3U << (threadIdx.x & 30);
+    chunk.z = __shfl_down_sync(pair, chunk.x, 1);
+    chunk.w = __shfl_down_sync(pair, chunk.y, 1);
+  }
+  if (has_chunk)
+    epilogue_store<0>(at.batch, at.row, at.column, chunk);
 }

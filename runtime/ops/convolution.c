@@ -84,6 +84,7 @@ static void set_operands(aotp_gemm_job *job, const Convolution *c) {
   job->a = c->input->data;
   job->b = c->weight->data;
   job->tensor_cores = true;
+  job->epilogue = c->epilogue;
   p->channels = (int32_t)c->input->shape[2];
   p->out = (aotp_strides){p->batches.value > 1 ? p->columns * channel_stride : 0,
                           aotp_stride_of(c->out, 0), channel_stride};
@@ -146,7 +147,7 @@ static int64_t begin(aotp_run *run, const Convolution *c) {
   if (aotp_failed(run))
     return 0;
 #ifdef AOTP_USE_CUDNN
-  if (aotp_vendor_convolution(run, c))
+  if (!c->epilogue && aotp_vendor_convolution(run, c))
     return 0;
 #endif
   int64_t phases = 1;
@@ -163,7 +164,7 @@ static void launch_depthwise(aotp_run *run, aotp_gemm_job *job, size_t kernel, i
               "the output of a depthwise convolution overflows a 32-bit index; use smaller inputs");
     return;
   }
-  const bool by_rows = p->out.column != 1;
+  const bool by_rows = p->out.column != 1 && !job->epilogue;
   p->flags = by_rows ? AOTP_GEMM_OUT_BY_ROWS : 0;
   p->inner_tiles = aotp_divisor_of(by_rows ? p->rows : channels);
   p->outer_tiles = aotp_divisor_of(by_rows ? channels : p->rows);
@@ -174,8 +175,9 @@ void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *inpu
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
                       size_t kernel, size_t other_kernel, size_t sum, const aotp_view *partials,
-                      int64_t depthwise_width) {
-  const Convolution c = {out, input, weight, bias, stride, padding, dilation, transposed != 0};
+                      int64_t depthwise_width, const aotp_epilogue *epilogue) {
+  const Convolution c = {out,     input,    weight,          bias,    stride,
+                         padding, dilation, transposed != 0, epilogue};
   const aotp_gemm_kernels kernels = {{kernel, other_kernel}, sum, partials};
   const int64_t phases = begin(run, &c);
   aotp_gemm_job job;

@@ -16,12 +16,13 @@ void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *inpu
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
                       size_t kernel, size_t other_kernel, size_t sum, const aotp_view *partials,
-                      int64_t depthwise_width);
+                      int64_t depthwise_width, const aotp_epilogue *epilogue);
 
 typedef struct {
   const aotp_view *out, *input, *weight, *bias;
   const int64_t *stride, *padding, *dilation;
   bool transposed;
+  const aotp_epilogue *epilogue;
 } aotp_convolution_args;
 
 #endif

@@ -74,6 +74,8 @@ static void join_output_axes(aotp_gemm_params *p) {
 
 void aotp_gemm_plan_output(const aotp_run *run, aotp_gemm_job *job) {
   aotp_gemm_params *p = &job->params;
+  if (job->epilogue)
+    p->out.column = 1; // Its other strides are 0, so it counts as even and aligned.
   int64_t strides = p->out.batch | p->out.row;
   for (int i = 0; i < AOTP_SPATIAL_AXES; i++)
     strides |= p->axes[i].out_stride;
@@ -89,7 +91,7 @@ static void launch(aotp_run *run, const aotp_gemm_job *job, size_t kernel,
                    aotp_launch_shape shape) {
   const aotp_arg args[] = {AOTP_WRITES(job->out), AOTP_READS(job->a), AOTP_READS(job->b),
                            AOTP_READS(job->bias), AOTP_STRUCT(job->params)};
-  aotp_launch(run, kernel, shape, args, AOTP_COUNT(args));
+  aotp_launch_fused(run, kernel, shape, args, AOTP_COUNT(args), job->epilogue);
 }
 
 void aotp_gemm_launch_plain(aotp_run *run, const aotp_gemm_job *job, size_t kernel, int64_t items) {
@@ -104,6 +106,7 @@ static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gem
   aotp_gemm_job first = *job;
   first.out = kernels->partials->data;
   first.bias = 0;
+  first.epilogue = NULL;
   first.params.alpha = 1;
   first.params.beta = 0;
   first.params.bias = (aotp_strides){0};
@@ -118,7 +121,7 @@ static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gem
                                  0};
   const aotp_arg args[] = {AOTP_WRITES(job->out), AOTP_READS(first.out), AOTP_READS(job->bias),
                            AOTP_STRUCT(job->params)};
-  aotp_launch(run, kernels->sum, sum, args, AOTP_COUNT(args));
+  aotp_launch_fused(run, kernels->sum, sum, args, AOTP_COUNT(args), job->epilogue);
 }
 
 static aotp_launch_shape plan_grid(aotp_gemm_params *p, aotp_gemm_work work, aotp_tile tile,
@@ -165,7 +168,7 @@ void aotp_gemm_launch(aotp_run *run, aotp_gemm_job *job, const aotp_gemm_kernels
   aotp_gemm_plan_output(run, job);
   if (aotp_is_constant(run, job->b))
     p->flags |= AOTP_GEMM_B_CONSTANT;
-  if (p->splits > 1)
+  if (p->splits > 1 || (job->epilogue && !second && kernels->partials))
     launch_split(run, job, kernels, shape);
   else
     launch(run, job, kernels->kernels[second], shape);

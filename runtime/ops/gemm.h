@@ -2,8 +2,8 @@
 #ifndef AOTP_GEMM_H
 #define AOTP_GEMM_H
 
+#include "runtime/ops/epilogue.h"
 #include "runtime/ops/gemm_params.h"
-#include "runtime/program.h"
 
 // Sizes above this are refused, which leaves the kernels' 32-bit indices room for a tile more.
 #define AOTP_GEMM_MAX_SIZE (INT32_MAX - 65536)
@@ -22,6 +22,7 @@ typedef struct {
   aotp_gemm_params params;
   aotp_ptr out, a, b, bias;
   bool tensor_cores;
+  const aotp_epilogue *epilogue; // Takes the result in place of `out`; or NULL.
 } aotp_gemm_job;
 
 aotp_divisor aotp_divisor_of(int64_t value);

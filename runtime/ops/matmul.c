@@ -4,7 +4,8 @@
 
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
                  const aotp_view *bias, double alpha, double beta, size_t kernel,
-                 size_t other_kernel, size_t sum, const aotp_view *partials) {
+                 size_t other_kernel, size_t sum, const aotp_view *partials,
+                 const aotp_epilogue *epilogue) {
   const int64_t batches = out->rank == 3 ? out->shape[0] : 1;
   const int64_t rows = out->shape[out->rank - 2], columns = out->shape[out->rank - 1];
   // A term whose factor is 0 is not read, so that a NaN in it stays out of the result.
@@ -16,6 +17,7 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
 
   aotp_gemm_params *p = &job.params;
   job.out = out->data;
+  job.epilogue = epilogue;
   p->out = aotp_matrix_strides(out);
   p->flags = out->dtype != a->dtype ? AOTP_GEMM_OUT_FLOAT : 0;
   job.tensor_cores = a->dtype != AOTP_FLOAT32;
@@ -36,7 +38,7 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
     p->beta = (float)beta;
   }
 #ifdef AOTP_USE_CUBLAS
-  if (aotp_vendor_matmul(run, &job))
+  if (!epilogue && aotp_vendor_matmul(run, &job))
     return;
 #endif
   aotp_gemm_launch(run, &job, &(aotp_gemm_kernels){{kernel, other_kernel}, sum, partials});

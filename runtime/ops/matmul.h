@@ -10,6 +10,7 @@
 // With `partials`, `kernel` splits the depth among blocks: see aotp_gemm_kernels.
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
                  const aotp_view *bias, double alpha, double beta, size_t kernel,
-                 size_t other_kernel, size_t sum, const aotp_view *partials);
+                 size_t other_kernel, size_t sum, const aotp_view *partials,
+                 const aotp_epilogue *epilogue);
 
 #endif

@@ -17,17 +17,25 @@ static const Tensor *pack_around_axes(Builder *b, const Tensor *tensor, const in
   return gemm_pack(b, tensor, order);
 }
 
+bool convolution_is_depthwise(const ConvolutionOp *c) {
+  return sym_is(c->weight->shape[CHANNELS], 1) && !sym_is(c->weight->shape[GROUPS], 1);
+}
+
+bool depthwise_takes_chunks(const ConvolutionOp *c) {
+  return sym_is(c->weight->shape[FILTERS], 1) && gemm_can_fetch(c->input, 1) &&
+         sym_divisible(c->weight->shape[GROUPS], gemm_chunk_elements(c->out->dtype));
+}
+
 static void choose_depthwise(Builder *b, ConvolutionOp *c) {
   aotp_dtype dtype = c->out->dtype;
   int64_t width = gemm_chunk_elements(dtype);
-  if (sym_is(c->weight->shape[FILTERS], 1) && sym_divisible(c->weight->shape[GROUPS], width) &&
-      gemm_can_fetch(c->input, 1) && gemm_can_fetch(c->out, 1))
+  if (depthwise_takes_chunks(c) && (c->epilogue || gemm_can_fetch(c->out, 1)))
     c->weight = pack_around_axes(b, c->weight, (const int[]){FILTERS, CHANNELS, GROUPS}, 2);
   else
     width = 1;
   const char *name =
       arena_format(b->arena, "depthwise_%s%s", aotp_dtype_name(dtype), width > 1 ? "_chunked" : "");
-  c->kernel = kernel_named(b, name, name, 0);
+  c->kernel = kernel_fused(b, kernel_named(b, name, name, 0), c->epilogue);
   c->depthwise_width = sym_int(b->syms, width);
 }
 
@@ -45,7 +53,8 @@ static void choose_gemm(Builder *b, ConvolutionOp *c) {
                    .columns = weight[FILTERS],
                    .depth =
                        sym_round_up(b->syms, weight[CHANNELS], gemm_chunk_elements(c->out->dtype)),
-                   .phases = 1};
+                   .phases = 1,
+                   .epilogue = c->epilogue};
   for (size_t axis = 0; axis < c->stride.count; axis++) {
     work.rows = sym_mul(b->syms, work.rows, c->out->shape[2 + axis]);
     work.depth = sym_mul(b->syms, work.depth, weight[TAPS + axis]);
@@ -65,7 +74,6 @@ void select_convolution(Builder *b, const Op *op) {
                                                     c.stride, c.padding, c.dilation, c.transposed});
     return;
   }
-  bool depthwise = sym_is(c.weight->shape[CHANNELS], 1) && !sym_is(c.weight->shape[GROUPS], 1);
-  (depthwise ? choose_depthwise : choose_gemm)(b, &c);
+  (convolution_is_depthwise(&c) ? choose_depthwise : choose_gemm)(b, &c);
   add_convolution(b, c);
 }

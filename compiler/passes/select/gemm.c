@@ -161,5 +161,8 @@ GemmKernels gemm_choose(Builder *b, const GemmWork *work) {
     chosen.sum = kernel_named(b, "tile_sum", "tile_sum", 0);
     chosen.partials = build_dense(b, AOTP_FLOAT32, COUNT(shape), shape, NULL);
   }
+  const BuiltinKernel **last = chosen.sum ? &chosen.sum : &chosen.kernel;
+  *last = kernel_fused(b, *last, work->epilogue);
+  chosen.other_kernel = kernel_fused(b, chosen.other_kernel, work->epilogue);
   return chosen;
 }

@@ -20,7 +20,8 @@ void select_matmul(Builder *b, const Op *op) {
                    .rows = m.a->shape[rank - 2],
                    .columns = m.b->shape[rank - 1],
                    .depth = m.a->shape[rank - 1],
-                   .phases = 1};
+                   .phases = 1,
+                   .epilogue = m.epilogue};
   GemmKernels chosen = gemm_choose(b, &work);
   m.kernel = chosen.kernel;
   m.other_kernel = chosen.other_kernel;

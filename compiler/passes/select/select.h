@@ -14,6 +14,9 @@ const BuiltinKernel *kernel_named(Builder *b, const char *module, const char *en
 // For a module of many functions: the entry becomes a module of its own.
 const BuiltinKernel *kernel_alone(Builder *b, const char *module, const char *entry);
 
+// The kernel with the epilogue at its marks; or as it is, for NULL. The entry keeps its name.
+const BuiltinKernel *kernel_fused(Builder *b, const BuiltinKernel *kernel,
+                                  const Epilogue *epilogue);
 Bytes kernel_text(Builder *b, const BuiltinKernel *kernel); // The PTX of its module.
 
 // Removes their signatures and modules, and tells for each kernel whether it is one of them.
@@ -21,6 +24,10 @@ const bool *unused_kernels_drop(Program *program);
 
 // Adds matmuls and softmaxes in its place.
 void select_large_heads(Builder *b, const AttentionOp *a);
+
+bool convolution_is_depthwise(const ConvolutionOp *c);
+// Whether its kernel can take a chunk of channels at a time, as far as the input goes.
+bool depthwise_takes_chunks(const ConvolutionOp *c);
 
 // ---- gemm.c ----
 
@@ -30,6 +37,7 @@ typedef struct {
   bool tensor_cores, may_split;
   Sym batches, rows, columns, depth;
   int64_t phases; // Launches that share the rows and the depth between them.
+  const Epilogue *epilogue;
 } GemmWork;
 
 // See aotp_gemm_kernels.

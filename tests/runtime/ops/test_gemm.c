@@ -78,7 +78,7 @@ static aotp_run multiplied(aotp_view out, int64_t depth, double alpha, double be
   const aotp_view b = {B, AOTP_FLOAT16, 2, {depth, out.shape[1]}, {1, pitch}};
   const aotp_view bias = matrix(BIAS, out.shape[0], out.shape[1], 0);
   aotp_matmul(&run, &out, &a, &b, &bias, alpha, beta, FIRST_KERNEL, OTHER_KERNEL, SUM_KERNEL,
-              partials);
+              partials, NULL);
   return run;
 }
 
@@ -191,7 +191,7 @@ static void check_phases(int64_t taps, int64_t stride, int64_t padding, int64_t 
   const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, taps}, {0, 0, 1, CHANNELS}};
   aotp_run run = {0};
   aotp_convolution(&run, &out, &input, &weight, NULL, &stride, &padding, &dilation, true,
-                   FIRST_KERNEL, OTHER_KERNEL, 0, NULL, 0);
+                   FIRST_KERNEL, OTHER_KERNEL, 0, NULL, 0, NULL);
   Reach got = {0}, want = {0};
   for (size_t i = 0; i < run.count; i++)
     follow_launch(&got, &run.launches[i]);
@@ -222,7 +222,7 @@ static void an_oversized_image_is_refused(void **state) {
   const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, 1}, {0, 0, 1, CHANNELS}};
   aotp_run run = {0};
   aotp_convolution(&run, &out, &input, &weight, NULL, &one, &zero, &one, false, FIRST_KERNEL,
-                   OTHER_KERNEL, 0, NULL, 0);
+                   OTHER_KERNEL, 0, NULL, 0, NULL);
   assert_true(run.count == 0 && run.failed);
 }
 
