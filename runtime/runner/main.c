@@ -9,6 +9,7 @@ enum { EXIT_SKIPPED = 77 }; // As Automake, Meson and ptest read it.
 
 static bool run_once(Instance *instance, const Run *run, const aotp_tensor *outputs,
                      aotp_tensor *results) {
+  instance = method_handle(instance, run);
   const aotp_status status =
       MODEL(run_host)(instance, run->inputs, run->input_count, outputs, run->output_count);
   return status == AOTP_OK ? settle_outputs(instance, outputs, run->output_count, results)
@@ -39,22 +40,26 @@ static bool gives_same_bits(Instance *instance, Run *run, long pass) {
 }
 
 static bool seed_set(Instance *instance, uint64_t seed) {
-#if MODEL_HAS_OWN(seed) // Only a C package can, and none of them draws random numbers.
-  (void)instance;
-  (void)seed;
-  return true;
-#else
-  return succeeded(instance, MODEL(seed)(instance, seed, MODEL(stream)(instance)));
-#endif
+  return !aotp_added.seed || // Only a C package can lack it, and none of them draws random numbers.
+         succeeded(instance, aotp_added.seed(instance, seed, MODEL(stream)(instance)));
 }
 
-static bool repeat_all(Instance *instance, const Options *options, uint64_t seed) {
+static bool updates_weights(const Options *options) {
+  for (size_t i = 0; i < options->run_count; i++)
+    if (options->runs[i].update_path)
+      return true;
+  return false;
+}
+
+static bool repeat_all(Model *model, Instance *instance, const Options *options, uint64_t seed) {
   bool ok = true;
   for (long pass = 2; ok && pass <= options->repeat; pass++) {
-    ok = succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance))) &&
+    ok = (!updates_weights(options) || update_weights(model, options->model.base.weights_path)) &&
+         succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance))) &&
          seed_set(instance, seed);
     for (size_t i = 0; ok && i < options->run_count; i++)
-      ok = gives_same_bits(instance, &options->runs[i], pass);
+      ok = get_ready(model, instance, &options->runs[i]) &&
+           gives_same_bits(instance, &options->runs[i], pass);
   }
   if (ok && options->repeat > 1)
     printf("%ld passes gave the same bits\n", options->repeat);
@@ -71,13 +76,15 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
   bool ran = succeeded(instance, status) && (!is_seeded || seed_set(instance, seed)), right = true;
   for (size_t i = 0; ran && i < options->run_count; i++) {
     Run *run = &options->runs[i];
-    ran = run_once(instance, run, run->outputs, run->results);
+    ran = get_ready(model, instance, run) && run_once(instance, run, run->outputs, run->results);
     if (i == 0)
       *first_output_ms = now_ms();
     right = ran && report_outputs(run, i, options->named) && right;
+    ran = ran && (!run->save_path || save_state(instance, run->save_path));
     restore_inputs(run);
   }
-  const bool ok = ran && right && repeat_all(instance, options, seed);
+  const bool ok = ran && right && repeat_all(model, instance, options, seed) &&
+                  (!options->memory || print_allocations(model));
   MODEL(destroy)(instance);
   return ok;
 }
@@ -86,14 +93,17 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
 static int use_gpu(const Options *options, double start_ms) {
   Model *model;
   double first_output_ms = 0;
-  const aotp_status status = MODEL(load)(&options->model, &model);
+  const aotp_status status = MODEL(load)(&options->model.base, &model);
   bool ok = (status == AOTP_OK || complain("%s", MODEL(model_error)(model))) &&
             answer_all(model, options, &first_output_ms);
-  if (ok && options->bench) {
+  if (ok && options->model.multiprocessors && aotp_added.gpu)
+    printf("multiprocessors=%d\n", aotp_added.gpu(model)->multiprocessors);
+  if (ok && options->bench)
     printf("first_output_ms=%.2f\n", first_output_ms - start_ms);
-    ok = print_timings(model, options, options->runs);
-  }
-  ok = ok && (!options->profile || print_steps(model, options, options->runs));
+  for (size_t i = 0; ok && options->bench && i < options->run_count; i++)
+    ok = !is_first_of_its_kind(options, &options->runs[i]) ||
+         print_timings(model, options, &options->runs[i]);
+  ok = ok && (!(options->profile || options->trace_path) || print_steps(model, options));
   MODEL(unload)(model);
   const bool no_gpu = status == AOTP_ERROR_NO_DRIVER || status == AOTP_ERROR_NO_DEVICE;
   return ok ? EXIT_SUCCESS : no_gpu && options->skip_without_gpu ? EXIT_SKIPPED : EXIT_FAILURE;

@@ -1,10 +1,9 @@
-// Times runs on device buffers: --bench, --threads and --profile.
+// Times runs on device buffers: --bench and --threads.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE // For CLOCK_BOOTTIME.
 #endif
 #include "model-runner.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 #include <unistd.h>
 
 enum { WARM_UP_RUNS = 3, WARM_UP_MS = 50, MIN_RUNS = 5, MAX_RUNS = 1001, BUDGET_MS = 500 };
-enum { PROFILE_PASSES = 10, START_TIME_FIELD = 22 };
+enum { START_TIME_FIELD = 22 };
 
 static double clock_ms(clockid_t clock) {
   struct timespec now;
@@ -47,29 +46,20 @@ double process_start_ms(void) {
 
 // ---- An instance with its buffers ----
 
-typedef struct {
-  const Run *run;
-  Instance *instance;
-  aotp_tensor *inputs, *outputs; // One array, on the device.
-  void *stream;
-  pthread_t thread;
-  double until_ms;
-  long runs_done; // -1 after a failure.
-} Rig;
-
 static bool upload_input(const Rig *rig, size_t index) {
   const aotp_tensor *host = &rig->run->inputs[index];
   return succeeded(rig->instance, MODEL(upload)(rig->instance, rig->inputs[index].data, host->data,
                                                 aotp_layout_bytes(host), rig->stream));
 }
 
-static bool set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
+bool set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
   const size_t count = run->input_count + run->output_count;
   *rig = (Rig){.run = run, .inputs = allocate(count, sizeof(aotp_tensor))};
   rig->outputs = rig->inputs + run->input_count;
   const aotp_status status = MODEL(create)(model, &options->instance, &rig->instance);
   bool ok = succeeded(rig->instance, status);
   rig->stream = MODEL(stream)(rig->instance);
+  rig->method = ok ? method_handle(rig->instance, run) : NULL;
   for (size_t i = 0; ok && i < count; i++) {
     aotp_tensor *tensor = &rig->inputs[i];
     *tensor = i < run->input_count ? run->inputs[i] : run->outputs[i - run->input_count];
@@ -82,19 +72,20 @@ static bool set_up(Rig *rig, Model *model, const Options *options, const Run *ru
   return ok;
 }
 
-static void take_down(const Rig *rig) {
+void take_down(const Rig *rig) {
   for (size_t i = 0; i < rig->run->input_count + rig->run->output_count; i++)
     MODEL(free)(rig->instance, rig->inputs[i].data);
   MODEL(destroy)(rig->instance);
   free(rig->inputs);
 }
 
-// Every run is the first: a model that counts positions would otherwise run off its cache.
-static bool start_afresh(const Rig *rig) {
+bool start_afresh(const Rig *rig) {
   const aotp_signature *signature = rig->run->signature;
   for (size_t i = 0; i < signature->input_count; i++)
     if (signature->inputs[i].written && !upload_input(rig, i))
       return false;
+  if (rig->run->state)
+    return restore_state(rig->instance, rig->run);
   return !signature->state_bytes ||
          (succeeded(rig->instance, MODEL(reset)(rig->instance, rig->stream)) &&
           succeeded(rig->instance, MODEL(wait)(rig->instance, rig->stream)));
@@ -104,7 +95,7 @@ static bool time_once(const Rig *rig, double *milliseconds) {
   if (!start_afresh(rig))
     return false;
   const double start = now_ms();
-  aotp_status status = MODEL(run)(rig->instance, rig->inputs, rig->run->input_count, rig->outputs,
+  aotp_status status = MODEL(run)(rig->method, rig->inputs, rig->run->input_count, rig->outputs,
                                   rig->run->output_count, rig->stream);
   if (status == AOTP_OK)
     status = MODEL(wait)(rig->instance, rig->stream);
@@ -128,15 +119,17 @@ static int ascending(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
-static bool print_median(const Rig *rig) {
+bool time_median(const Rig *rig, double *microseconds) {
   double samples[MAX_RUNS];
   size_t count = 0;
+  if (!warm_up(rig, WARM_UP_MS))
+    return false;
   const double until = now_ms() + BUDGET_MS;
   while (count < MIN_RUNS || (count < MAX_RUNS && now_ms() < until))
     if (!time_once(rig, &samples[count++]))
       return false;
   qsort(samples, count, sizeof samples[0], ascending);
-  printf("run_us=%.2f\n", samples[count / 2] * 1e3);
+  *microseconds = samples[count / 2] * 1e3;
   return true;
 }
 
@@ -170,75 +163,27 @@ static bool print_throughput(Rig *rigs, size_t count) {
   return ok;
 }
 
+static bool print_median(const Rig *rig, const Options *options) {
+  double microseconds;
+  if (!time_median(rig, &microseconds))
+    return false;
+  if (rig->run == options->runs)
+    printf("run_us=%.2f\n", microseconds);
+  if (rig->run->method)
+    printf("run_us[%s]=%.2f\n", rig->run->method, microseconds);
+  return true;
+}
+
 bool print_timings(Model *model, const Options *options, const Run *run) {
-  const size_t threads = (size_t)options->threads;
+  const size_t threads = run == options->runs ? (size_t)options->threads : 0;
   Rig *rigs = allocate(threads + 1, sizeof *rigs);
   size_t count = 1;
-  bool ok = set_up(rigs, model, options, run) && warm_up(rigs, WARM_UP_MS) && print_median(rigs);
+  bool ok = set_up(rigs, model, options, run) && print_median(rigs, options);
   for (; ok && count < threads; count++)
     ok = set_up(&rigs[count], model, options, run) && warm_up(&rigs[count], 0);
   ok = ok && (!threads || print_throughput(rigs, threads));
   while (count)
     take_down(&rigs[--count]);
   free(rigs);
-  return ok;
-}
-
-// ---- --profile ----
-
-typedef struct {
-  const char *label, *kernel; // The library's static text.
-  double best_us;
-} Step;
-
-typedef struct {
-  Step *steps;
-  size_t count, next;
-} Steps;
-
-static void note_step(void *user, const char *label, const char *kernel, double microseconds) {
-  Steps *list = user;
-  if (list->next == list->count) {
-    if ((list->count & (list->count - 1)) == 0) {
-      Step *grown = allocate(2 * list->count, sizeof *grown);
-      for (size_t i = 0; i < list->count; i++)
-        grown[i] = list->steps[i];
-      free(list->steps);
-      list->steps = grown;
-    }
-    list->steps[list->count++] = (Step){label, kernel, microseconds};
-  }
-  Step *step = &list->steps[list->next++];
-  step->best_us = microseconds < step->best_us ? microseconds : step->best_us;
-}
-
-static void print_table(const Steps *list) {
-  double total_us = 0;
-  for (size_t i = 0; i < list->count; i++)
-    total_us += list->steps[i].best_us;
-  printf("%5s %10s %6s  %s\n", "step", "us", "share", "operators [kernel]");
-  for (size_t i = 0; i < list->count; i++) {
-    const Step *step = &list->steps[i];
-    printf("%5zu %10.2f %5.1f%%  %s [%s]\n", i + 1, step->best_us,
-           total_us > 0 ? 100 * step->best_us / total_us : 0, step->label, step->kernel);
-  }
-  printf("%5s %10.2f  Each step ran alone; the best of %d times is shown.\n", "all", total_us,
-         PROFILE_PASSES);
-}
-
-bool print_steps(Model *model, const Options *options, const Run *run) {
-  Rig rig;
-  Steps list = {0};
-  bool ok = set_up(&rig, model, options, run);
-  for (int pass = 0; ok && pass < PROFILE_PASSES; pass++) {
-    list.next = 0;
-    ok = start_afresh(&rig) &&
-         succeeded(rig.instance, MODEL(profile)(rig.instance, rig.inputs, run->input_count,
-                                                rig.outputs, run->output_count, note_step, &list));
-  }
-  if (ok)
-    print_table(&list);
-  free(list.steps);
-  take_down(&rig);
   return ok;
 }

@@ -7,20 +7,25 @@
 
 #include "tensor-file.h"
 
+#include <pthread.h>
+
 #define PASTE(a, b) a##b
 #define PASTE_EXPANDED(a, b) PASTE(a, b)
 #define MODEL(name) PASTE_EXPANDED(AOTP_MODEL_PREFIX, name) // MODEL(run) is NAME_run.
-// For #if: whether a C package has a NAME_name of its own, so that the library lacks ours.
-#define MODEL_HAS_OWN(name) PASTE_EXPANDED(AOTP_OWN_, MODEL(name))
 
 typedef MODEL(model) Model;
 typedef MODEL(instance) Instance;
 
-// One --input, with what follows it. Failures below are printed, and return false.
+// One --input, with the options around it. Failures below are printed, and return false.
 typedef struct {
   const char *input_path, *output_path, *expect_path, *written_path;
+  const char *update_path, *restore_path, *save_path;
   double tolerance;
+  long kept;          // How many of the last outputs `expect_path` lacks.
+  const char *method; // NULL unless --method chose one.
   const aotp_signature *signature;
+  void *state; // From `restore_path`, once it has been read.
+  size_t state_bytes;
   TensorFile file;
   size_t input_count, output_count;
   aotp_tensor *inputs;  // In the model's layout. Those that it writes are copies of the file's.
@@ -30,15 +35,44 @@ typedef struct {
 } Run;
 
 typedef struct {
-  Run *runs;
+  Run *runs; // One more than `run_count`, which gathers the options for the next.
   size_t run_count;
   double tolerance; // Of the runs that have none of their own.
-  bool bench, profile, named, skip_without_gpu, has_seed;
+  bool bench, profile, memory, named, skip_without_gpu, has_seed;
+  const char *trace_path;
+  double bandwidth; // In GB/s. 0: as the driver reports it.
   uint64_t seed;
   long repeat, threads;
-  aotp_model_options model;
+  aotp_model_options_2 model;
   aotp_instance_options instance;
 } Options;
+
+// ---- added.c ----
+
+// The functions that came after release 0.1.0. Each is NULL where a C package has one of that name,
+// so that the library lacks ours.
+typedef struct {
+  aotp_status (*seed)(Instance *, uint64_t, void *);
+  aotp_status (*results)(Instance *, const aotp_tensor *, size_t, aotp_tensor *);
+  const char *(*method_name)(size_t);
+  const aotp_signature *(*method_describe)(const char *);
+  aotp_status (*method_shapes)(const char *, aotp_tensor *, size_t, aotp_tensor *, size_t, size_t *,
+                               aotp_message *);
+  Instance *(*method)(Instance *, const char *);
+  size_t (*saved_bytes)(void);
+  aotp_status (*save)(Instance *, void *, size_t, void *);
+  aotp_status (*restore)(Instance *, const void *, size_t, void *);
+  const char *(*metadata)(const char *);
+  const char *(*metadata_key)(size_t);
+  aotp_status (*update)(Model *, const aotp_model_options *);
+  aotp_status (*memory)(Model *, aotp_memory *);
+  aotp_memory (*budget)(void);
+  const aotp_gpu_info *(*gpu)(const Model *);
+  aotp_status (*trace)(Instance *, const aotp_tensor *, size_t, const aotp_tensor *, size_t,
+                       aotp_trace_callback *, void *);
+} Added;
+
+extern const Added aotp_added;
 
 // ---- options.c ----
 
@@ -72,6 +106,8 @@ bool succeeded(const Instance *instance, aotp_status status);
 // Zeroed; exits if there is no memory.
 void *allocate(size_t count, size_t item_bytes);
 
+// Whether no earlier run has this run's method.
+bool is_first_of_its_kind(const Options *options, const Run *run);
 // Reads the inputs, and makes room for the outputs. Needs no GPU.
 bool open_inputs(Run *run);
 // After a run into `outputs`: gives each its real shape, and moves it together to be row-major.
@@ -83,13 +119,45 @@ void restore_inputs(Run *run);
 bool report_outputs(const Run *run, size_t number, bool by_name);
 void close_inputs(Run *run);
 
+// ---- state.c ----
+
+// The handle that runs this run's method.
+Instance *method_handle(Instance *instance, const Run *run);
+// Takes new weights and a saved state, if the options ask for them before this run.
+bool get_ready(Model *model, Instance *instance, Run *run);
+bool update_weights(Model *model, const char *path);
+bool restore_state(Instance *instance, const Run *run);
+bool save_state(Instance *instance, const char *path);
+
 // ---- measure.c ----
+
+// An instance of its own, with one run's tensors on the device.
+typedef struct {
+  const Run *run;
+  Instance *instance, *method;
+  aotp_tensor *inputs, *outputs; // One array.
+  void *stream;
+  pthread_t thread;
+  double until_ms;
+  long runs_done; // -1 after a failure.
+} Rig;
+
+// Take it down even after a failure.
+bool set_up(Rig *rig, Model *model, const Options *options, const Run *run);
+void take_down(const Rig *rig);
+// Every run is the first: a model that counts positions would otherwise run off its cache.
+bool start_afresh(const Rig *rig);
+bool time_median(const Rig *rig, double *microseconds);
 
 double now_ms(void);
 // When the process began, on the clock of `now_ms`. Call it first of all.
 double process_start_ms(void);
-// Each makes instances of its own.
 bool print_timings(Model *model, const Options *options, const Run *run);
-bool print_steps(Model *model, const Options *options, const Run *run);
+
+// ---- profile.c, memory.c ----
+
+// --profile and --trace, for each method's first run.
+bool print_steps(Model *model, const Options *options);
+bool print_allocations(Model *model);
 
 #endif

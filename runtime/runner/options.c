@@ -15,19 +15,28 @@ static const char help[] =
     "tensors named as the model names them, or input0, input1, ... and output0, output1, ...\n"
     "\n"
     "  --input FILE     the inputs of a run, as safetensors, .npz or .npy\n"
+    "  --method M       the method that the inputs after it go to (the first)\n"
     "  --output FILE    write that run's outputs there, as safetensors\n"
     "  --named          write them under the model's names instead of output0, output1, ...\n"
     "  --expect FILE    compare that run's outputs with these\n"
+    "  --kept N         for the inputs after it, compare all but the last N outputs\n"
     "  --written FILE   compare the inputs that the model writes, after that run, with these\n"
     "  --tolerance T    the largest |got - want| / |want| that passes (0.0001); integers and\n"
     "                   booleans must be equal, and NaN never passes\n"
     "  --max-error T    the same, for that run alone\n"
+    "  --save-state FILE     write the model's state there after that run\n"
+    "  --restore-state FILE  go back to that state before the next run\n"
+    "  --update-weights FILE take those weights before the next run, and keep the state\n"
     "  --repeat N       do all runs N times from fresh state, and require the same bits\n"
     "  --seed N         start the model's random numbers from this seed\n"
     "  --bench          print first_output_ms, from the start of the process, and run_us, the\n"
     "                   median of a run and its wait, with the first inputs on the GPU\n"
     "  --threads N      with --bench, print runs_per_second for N threads, an instance each\n"
-    "  --profile        print the GPU time of each step, for the first inputs\n"
+    "  --profile        print the GPU time of each step, and its share of the GPU's limits\n"
+    "  --trace FILE     write those steps as JSON, for Perfetto\n"
+    "  --bandwidth G    the memory's limit for both, in GB/s (as the driver reports it)\n"
+    "  --memory         print the GPU memory that the runs took, beside the prediction\n"
+    "  --multiprocessors N   use only this many of the GPU's, to see how the model scales\n"
     "  --weights FILE   use this weights file instead of the packaged weights\n"
     "  --device N       the GPU to use (0)\n"
     "  --disable LIST   turn optimisations off: any of graph,overlap,early-launch\n"
@@ -55,6 +64,15 @@ static const struct option long_options[] = {
     {"skip-without-gpu", no_argument, NULL, 's'},
     {"seed", required_argument, NULL, 'S'},
     {"named", no_argument, NULL, 'n'},
+    {"method", required_argument, NULL, 'M'},
+    {"save-state", required_argument, NULL, 'v'},
+    {"restore-state", required_argument, NULL, 'R'},
+    {"update-weights", required_argument, NULL, 'u'},
+    {"trace", required_argument, NULL, 'T'},
+    {"bandwidth", required_argument, NULL, 'B'},
+    {"memory", no_argument, NULL, 'y'},
+    {"multiprocessors", required_argument, NULL, 'P'},
+    {"kept", required_argument, NULL, 'k'},
     {NULL, 0, NULL, 0},
 };
 
@@ -83,13 +101,41 @@ static void print_ports(const char *role, const aotp_tensor_info *ports, size_t 
   }
 }
 
+static void print_signature(const aotp_signature *signature) {
+  print_ports("input", signature->inputs, signature->input_count);
+  print_ports("output", signature->outputs, signature->output_count);
+}
+
+static bool has_methods(void) {
+  return aotp_added.method && aotp_added.method_name && aotp_added.method_describe &&
+         aotp_added.method_shapes;
+}
+
+static void print_methods(void) {
+  const char *name;
+  for (size_t i = 0; (name = aotp_added.method_name(i)); i++) {
+    printf("--method %s\n", name);
+    print_signature(aotp_added.method_describe(name));
+  }
+}
+
+static void print_pairs(void) {
+  const char *key;
+  for (size_t i = 0; (key = aotp_added.metadata_key(i)); i++)
+    printf("%s  %s: %s\n", i ? "" : "Metadata:\n", key, aotp_added.metadata(key));
+}
+
 static void print_help(void) {
   const aotp_signature *signature = MODEL(describe)();
   printf("Usage: %s-run --input FILE [--output FILE] [--expect FILE] [--input ...] [OPTION...]\n\n"
          "%s\nThis model, built for architectures %s:\n",
          signature->name, help, signature->architectures);
-  print_ports("input", signature->inputs, signature->input_count);
-  print_ports("output", signature->outputs, signature->output_count);
+  if (has_methods() && aotp_added.method_name(1))
+    print_methods();
+  else
+    print_signature(signature);
+  if (aotp_added.metadata && aotp_added.metadata_key)
+    print_pairs();
 }
 
 static bool read_count(const char *option, long min, long max, long *count) {
@@ -99,10 +145,10 @@ static bool read_count(const char *option, long min, long max, long *count) {
          complain("%s takes a whole number from %ld to %ld, not '%s'", option, min, max, optarg);
 }
 
-static bool read_tolerance(const char *option, double *tolerance) {
+static bool read_number(const char *option, double *number) {
   char *end;
-  *tolerance = strtod(optarg, &end);
-  return (end != optarg && !*end && isfinite(*tolerance) && *tolerance >= 0) ||
+  *number = strtod(optarg, &end);
+  return (end != optarg && !*end && isfinite(*number) && *number >= 0) ||
          complain("%s takes a number of 0 or more, not '%s'", option, optarg);
 }
 
@@ -141,14 +187,56 @@ static bool read_run_path(const Options *options, const char *option, const char
   return true;
 }
 
+static bool read_path_for_next(const char *option, const char **path) {
+  if (*path)
+    return complain("%s is given twice before one --input", option);
+  *path = optarg;
+  return true;
+}
+
+static bool is_offered(bool by_library, const char *option) {
+  return by_library ||
+         complain("%s needs a function whose name the package has taken for its own; package it "
+                  "with another --name",
+                  option);
+}
+
+static bool choose(Run *next, const char *method) {
+  next->method = method;
+  next->signature = aotp_added.method_describe(method);
+  if (next->signature)
+    return true;
+  aotp_message names = {""};
+  for (size_t i = 0; aotp_added.method_name(i); i++) {
+    const aotp_message so_far = names;
+    explain(&names, "%s%s%s", so_far.text, i ? ", " : "", aotp_added.method_name(i));
+  }
+  return complain("there is no method '%s', only %s", method, names.text);
+}
+
 static bool read_option(Options *options, int letter) {
-  Run *last = &options->runs[options->run_count ? options->run_count - 1 : 0];
-  long device;
+  Run *next = &options->runs[options->run_count], *last = options->run_count ? next - 1 : next;
+  long count;
   switch (letter) {
   case 'i':
-    options->runs[options->run_count++] =
-        (Run){.input_path = optarg, .tolerance = -1, .signature = MODEL(describe)()};
+    next[1] = (Run){
+        .method = next->method, .signature = next->signature, .kept = next->kept, .tolerance = -1};
+    next->input_path = optarg;
+    options->run_count++;
     return true;
+  case 'M':
+    return is_offered(has_methods(), "--method") && choose(next, optarg);
+  case 'k':
+    return read_count("--kept", 0, INT32_MAX, &next->kept);
+  case 'v':
+    return is_offered(aotp_added.save && aotp_added.saved_bytes, "--save-state") &&
+           read_run_path(options, "--save-state", &last->save_path);
+  case 'R':
+    return is_offered(aotp_added.restore && aotp_added.saved_bytes, "--restore-state") &&
+           read_path_for_next("--restore-state", &next->restore_path);
+  case 'u':
+    return is_offered(aotp_added.update, "--update-weights") &&
+           read_path_for_next("--update-weights", &next->update_path);
   case 'o':
     return read_run_path(options, "--output", &last->output_path);
   case 'e':
@@ -156,10 +244,10 @@ static bool read_option(Options *options, int letter) {
   case 'W':
     return read_run_path(options, "--written", &last->written_path);
   case 't':
-    return read_tolerance("--tolerance", &options->tolerance);
+    return read_number("--tolerance", &options->tolerance);
   case 'm':
     return check_run_option(options, "--max-error", last->tolerance >= 0) &&
-           read_tolerance("--max-error", &last->tolerance);
+           read_number("--max-error", &last->tolerance);
   case 's':
     return options->skip_without_gpu = true;
   case 'r':
@@ -175,13 +263,26 @@ static bool read_option(Options *options, int letter) {
     return read_count("--threads", 1, MAX_THREADS, &options->threads);
   case 'p':
     return options->profile = true;
+  case 'T':
+    options->trace_path = optarg;
+    return true;
+  case 'B':
+    return read_number("--bandwidth", &options->bandwidth);
+  case 'y':
+    options->memory = true;
+    return is_offered(aotp_added.memory && aotp_added.budget, "--memory");
+  case 'P':
+    if (!read_count("--multiprocessors", 1, INT32_MAX, &count))
+      return false;
+    options->model.multiprocessors = count;
+    return true;
   case 'w':
-    options->model.weights_path = optarg;
+    options->model.base.weights_path = optarg;
     return true;
   case 'd':
-    if (!read_count("--device", 0, INT32_MAX, &device))
+    if (!read_count("--device", 0, INT32_MAX, &count))
       return false;
-    options->model.device = (int32_t)device;
+    options->model.base.device = (int32_t)count;
     return true;
   case 'x':
     return read_disabled(&options->instance.flags);
@@ -195,15 +296,20 @@ static bool are_complete(const Options *options, const char *leftover) {
     return complain("'%s' follows no option", leftover);
   if (options->threads && !options->bench)
     return complain("--threads needs --bench");
-  return options->run_count || complain("no --input is given");
+  if (!options->run_count)
+    return complain("no --input is given");
+  const Run *next = &options->runs[options->run_count];
+  return (next->method == next[-1].method && !next->restore_path && !next->update_path) ||
+         complain("--method, --restore-state and --update-weights go before their --input");
 }
 
 Options read_options(int argc, char **argv) {
   Options options = {.runs = allocate((size_t)argc, sizeof(Run)),
                      .tolerance = 1e-4,
                      .repeat = 1,
-                     .model.size = sizeof options.model,
+                     .model.base.size = sizeof options.model,
                      .instance.size = sizeof options.instance};
+  options.runs[0] = (Run){.signature = MODEL(describe)(), .tolerance = -1};
   int letter;
   do
     letter = getopt_long(argc, argv, "h", long_options, NULL);

@@ -81,6 +81,20 @@ static bool lay_inputs_out(Run *run, aotp_message *why) {
   return true;
 }
 
+static bool plan_outputs(Run *run, aotp_message *why) {
+  const size_t in = run->input_count, out = run->output_count;
+  return (run->method
+              ? aotp_added.method_shapes(run->method, run->inputs, in, run->outputs, out, NULL, why)
+              : MODEL(shapes)(run->inputs, in, run->outputs, out, NULL, why)) == AOTP_OK;
+}
+
+bool is_first_of_its_kind(const Options *options, const Run *run) {
+  const Run *first = options->runs;
+  while (!first->method != !run->method || (run->method && strcmp(first->method, run->method) != 0))
+    first++;
+  return first == run;
+}
+
 bool open_inputs(Run *run) {
   run->input_count = run->signature->input_count;
   run->output_count = run->signature->output_count;
@@ -90,9 +104,7 @@ bool open_inputs(Run *run) {
   run->copies = allocate(run->input_count, sizeof *run->copies);
   aotp_message why;
   if (!tensor_file_read(&run->file, run->input_path, &why) || !find_inputs(run, &why) ||
-      MODEL(shapes)(run->inputs, run->input_count, run->outputs, run->output_count, NULL, &why) !=
-          AOTP_OK ||
-      !lay_inputs_out(run, &why))
+      !plan_outputs(run, &why) || !lay_inputs_out(run, &why))
     return complain("%s: %s", run->input_path, why.text);
   for (size_t i = 0; i < run->output_count; i++) {
     run->outputs[i].strided = 0;
@@ -103,13 +115,10 @@ bool open_inputs(Run *run) {
 
 bool settle_outputs(Instance *instance, const aotp_tensor *outputs, size_t count,
                     aotp_tensor *results) {
-#if MODEL_HAS_OWN(results) // Only a C package can, and their shapes are fixed.
-  (void)instance;
-  memmove(results, outputs, count * sizeof *results);
-#else
-  if (!succeeded(instance, MODEL(results)(instance, outputs, count, results)))
+  if (!aotp_added.results) // Only a C package can lack it, and their shapes are fixed.
+    memmove(results, outputs, count * sizeof *results);
+  else if (!succeeded(instance, aotp_added.results(instance, outputs, count, results)))
     return false;
-#endif
   for (size_t i = 0; i < count; i++) {
     const aotp_tensor corner = results[i];
     results[i].strided = 0;
@@ -173,6 +182,9 @@ static bool check_written(const Run *run, size_t number) {
 bool report_outputs(const Run *run, size_t number, bool by_name) {
   TensorFile expected = {0};
   aotp_message why;
+  if ((size_t)run->kept > run->output_count)
+    return complain("--kept %ld is more than the model's %zu outputs", run->kept,
+                    run->output_count);
   // Read before writing, in case both are one file.
   const bool readable =
       !run->expect_path || (tensor_file_read(&expected, run->expect_path, &why) &&
@@ -181,7 +193,7 @@ bool report_outputs(const Run *run, size_t number, bool by_name) {
   for (size_t i = 0; i < run->output_count; i++) {
     const aotp_message text = tensor_text(&run->results[i]);
     printf("run %zu output%zu %s", number, i, text.text);
-    if (readable && run->expect_path)
+    if (readable && run->expect_path && i < run->output_count - (size_t)run->kept)
       ok = check_output(run, i, &expected) && ok;
     end_line(output_side(run->signature), i);
   }
@@ -200,6 +212,7 @@ void close_inputs(Run *run) {
     free(run->copies[i]);
   for (size_t i = 0; i < run->output_count; i++)
     free(run->outputs[i].data);
+  free(run->state);
   free(run->copies);
   free(run->inputs);
   free(run->outputs);

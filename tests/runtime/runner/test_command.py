@@ -97,6 +97,11 @@ class Runner(RunnerCase):
         }.items():
             self.check(1, cause, "--input", self.x, "--expect", self.save(**tensors))
 
+    def test_kept_outputs_are_not_compared(self):
+        args = ["--input", self.x, "--expect", self.save()]
+        self.check(0, r"run 1 output0 F32\[2, 4\] \(y\)", "--kept", "1", *args, *args)
+        self.check(1, "more than the model's 1 outputs", "--kept", "2", *args)
+
     def test_outputs_are_written(self):
         path = self.folder / "out"
         self.check(0, "output0", "--input", self.save(x=X), "--output", path)
@@ -144,8 +149,65 @@ class Runner(RunnerCase):
         self.check(0, pattern, "--bench", "--threads", "2", *self.two_runs())
 
     def test_profile_names_the_operators(self):
-        pattern = r"3 +1\.00 +25\.0%  aten\.add_ \[add_waiting\]"
+        pattern = r"3 +1\.00 +25\.0% .* memory +aten\.add_ \[add_waiting\]"
         self.check(0, pattern, "--input", self.x, "--profile")
+
+    def both_methods(self):
+        total = self.save(output0=[2 * (1000 + x + i) for i, x in enumerate(X[:4])])
+        peek = ["--input", self.save(), "--expect", total]
+        return ["--input", self.x, "--method", "peek", *peek, *peek]
+
+    def test_a_method_holds_for_the_inputs_after_it_and_shares_the_state(self):
+        again = ["--method", "add", "--input", self.x, "--expect", self.save(output0=answer(2))]
+        args = [*self.both_methods(), *again, "--repeat", "2", "--bench"]
+        said = self.check(0, r"run 2 output0 F32\[1, 4\]: ok", *args, TOY="methods")
+        self.assertEqual(re.findall("run_us(.*)=", said), ["", "[peek]", "[add]"])
+        self.check(2, "no method 'poke', only add, peek", "--method", "poke", TOY="methods")
+        self.check(0, "--method peek\n  output0.*\nMetadata:\n  version: 3", "-h", TOY="methods")
+        self.check(0, "output0", "--method", "forward", "--input", self.x)
+
+    def test_state_is_saved_and_restored(self):
+        state = self.folder / "state"
+        second = ["--restore-state", state, *self.two_runs()[4:]]
+        self.check(0, "ok", "--input", self.x, "--save-state", state, *second, *second)
+        self.check(0, "2 passes", *second, "--repeat", "2", "--bench")
+        for cause, path in {
+            "No such file": self.folder / "missing",
+            "Is a directory": self.folder,
+            "state": self.file(state.read_bytes()[:-1]),
+        }.items():
+            self.check(1, f"{path}: .*{cause}", "--restore-state", path, "--input", self.x)
+        self.check(1, "No space left", "--input", self.x, "--save-state", "/dev/full")
+
+    def test_weights_change_between_runs_and_the_state_stays(self):
+        other = self.folder / "other"
+        want = self.save(output0=[y - i for i, y in enumerate(answer(2))])
+        args = [*self.two_runs()[:4], "--update-weights", other, "--input", self.x]
+        self.check(0, "2 passes", *args, "--expect", want, "--repeat=2", TOY_WEIGHTS=other)
+        self.check(1, "no weights file", "--update-weights", self.x, "--input", self.x)
+
+    def test_profile_and_trace_give_shares_of_the_limits(self):
+        path = self.folder / "trace"
+        args = [*self.both_methods(), "--profile", "--trace", path]
+        said = self.check(0, r'535\.00 .* 50% half +a "peek"', *args, TOY="methods")
+        self.assertRegex(said, r"\nroofline_us=0.50 arithmetic_us=0.50 memory_us=.* distance=\d")
+        events = json.loads(path.read_text())["traceEvents"]
+        steps = [(e["tid"], round(e["ts"]), e["dur"]) for e in events if e["ph"] == "X"]
+        self.assertEqual(steps, [(1, 0, 1), (1, 1, 1), (1, 2, 1), (1, 3, 1), (2, 0, 1)])
+        self.assertEqual((events[-1]["name"], events[-1]["args"]["limit"]), ('a "peek"', "half"))
+        self.check(0, r"10% memory", "--input", self.x, "--profile", "--bandwidth", "10.88")
+        self.check(1, "No space left", "--input", self.x, "--trace", "/dev/full")
+
+    def test_fewer_multiprocessors_lower_the_arithmetic_limit(self):
+        args = [*self.both_methods(), "--multiprocessors", "12", "--profile"]
+        self.check(0, r"(?s)multiprocessors=16\n.*arithmetic_us=4.12", *args, TOY="methods")
+        self.check(1, "132", "--input", self.x, "--multiprocessors", "133")
+
+    def test_memory_meets_the_prediction_at_the_bounds(self):
+        for values, held in (X, 4672), (X * 32, 8192):
+            args = ["--input", self.save(x=values), "--memory"]
+            pattern = rf"gpu_bytes={held}\ndriver_bytes=\d+\npredicted_bytes=8192"
+            self.check(0, pattern, *args, TOY="methods")
 
     def test_optimisations_turn_off(self):
         log = self.folder / "log"
@@ -193,6 +255,11 @@ class Runner(RunnerCase):
             "--input a --seed 18446744073709551616",
             "--input a --threads 2",
             "--input a --disable speed",
+            "--input a --method forward",
+            "--input a --restore-state b",
+            "--update-weights a --update-weights b --input c",
+            "--save-state a --input b",
+            "--input a --multiprocessors 0",
             "--input a --fast",
         ):
             self.check(2, "toy-run: .*\nTry 'toy-run --help'", *args.split())

@@ -1,6 +1,7 @@
 // Makes the toy the program behind toy-run. The variable TOY picks a variant of it.
 #include "tests/runtime/toy.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,41 @@ static void broadcast_shapes(aotp_shapes *shapes) {
   shapes->sizes[0] = TOY_WIDTH;
 }
 
+// The method `peek`, which has no input: y = total + total, for one row.
+static void peek_shapes(aotp_shapes *shapes) {
+  shapes->outputs[0].shape[0] = 1;
+}
+
+static void peek(aotp_run *run) {
+  const aotp_ptr total = aotp_weight(run, TOY_TOTAL);
+  aotp_step(run, "a \"peek\"");
+  aotp_work(run, AOTP_MATH_HALF, 535e6, 0); // Half of what the fake GPU does in a microsecond.
+  toy_add(run, TOY_ADD, total, total, aotp_output(run, 0), TOY_WIDTH);
+}
+
+static void add_methods(void) {
+  static const aotp_metadata_info metadata[] = {{"version", "3"}};
+  static aotp_method_info methods[2];
+  methods[0] = (aotp_method_info){"add", toy.signature, toy.shapes, 1, 2048, toy.run};
+  methods[1] = (aotp_method_info){"peek", toy.signature, peek_shapes, 0, 0, peek};
+  methods[1].signature.input_count = 0;
+  chosen.methods = methods;
+  chosen.method_count = AOTP_COUNT(methods);
+  chosen.metadata = metadata;
+  chosen.metadata_count = AOTP_COUNT(metadata);
+  chosen.workspace_bytes = chosen.staging_bytes = 2048;
+}
+
+// Weights as the toy's, with a bias of zero.
+static void write_other_weights(const char *path) {
+  ToyWeights other = toy_weights;
+  memset(other.bias, 0, sizeof other.bias);
+  toy_seal(&other.header, toy.payload_bytes);
+  FILE *file = fopen(path, "wb");
+  if (!file || fwrite(&other, sizeof other, 1, file) != 1 || fclose(file) != 0)
+    abort();
+}
+
 static void play_unsteadily(void *user, const FakeStep *step) {
   static float drift;
   toy_play(user, step);
@@ -39,7 +75,12 @@ __attribute__((constructor)) static void choose(void) {
   chosen = toy;
   toy_build("sm_90");
   fake_hook(strcmp(variant, "unsteady") == 0 ? play_unsteadily : toy_play, NULL);
-  if (strcmp(variant, "transposed") == 0) {
+  const char *other_weights = getenv("TOY_WEIGHTS");
+  if (other_weights)
+    write_other_weights(other_weights);
+  if (strcmp(variant, "methods") == 0) {
+    add_methods();
+  } else if (strcmp(variant, "transposed") == 0) {
     input = toy.signature.inputs[0];
     input.written = 1;
     chosen.signature.inputs = &input;
