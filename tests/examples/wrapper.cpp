@@ -95,6 +95,34 @@ static void device_arrays_keep_their_owners_alive() {
   instance = net::Instance{net::Model{}};
 }
 
+static void methods_share_a_state_that_can_be_saved(Rig rig) {
+  net::Instance forward = rig.instance.method("forward");
+  forward({rig.x, rig.tally});
+  const std::vector<std::byte> state = forward.save();
+  assert(rig.calls() == 2);
+  rig.instance = net::Instance{rig.model}.method("forward");
+  rig.instance.restore(state);
+  rig.model.update();
+  assert(rig.calls() == 2 && rig.model.memory().weights > 0);
+  assert_throws(AOTP_ERROR_ARGUMENT, "decode", [&] { forward.method("decode"); });
+  assert_throws(AOTP_ERROR_ARGUMENT, "", [&] {
+    forward.restore({state.data(), state.size() - 1});
+  });
+  assert_throws(AOTP_ERROR_WEIGHTS, "missing", [&] { rig.model.update("missing"); });
+}
+
+static void mapped_memory_needs_no_copy(Rig rig) {
+  std::vector<float> host(48, 5);
+  const auto mapped = rig.instance.map(host);
+  const auto tally = rig.instance.allocate<std::int16_t>(6);
+  const auto calls = rig.instance.allocate<std::int32_t>(1);
+  const net::Span<float> y(mapped.data() + 24, 24);
+  rig.instance.run(std::array{net::view(mapped, {2, 3, 4}), net::view(tally, {2, 3})},
+                   std::array{net::view(y, {2, 3, 4}), net::view(calls, {})});
+  rig.instance.wait();
+  assert(host[24] == 6);
+}
+
 static void mistakes_throw(Rig rig) {
   const auto refused = [](const char *text, auto act) {
     assert_throws(AOTP_ERROR_ARGUMENT, text, act);
@@ -119,6 +147,8 @@ int main() {
   a_view_may_have_padded_rows({});
   a_result_is_cut_to_the_shape_that_its_data_gave({});
   device_arrays_keep_their_owners_alive();
+  methods_share_a_state_that_can_be_saved({});
+  mapped_memory_needs_no_copy({});
   mistakes_throw({});
   std::puts("passed");
 }
