@@ -11,6 +11,8 @@ function(add_example_test name script class)
     ENVIRONMENT "${harness_environment};AOTP_PLAY=$<TARGET_FILE:examples_play>")
 endfunction()
 
+add_example_test(cxx test_languages.py Cxx)
+add_example_test(device test_device.py Device)
 add_example_test(rust test_languages.py Rust)
 
 # Exporting examples/resnet takes PyTorch and a download, so here its program is only compiled.
