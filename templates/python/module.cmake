@@ -12,11 +12,10 @@ function(aotp_add_python_module module models with_files)
   file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
   add_library(aotp_extension OBJECT ${sources}
     "${root}/runtime/driver.c" "${root}/runtime/dtype.c" "${root}/runtime/gpu.c"
-    "${root}/runtime/layout.c")
+    "${root}/runtime/layout.c" "${root}/runtime/rows.c")
   target_include_directories(aotp_extension SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
   target_compile_definitions(aotp_extension PRIVATE
     Py_LIMITED_API=0x030A0000 "AOTP_MODULE=\"${module}\"")
-  aotp_add_fatbins(aotp_extension kernels)
 
   add_library(aotp_native MODULE libraries.c $<TARGET_OBJECTS:aotp_extension>)
   set_target_properties(aotp_native PROPERTIES

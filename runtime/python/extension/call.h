@@ -6,16 +6,31 @@
 #include "library.h"
 #include "pool.h"
 
+// Host memory that the GPU can address.
+typedef struct Mapping {
+  char *host, *device;
+  size_t bytes;
+  bool is_direct; // Kernels use it where it is. Otherwise it is only quicker to copy.
+  struct Mapping *next;
+} Mapping;
+
 // A loaded model with its one instance.
 typedef struct {
   const aotp_library *library;
-  const aotp_signature *signature;
   aotp_model *model;
   aotp_instance *instance;
   Pool *pool;
-  pthread_mutex_t running; // Guards the instance. Never taken with the GIL.
-  size_t reserved_bytes;   // Of its workspace.
+  pthread_mutex_t running; // Guards the instance and what follows. Never taken with the GIL.
+  size_t workspace_bytes;  // What the instance is taken to have.
+  Mapping *mappings;
 } Engine;
+
+// One of a model's methods, with its handle to the engine's instance.
+typedef struct {
+  const char *name; // NULL for the first.
+  const aotp_signature *signature;
+  aotp_instance *instance;
+} Method;
 
 typedef struct {
   aotp_tensor given; // `strided` is set once it has been read.
@@ -27,9 +42,10 @@ typedef struct {
 
 typedef struct {
   Engine *engine;
+  const Method *method;
   void *stream; // After which the inputs are ready; NULL if they already are.
   Input *inputs;
-  aotp_tensor *tensors; // The inputs and then the outputs, as the model lays them out,
+  aotp_tensor *tensors; // The inputs and then the outputs, as the run is given them,
   Block **blocks;       // and their memory; NULL for an input that is used where it is.
   size_t workspace_bytes;
 } Call;
@@ -40,6 +56,13 @@ bool aotp_engine_open(Engine *engine, const aotp_library *library,
 void aotp_engine_close(Engine *engine);
 bool aotp_engine_reset(Engine *engine, aotp_session *session);
 bool aotp_engine_seed(Engine *engine, uint64_t seed, aotp_session *session);
+bool aotp_engine_method(Engine *engine, Method *method, aotp_session *session); // Sets `instance`.
+bool aotp_engine_save(Engine *engine, void *state, size_t bytes, aotp_session *session);
+bool aotp_engine_restore(Engine *engine, const void *state, size_t bytes, aotp_session *session);
+bool aotp_engine_update(Engine *engine, const char *weights_path, aotp_session *session);
+bool aotp_engine_memory(Engine *engine, aotp_memory *memory, aotp_session *session);
+bool aotp_engine_map(Engine *engine, Mapping wanted, aotp_session *session);
+bool aotp_engine_unmap(Engine *engine, void *host, aotp_session *session);
 
 // Checks the inputs' shapes and layouts, and sets `tensors` but for their data.
 bool aotp_call_plan(Call *call, aotp_session *session);

@@ -11,20 +11,14 @@ typedef struct {
   int ordinal;
   aotp_gpu gpu;
   CuResult (*context_wait)(void);
-  void *stream;            // For copies of results.
-  pthread_mutex_t loading; // Guards the next two, which are loaded on first use.
-  void *module, *relayout;
+  void *stream; // For copies of results.
 } Device;
 
 // Points the session at the device. Close it even after a failure.
 bool aotp_device_open(Device *device, int ordinal, aotp_session *session);
 void aotp_device_close(Device *device);
 
-// Both need a session that has entered the context.
-// Waits for the work of every stream, whoever made it.
+// Waits for the work of every stream, whoever made it. The session must have entered the context.
 bool aotp_device_wait_for_all(const Device *device, aotp_session *session);
-// Queues a copy between two layouts of a tensor that is not empty.
-bool aotp_device_relayout(Device *device, aotp_session *session, const aotp_tensor *to,
-                          const aotp_tensor *from, void *stream);
 
 #endif

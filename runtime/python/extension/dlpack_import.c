@@ -14,7 +14,7 @@ typedef struct {
 
 // Raises "MODEL: input N (NAME) ...". The format is PyUnicode_FromFormat's.
 static bool refuse(const Reader *reader, PyObject *type, const char *format, ...) {
-  const aotp_signature *signature = reader->call->engine->signature;
+  const aotp_signature *signature = reader->call->method->signature;
   va_list args;
   va_start(args, format);
   PyObject *cause = PyUnicode_FromFormatV(format, args);
@@ -27,7 +27,7 @@ static bool refuse(const Reader *reader, PyObject *type, const char *format, ...
 }
 
 static bool pass_on(const Reader *reader) {
-  const aotp_signature *signature = reader->call->engine->signature;
+  const aotp_signature *signature = reader->call->method->signature;
   aotp_raise_with_note("%s: while reading input %zu (%s)", signature->name, reader->index,
                        signature->inputs[reader->index].name);
   return false;
@@ -94,7 +94,7 @@ static bool values_check(const Reader *reader, DlType type) {
 }
 
 static bool accept_tensor(const Reader *reader, const DlTensor *tensor, uint64_t flags) {
-  const aotp_tensor_info *info = &reader->call->engine->signature->inputs[reader->index];
+  const aotp_tensor_info *info = &reader->call->method->signature->inputs[reader->index];
   if (!device_check(reader, tensor->device) || !type_check(reader, tensor->type, info->dtype) ||
       !values_check(reader, tensor->type))
     return false;
@@ -317,7 +317,7 @@ static bool read_by_method(const Reader *reader) {
 
 // Libraries with a table go first: they tell us their stream, where the others must be told ours.
 bool aotp_inputs_import(Call *call, PyObject *args) {
-  const size_t count = call->engine->signature->input_count;
+  const size_t count = call->method->signature->input_count;
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) {
     const Reader reader = {call, i, PyTuple_GetItem(args, (Py_ssize_t)i), &call->inputs[i]};

@@ -19,6 +19,15 @@ typedef struct {
   Block *block;
 } Tensor;
 
+// A loaded model, or a handle to another of its methods.
+typedef struct {
+  PyObject base;
+  PyObject *owner; // The Model that holds the engine; NULL if that is this one.
+  Engine *engine;
+  Method method;
+  PyObject *results_type; // A tuple with the outputs' names.
+} Model;
+
 // Set once, at import.
 typedef struct {
   PyTypeObject *tensor_type, *info_type;
@@ -45,8 +54,8 @@ PyObject *aotp_tensor_new(const aotp_tensor *layout, Block *block);
 PyObject *aotp_tensor_copy(const Tensor *self, bool to_host);
 PyObject *aotp_tensor_from_bytes(PyObject *module, PyObject *args, PyObject *keywords);
 DlDevice aotp_tensor_device(const Tensor *self);
-// Calls a function of _convert.py: with `self` alone where `dtype` is NULL.
-PyObject *aotp_convert(const char *function, PyObject *self, PyObject *dtype, PyObject *copy);
+// Calls a function of _convert.py: with `first` alone where `second` is NULL.
+PyObject *aotp_convert(const char *function, PyObject *first, PyObject *second, PyObject *third);
 // A tuple, with None for each size that equals `none`.
 PyObject *aotp_sizes_tuple(const int64_t *sizes, int count, int64_t none);
 
@@ -64,7 +73,16 @@ void aotp_input_release(Input *input);
 // ---- model.c ----
 
 extern PyType_Spec aotp_model_spec;
-extern PyStructSequence_Desc aotp_info_description;
 PyObject *aotp_model_names(void);
+PyObject *aotp_model_method(Model *self, PyObject *name);
+// Raises unless `offered`: a C package may have taken the name of a function that `what` needs.
+bool aotp_model_offers(const Model *self, bool offered, const char *what);
+
+// ---- model_members.c ----
+
+extern PyMethodDef aotp_model_methods[];
+extern PyGetSetDef aotp_model_properties[];
+extern PyStructSequence_Desc aotp_info_description;
+PyObject *aotp_infos_tuple(const aotp_tensor_info *infos, size_t count);
 
 #endif

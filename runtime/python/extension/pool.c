@@ -14,6 +14,7 @@ struct Pool {
   size_t holders; // Models and blocks, idle ones too.
   void *exported; // A tsearch tree of the exported blocks that are held.
   Block *newest, *oldest;
+  _Atomic size_t bytes;
   size_t idle_count, idle_bytes, largest_call_bytes;
 };
 
@@ -107,6 +108,7 @@ static size_t blocks_free(Pool *pool, Block *list) {
     if (block->exported && !waited)
       waited = aotp_device_wait_for_all(&pool->device, &session);
     pool->device.gpu.driver.mem_free((uintptr_t)block->data);
+    pool->bytes -= block->bytes;
     free(block);
   }
   aotp_leave(&session);
@@ -144,6 +146,10 @@ void aotp_pool_expect(Pool *pool, size_t call_bytes) {
   if (pool->largest_call_bytes < call_bytes)
     pool->largest_call_bytes = call_bytes;
   pthread_mutex_unlock(&lock);
+}
+
+size_t aotp_pool_bytes(Pool *pool) {
+  return pool->bytes;
 }
 
 void aotp_pool_empty(Pool *pool) {
@@ -205,6 +211,7 @@ static Block *block_allocate(Pool *pool, size_t bytes, aotp_session *session) {
     return NULL;
   }
   *block = (Block){.pool = pool, .data = (void *)(uintptr_t)address, .bytes = bytes, .holders = 1};
+  pool->bytes += bytes;
   pthread_mutex_lock(&lock);
   pool->holders++;
   pthread_mutex_unlock(&lock);

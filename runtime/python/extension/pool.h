@@ -29,6 +29,8 @@ void aotp_pool_close(Pool *pool);
 Device *aotp_pool_device(Pool *pool);
 // Lets the pool keep enough for calls that take this much.
 void aotp_pool_expect(Pool *pool, size_t call_bytes);
+// What its blocks take, the idle ones too.
+size_t aotp_pool_bytes(Pool *pool);
 // Frees the blocks that nothing holds.
 void aotp_pool_empty(Pool *pool);
 // Whether the address lies in a block that has been exported.

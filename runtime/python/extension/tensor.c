@@ -145,10 +145,10 @@ static PyObject *tensor_tobytes(Tensor *self, PyObject *Py_UNUSED(args)) {
   return bytes;
 }
 
-PyObject *aotp_convert(const char *function, PyObject *self, PyObject *dtype, PyObject *copy) {
+PyObject *aotp_convert(const char *function, PyObject *first, PyObject *second, PyObject *third) {
   PyObject *module = PyImport_ImportModule(AOTP_MODULE "._convert");
   PyObject *result =
-      module ? PyObject_CallMethod(module, function, dtype ? "OOO" : "(O)", self, dtype, copy)
+      module ? PyObject_CallMethod(module, function, second ? "OOO" : "(O)", first, second, third)
              : NULL;
   Py_XDECREF(module);
   return result;

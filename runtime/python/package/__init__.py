@@ -5,6 +5,7 @@ model = Model(device=0)
 print(y.to_host().tolist())
 """
 
+from ._convert import Mapping, Results
 from ._native import Error, Model, Tensor, TensorInfo, from_bytes, models
 
-__all__ = ["Error", "Model", "Tensor", "TensorInfo", "from_bytes", "models"]
+__all__ = ["Error", "Mapping", "Model", "Results", "Tensor", "TensorInfo", "from_bytes", "models"]

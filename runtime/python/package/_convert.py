@@ -1,12 +1,16 @@
-"""Tensor.tolist, which needs no NumPy, and the exchange of arrays with every version of NumPy."""
+"""What is simpler in Python: named results, mapped buffers, Tensor.tolist, which needs no NumPy,
+and the exchange of arrays with every version of NumPy."""
 
+import functools
 import math
+import operator
 import struct
 import sys
+import weakref
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
-from ._native import Tensor
+from ._native import Model, Tensor, TensorInfo
 
 _FORMATS = {
     "bool": "?",
@@ -24,6 +28,60 @@ _FORMATS = {
     "complex64": "f",
     "complex128": "d",
 }
+
+
+class Results(tuple[Tensor, ...]):
+    """The outputs of a call: by position, as `results["logits"]`, or as `results.logits`."""
+
+    __slots__ = ()
+    _fields: ClassVar[tuple[str, ...]]
+    _positions: ClassVar[dict[str, int]]
+
+    def __getitem__(self, key: Any) -> Any:
+        return tuple.__getitem__(self, self._positions[key] if isinstance(key, str) else key)
+
+    def __getattr__(self, name: str) -> Tensor:
+        raise AttributeError(f"there is no output named {name!r}, only {self._fields}")
+
+    def _asdict(self) -> dict[str, Tensor]:
+        return dict(zip(self._fields, self, strict=True))
+
+
+@functools.cache
+def results_type(outputs: tuple[TensorInfo, ...]) -> type[Results]:
+    fields = tuple(info.name for info in outputs)
+    positions = {f"output{i}": i for i in range(len(fields))}
+    positions |= {name: i for i, name in enumerate(fields)}
+    getters = {n: property(operator.itemgetter(i)) for n, i in positions.items() if n[:1] != "_"}
+    members = {"__slots__": (), "_fields": fields, "_positions": positions, **getters}
+    return type("Results", (Results,), members)
+
+
+def _unpin(model: Model, address: int, keeper: object) -> None:
+    model._unpin(address)
+
+
+class Mapping:
+    """Host memory that stays pinned until `close()`, the end of a `with`, or its own end."""
+
+    def __init__(self, model: Model, buffer: Any, direct: bool) -> None:
+        import ctypes
+
+        view = memoryview(buffer)
+        if view.readonly or not view.c_contiguous or not view.nbytes:
+            raise BufferError("map takes a whole, writable buffer; then pass any view of it")
+        keeper = ctypes.c_char.from_buffer(view)  # While it lives, the memory cannot move or go.
+        model._pin(ctypes.addressof(keeper), view.nbytes, direct)
+        self._release = weakref.finalize(self, _unpin, model, ctypes.addressof(keeper), keeper)
+
+    def close(self) -> None:
+        self._release()
+
+    def __enter__(self) -> "Mapping":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def _float8_e5m2(bits: int) -> float:

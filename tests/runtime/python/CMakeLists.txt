@@ -40,7 +40,8 @@ endfunction()
 
 add_python_test(wheel test_wheel.Wheel)
 add_python_test(corpus test_wheel.Corpus)
-add_python_test(calls "test_calls;test_results;test_numpy" "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake_driver>")
+add_python_test(calls "test_calls;test_members;test_results;test_numpy"
+  "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:fake_driver>")
 add_python_test(gpu "test_gpu;test_gpu_order")
 set_tests_properties(python.wheel PROPERTIES FIXTURES_SETUP python_probe)
 set_tests_properties(python.calls python.corpus PROPERTIES FIXTURES_REQUIRED python_probe)

@@ -163,8 +163,11 @@ class Errors(Case):
         want = self.model(X, STEPS.copy())[0].tolist()
         self.assertEqual(self.model(tally=STEPS.copy(), x=X)[0].tolist(), want)
         self.assertEqual(self.model(X, tally=STEPS.copy())[0].tolist(), want)
+        self.assertEqual(self.model(input1=STEPS.copy(), input0=X)[0].tolist(), want)
+        self.assertEqual(self.model(input1=STEPS.copy(), x=X)[0].tolist(), want)
         for named, message in [
             ({"x": X}, r"input 1 \(tally\) is missing"),
+            ({"input0": STEPS}, r"input 1 \(tally\) is missing"),
             ({"taly": STEPS}, r"input 1 \(tally\) is missing"),
             ({"tally": STEPS, "more": X}, "takes 2 inputs, not 3"),
         ]:

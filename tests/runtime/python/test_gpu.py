@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 from gpu_rig import BUILT, CORPUS, cupy, torch
-from harness import ROOT, run
+from harness import run
 
 probe = importlib.import_module("probe")
 TYPES = {"F32": torch.float32, "BF16": torch.bfloat16, "I64": torch.int64}
@@ -210,26 +210,3 @@ class Probe(unittest.TestCase):
         with ThreadPoolExecutor(8) as pool:
             got = list(pool.map(work, range(8)))
         self.assertEqual(got, [(X + number + 200).tolist() for number in range(8)])
-
-
-class Relayout(unittest.TestCase):
-    """The kernel alone, on more elements than threads, on eight axes and on the widest type."""
-
-    def test_against_torch(self):
-        path = ROOT / "runtime/python/kernels/relayout.ptx"
-        kernel = cupy.RawModule(path=str(path)).get_function("relayout")
-        for dtype in (torch.uint8, torch.int16, torch.float32, torch.int64, torch.complex128):
-            whole = torch.randint(200, (2, 3, 4, 5, 6, 7, 8, 9), device="cuda").to(dtype)
-            source = whole.permute(3, 7, 0, 5, 1, 6, 2, 4)[:, ::2]
-            target, size = torch.zeros(source.shape, dtype=dtype, device="cuda"), dtype.itemsize
-            plan = [
-                target.data_ptr(),
-                source.data_ptr(),
-                source.numel(),
-                size | min(size, 8) << 32,
-                8,
-            ]
-            for dim in reversed(range(8)):
-                plan += [source.shape[dim], target.stride(dim) * size, source.stride(dim) * size]
-            kernel((7,), (256,), (numpy.array([(plan,)], [("words", "int64", 29)]),))
-            self.assertTrue(target.equal(source), dtype)
