@@ -2,9 +2,10 @@
 """Packages, builds and runs case folders, and checks their answers on this machine's GPU.
 
 A case folder holds model.pt2, runN.in.safetensors with runN.out.safetensors, and case.json with
-the tolerance. A package of several models has a folder of runs for each. A case whose case.json
-says "Must be refused" passes if the tool refuses it. A folder of C sources is packaged and built,
-and examples/c_package is trained first and run too. A folder of cases stands for all of them.
+the tolerance. A package of several models has a folder of runs for each, and they become the
+methods of one library if case.json says "shared". A case whose case.json says "Must be refused"
+passes if the tool refuses it. A folder of C sources is packaged and built, and examples/c_package
+is trained first and run too. A folder of cases stands for all of them.
 A model that draws random numbers has "checks" in its case.json: see random_checks.py.
 """
 
@@ -181,6 +182,7 @@ class Checker:
         options = ["--operators", str(self.args.operators)] * matches(
             case.name, self.args.operators_for
         )
+        options += ["--methods"] * bool(case.calls)
         command = package_command(
             case.package,
             project,

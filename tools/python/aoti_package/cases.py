@@ -1,10 +1,10 @@
 """Reads case folders, with which the tools of this project check and time models.
 
 One holds model.pt2 (or C sources), runN.in.safetensors with runN.out.safetensors, and case.json
-with the tolerance. A package of several models has a folder of runs for each.
+with the tolerance. A package of several models has a folder of runs for each. Where they
+are "shared", as the methods of one library, "calls" gives each run's method and number, in order.
 """
 
-import itertools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +27,7 @@ class Case:
     tolerance: float
     must_be_refused: bool
     checks: Sequence[Mapping[str, str]] = ()  # Of a random model, in place of equal answers.
+    calls: Sequence[tuple[str, int]] = ()  # Of a package of methods.
 
     @property
     def package(self) -> Path:
@@ -36,6 +37,8 @@ class Case:
     @property
     def models(self) -> dict[str, Path]:
         """Each folder of runs, by what its model adds to the project's name."""
+        if self.calls:
+            return {"": self.folder}
         folders = sorted(path.parent for path in self.folder.glob("**/run0.in.safetensors"))
         return {"" if folder == self.folder else f"_{folder.name}": folder for folder in folders}
 
@@ -44,12 +47,12 @@ class Case:
         answers = answers and not self.checks
         options = ["--tolerance", str(self.tolerance)]
         roles = {"in": "--input"} | ({"out": "--expect"} if answers else {})
-        for number in itertools.count():
-            if not run_file(folder, number, "in").exists():
-                break
+        count = len(list(folder.glob("run*.in.safetensors")))
+        for method, number in self.calls or [("", number) for number in range(count)]:
+            options += ["--method", method] if method else []
             for role, option in roles.items():
-                options += [option, str(run_file(folder, number, role))]
-            if answers and (written := run_file(folder, number, "written")).exists():
+                options += [option, str(run_file(folder / method, number, role))]
+            if answers and (written := run_file(folder / method, number, "written")).exists():
                 options += ["--written", str(written)]
         return options
 
@@ -61,7 +64,8 @@ def read_case(folder: Path) -> Case:
     about = facts.get("about", "")  # Cases for release 0.1.0 say it of steps on the CPU.
     refused = "Must be refused" in about and "on the CPU" not in about
     tolerance = facts.get("tolerance", DEFAULT_TOLERANCE)
-    return Case(folder, folder.name, tolerance, refused, facts.get("checks", ()))
+    calls = facts["calls"] if facts.get("shared") else ()
+    return Case(folder, folder.name, tolerance, refused, facts.get("checks", ()), calls)
 
 
 def _is_case(folder: Path) -> bool:
