@@ -170,4 +170,10 @@ typedef struct {
 
 typedef void aotp_trace_callback(void *user, const aotp_step_trace *step);
 
+// Gives the index of the variant that is to do `work`, which is a line such as "sm_90/132 matmul
+// float16 1x8192x768x768". `usual` is the one that would run otherwise. The texts last for the
+// call.
+typedef size_t aotp_chooser(void *user, const char *work, const char *const *variants, size_t count,
+                            size_t usual);
+
 #endif

@@ -43,6 +43,7 @@ aotp_status aotp_program_method_shapes(const aotp_program *program, const char *
                                        size_t *workspace_bytes, aotp_message *why);
 const char *aotp_program_metadata(const aotp_program *program, const char *key);
 const char *aotp_program_metadata_key(const aotp_program *program, size_t index);
+uint64_t aotp_program_identity(const aotp_program *program); // NAME_identity.
 
 // NAME_reserve: the workspace for inputs of these shapes; NULL stands for the declared bounds.
 aotp_status aotp_instance_reserve(aotp_instance *instance, const aotp_tensor *inputs,
@@ -63,6 +64,8 @@ aotp_status aotp_instance_profile(aotp_instance *instance, const aotp_tensor *in
 aotp_status aotp_instance_trace(aotp_instance *instance, const aotp_tensor *inputs,
                                 size_t input_count, const aotp_tensor *outputs, size_t output_count,
                                 aotp_trace_callback *callback, void *user);
+// NAME_choose: who picks among the variants of a kernel from now on; NULL for nobody.
+aotp_status aotp_instance_choose(aotp_instance *instance, aotp_chooser *chooser, void *user);
 // NAME_results: the outputs of the latest run, cut to the shapes that its data gave them.
 aotp_status aotp_instance_results(aotp_instance *instance, const aotp_tensor *outputs,
                                   size_t output_count, aotp_tensor *results);

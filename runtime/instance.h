@@ -63,6 +63,8 @@ typedef struct {
   aotp_area *retired; // so what it outgrows is kept.
   size_t retired_count, retired_capacity;
 
+  aotp_chooser *chooser;
+  void *chooser_user;
   aotp_attachment attachments[AOTP_ATTACH_COUNT];
   unsigned char *repacked; // On the host.
   size_t repacked_capacity;

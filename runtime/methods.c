@@ -1,4 +1,4 @@
-// What a program tells of itself: its methods and its metadata.
+// What a program tells of itself: its methods, metadata and identity.
 #include "runtime/methods.h"
 
 #include "runtime/api.h"
@@ -55,4 +55,8 @@ const char *aotp_program_metadata(const aotp_program *program, const char *key) 
 
 const char *aotp_program_metadata_key(const aotp_program *program, size_t index) {
   return index < program->metadata_count ? program->metadata[index].key : NULL;
+}
+
+uint64_t aotp_program_identity(const aotp_program *program) {
+  return program->identity_2 ? program->identity_2 : program->identity;
 }

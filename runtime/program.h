@@ -90,6 +90,11 @@ typedef struct {
   const char *key, *value;
 } aotp_metadata_info;
 
+// The variant that was found fastest for a work, both as an aotp_chooser is given them.
+typedef struct {
+  const char *work, *variant;
+} aotp_tuning_info;
+
 typedef struct {
   aotp_signature signature;
   const char *toolkit; // The version that built the fatbins.
@@ -124,6 +129,8 @@ typedef struct {
   // The most that any method's inputs and outputs take together, each padded to 256 bytes; 0 where
   // there is no bound. Memory that grows ahead of need stops at this, and at `workspace_bytes`.
   uint64_t staging_bytes;
+  const aotp_tuning_info *tuning; // Of two rows for one work, the later counts.
+  size_t tuning_count;
 } aotp_program;
 
 // The model of the library being built.
@@ -230,6 +237,11 @@ void aotp_work(aotp_run *run, aotp_math math, double operations, double bytes);
 size_t aotp_kernel_named(aotp_run *run, const char *name);
 // False for a variant that this GPU, or this build, does not have. It must not be launched then.
 bool aotp_kernel_usable(const aotp_run *run, size_t kernel);
+// Which of several variants is to do `work`: the pick of the instance's chooser, or else the one in
+// the program's `tuning`, or else `usual`. It is always `usual` unless `aotp_may_choose`.
+bool aotp_may_choose(const aotp_run *run);
+size_t aotp_choose(aotp_run *run, const char *work, const char *const *variants, size_t count,
+                   size_t usual);
 // An empty grid records nothing. The run fails on a shape that the GPU or the kernel does not take,
 // and on arguments that differ from its parameters in number, in size or in kind.
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,

@@ -88,8 +88,8 @@ size_t aotp_program_saved_bytes(const aotp_program *program) {
 
 static uint64_t saved_identity(const aotp_program *program) {
   aotp_hash hash = {0};
-  aotp_hash_add(&hash, program->identity_2 ? &program->identity_2 : &program->identity,
-                sizeof program->identity);
+  const uint64_t identity = aotp_program_identity(program);
+  aotp_hash_add(&hash, &identity, sizeof identity);
   for (const aotp_weight_info *weight = program->weights;
        weight && weight < program->weights + program->weight_count; weight++) {
     if (weight->kind != AOTP_WEIGHT_STATE)
