@@ -9,6 +9,7 @@
 #include "compiler/cli/update.h"
 #include "compiler/frontend/c/cpackage.h"
 #include "compiler/frontend/manifest/torch_manifest.h"
+#include "compiler/frontend/manifest/tuning.h"
 #include "compiler/frontend/operators/operators.h"
 #include "compiler/package/mistaken.h"
 #include "compiler/support/table.h"
@@ -270,6 +271,9 @@ static bool package(Command *c) {
     if (!import_model(c, i, &models.items[i], c->diag) ||
         !model_check_architectures(c->arena, &models.items[i], &options->project.architectures,
                                    &c->notes, c->diag))
+      return false;
+  for (size_t i = 0; i < options->tunings.count; i++)
+    if (!tuning_read(c->arena, options->tunings.items[i], &models, c->diag))
       return false;
   ProjectOptions project_options = options->project;
   project_options.name = c->name;

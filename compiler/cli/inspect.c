@@ -1,5 +1,8 @@
 #include "compiler/cli/inspect.h"
 
+#include "runtime/arithmetic.h"
+#include "runtime/budget.h"
+
 bool inspect_has_facts(const Finding *finding) {
   size_t count;
   const Model *last = model_methods(&finding->model, &count);
@@ -16,6 +19,29 @@ uint64_t inspect_stored_bytes(const Model *model) {
     if (model->weights.items[i].kind != AOTP_WEIGHT_DERIVED)
       bytes += model->weights.items[i].from.size_bytes;
   return bytes;
+}
+
+Budget inspect_budget(Arena *arena, const Model *model) {
+  aotp_weight_info *weights = NEW_ARRAY(arena, aotp_weight_info, model->weights.count);
+  for (size_t i = 0; i < model->weights.count; i++)
+    weights[i] = (aotp_weight_info){.kind = model->weights.items[i].kind,
+                                    .bytes = model->weights.items[i].from.size_bytes};
+  const aotp_memory most = aotp_budget(
+      &(aotp_program){.weights = weights,
+                      .weight_count = model->weights.count,
+                      .workspace_bytes = (uint64_t)aotp_max(model->workspace_bytes, 0),
+                      .prepare_workspace_bytes = (uint64_t)model->prepare_workspace_bytes,
+                      .draws_random = model->draws_random,
+                      .staging_bytes = (uint64_t)aotp_max(model->staging_bytes, 0)});
+  const bool bounded = model->workspace_bytes >= 0 && model->staging_bytes >= 0;
+  return (Budget){
+      .weights = (int64_t)most.weights,
+      .state = (int64_t)most.state,
+      .workspace = model->workspace_bytes < 0 ? -1 : (int64_t)most.workspace,
+      .staging = model->staging_bytes < 0 ? -1 : (int64_t)most.staging,
+      .total = bounded ? (int64_t)(most.weights + most.state + most.workspace + most.staging) : -1,
+      .loading = (int64_t)most.loading,
+      .peak = bounded ? (int64_t)most.peak : -1};
 }
 
 const char *inspect_weight_kind(const Weight *weight) {

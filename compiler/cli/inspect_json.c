@@ -155,6 +155,13 @@ static json_t *metadata_json(Arena *arena, const Model *model) {
   return object;
 }
 
+static json_t *budget_json(Budget most) {
+  return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "weights", size_json(most.weights),
+                   "state", size_json(most.state), "workspace", size_json(most.workspace),
+                   "staging", size_json(most.staging), "total", size_json(most.total), "loading",
+                   size_json(most.loading), "peak", size_json(most.peak));
+}
+
 static void sizes_add(json_t *item, const Model *model, bool refused) {
   bool planned = !refused && model->run_function;
   json_object_set_new(item, "workspace_bytes", size_json(planned ? model->workspace_bytes : -1));
@@ -200,6 +207,8 @@ static json_t *finding_json(Arena *arena, const Finding *finding) {
   json_object_set_new(item, "weights_bytes", size_json((int64_t)inspect_stored_bytes(model)));
   json_object_set_new(item, "weights", weights_json(arena, model));
   sizes_add(item, model, refused);
+  json_object_set_new(item, "gpu_bytes",
+                      refused ? json_null() : budget_json(inspect_budget(arena, model)));
   json_object_set_new(item, "calls_driver", json_boolean(model->calls_driver));
   json_object_set_new(item, "has_main", json_boolean(model->has_main));
   json_object_set_new(item, "kernels", refused ? json_null() : kernels_json(arena, model));

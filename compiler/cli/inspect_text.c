@@ -119,6 +119,27 @@ static void print_workspace(Printer *p) {
   fputc('\n', p->stream);
 }
 
+static void print_budget(Printer *p) {
+  const Budget most = inspect_budget(p->arena, p->model);
+  const struct {
+    const char *name, *remark;
+    int64_t bytes;
+  } rows[] = {{"weights", "", most.weights},
+              {"state", "for each instance", most.state},
+              {"workspace", "for each instance", most.workspace},
+              {"staging", "for each instance that takes tensors from the host, or in other layouts",
+               most.staging},
+              {"total", "with one instance; the driver's own share comes on top", most.total},
+              {"loading", "only while weights load or are updated", most.loading}};
+  fprintf(p->stream, "\nGPU memory%s\n", p->model->dynamic ? " for the largest inputs" : "");
+  for (size_t i = 0; i < COUNT(rows); i++) {
+    add_cell(p, rows[i].name);
+    add_cell(p, rows[i].bytes < 0 ? "no bound" : size_text(p, (uint64_t)rows[i].bytes));
+    add_cell(p, rows[i].remark);
+  }
+  print_cells(p, 3);
+}
+
 static void add_kernel_row(Printer *p, const Kernel *kernel, bool *impossible) {
   const Module *module = &p->model->modules.items[kernel->module];
   Text remarks = {.arena = p->arena};
@@ -241,6 +262,7 @@ static void print_methods(Printer *p, bool refused) {
     return;
   fputs("\nShared by the methods\n", p->stream);
   print_weights(p);
+  print_budget(p);
   print_kernels(p);
   print_metadata(p);
 }
@@ -260,8 +282,10 @@ static void print_finding(Printer *p, const Finding *finding, bool is_torch) {
   }
   print_tensors(p);
   print_weights(p);
-  if (!finding->diag.failed && model->run_function)
+  if (!finding->diag.failed && model->run_function) {
     print_workspace(p);
+    print_budget(p);
+  }
   print_data_sizes(p);
   print_values(p);
   if (!finding->diag.failed) // The importer stops before it reads kernels.

@@ -20,6 +20,7 @@ enum {
   BOUND,
   KEEP,
   WRITE_ONLY,
+  TUNING,
   RENAME,
   IGNORE,
   JSON,
@@ -41,6 +42,7 @@ static const struct option long_options[] = {
     {"bound", required_argument, NULL, BOUND},
     {"keep", required_argument, NULL, KEEP},
     {"write-only", required_argument, NULL, WRITE_ONLY},
+    {"tuning", required_argument, NULL, TUNING},
     {"rename", required_argument, NULL, RENAME},
     {"ignore", required_argument, NULL, IGNORE},
     {"json", no_argument, NULL, JSON},
@@ -73,6 +75,7 @@ void options_print_help(FILE *stream) {
           "      --operators DIR   C and PTX for the model's torch.library operators\n"
           "      --weights embed   put the weights in the library (default up to %" PRIu64 " MiB)\n"
           "      --weights file    keep them in a file that can be replaced\n"
+          "      --tuning FILE     use the kernels that 'NAME-run --tune FILE' found fastest\n"
           "      --executable      build the main function of a C package into a program\n"
           "      --force           write into a folder that holds other files\n"
           "      --bound [SIZE=]N  the most that a size which depends on data may be, or\n"
@@ -189,6 +192,9 @@ static bool take_option(Arena *arena, int option, const char *value, Options *op
   case WRITE_ONLY:
     PUSH(arena, &options->passes.write_only, value);
     break;
+  case TUNING:
+    PUSH(arena, &options->tunings, value);
+    break;
   case RENAME:
     return value && parse_rename(arena, value, options, diag);
   case IGNORE:
@@ -269,6 +275,8 @@ static bool check_options(Arena *arena, Options *options, Diag *diag) {
   if (options->action != ACTION_WEIGHTS &&
       (options->match.renames.count || options->match.ignored.count))
     return diag_error(diag, NOWHERE, "--rename and --ignore go with 'aoti-package weights'");
+  if (options->action != ACTION_PACKAGE && options->tunings.count)
+    return diag_error(diag, NOWHERE, "--tuning goes with 'aoti-package PACKAGE -o DIR'");
   if (options->action == ACTION_INSPECT)
     return !(options->output || options->force || options->architectures || project->executable ||
              project->weights != WEIGHTS_BY_SIZE) ||

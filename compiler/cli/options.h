@@ -16,7 +16,7 @@ typedef struct {
   const char *architectures;            // As given.
   PassOptions passes;                   // All but its stream.
   Strings method_names;                 // Those that --methods lists.
-  Strings checkpoints;
+  Strings tunings, checkpoints;
   MatchOptions match;
   bool methods, force, json;
 } Options;

@@ -40,6 +40,10 @@ void model_lay_out_weights(Model *model) {
     model->identity_2 = with_layout(model, model->identity_2);
 }
 
+uint64_t model_file_identity(const Model *model) {
+  return model->identity_2 ? model->identity_2 : model->identity;
+}
+
 const Model *model_methods(const Model *model, size_t *count) {
   *count = model->method_count ? model->method_count : 1;
   return model->method_count ? model->methods : model;

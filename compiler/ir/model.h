@@ -74,6 +74,7 @@ typedef struct {
   const Member *input, *expect, *written;
   double tolerance;   // Negative: the runner's default.
   const char *method; // NULL in a library without methods.
+  size_t kept_count;  // Of the last outputs, which `expect` lacks.
 } SampleRun;
 
 typedef LIST(SampleRun) Samples;
@@ -129,6 +130,7 @@ typedef struct Model {
   Samples samples;
   LIST(DataSize) data_sizes;
   LIST(aotp_metadata_info) metadata;
+  LIST(aotp_tuning_info) tuning; // Sorted by work.
   ExportFacts facts;
   LIST(Intermediate) values; // In the order of a run.
   Keeps keeps;               // Set before the import, as is the next.
@@ -169,6 +171,8 @@ typedef LIST(Model) Models;
 // Places the stored weights in the payload, in order and whatever their kinds, so that a weights
 // file does not depend on how the ops were optimised. Gaps are zero.
 void model_lay_out_weights(Model *model);
+
+uint64_t model_file_identity(const Model *model); // The one that its weights file carries.
 
 // A library's methods, or the model itself if it has none.
 const Model *model_methods(const Model *model, size_t *count);

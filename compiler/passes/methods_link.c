@@ -102,6 +102,7 @@ static void facts_link(Linker *l, const Model *method) {
   library->reads_scalars |= method->reads_scalars;
   library->draws_random |= method->draws_random;
   library->calls_driver |= method->calls_driver;
+  library->exact_float32 |= method->exact_float32;
   library->drops_debugging |= method->drops_debugging;
 }
 

@@ -168,9 +168,8 @@ static bool baked_state_check(const Sharing *s, const Model *method, Strings *no
 static void identities_join(Model *library) {
   aotp_hash hash = {0};
   for (size_t i = 0; i < library->method_count; i++) {
-    const Model *method = &library->methods[i];
-    aotp_hash_add(&hash, method->identity_2 ? &method->identity_2 : &method->identity,
-                  sizeof method->identity);
+    const uint64_t identity = model_file_identity(&library->methods[i]);
+    aotp_hash_add(&hash, &identity, sizeof identity);
   }
   library->identity = aotp_hash_value(&hash);
 }

@@ -9,6 +9,7 @@
 
 #include "compiler/passes/offsets.h"
 #include "runtime/arithmetic.h"
+#include "runtime/budget.h"
 
 #include <stdlib.h>
 
@@ -158,7 +159,7 @@ static int64_t staging_bytes(Syms *syms, const Tensor *const *tensors, size_t co
   int64_t total = 0;
   for (size_t i = 0; i < count; i++) {
     int64_t bytes = sym_estimate(syms, buffer_planned_bytes(syms, tensors[i]->buffer));
-    total += aotp_ceil_div(aotp_min(bytes, MAX_BOUND), PLAN_ALIGNMENT) * PLAN_ALIGNMENT;
+    total += (int64_t)aotp_padded((uint64_t)aotp_min(bytes, MAX_BOUND));
   }
   return total;
 }

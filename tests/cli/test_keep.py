@@ -130,6 +130,12 @@ class Keep(WrapperCase):
         ]:
             self.assertIn(advice, self.tool("net", "-o", "out", "--keep", name, status=1))
 
+    def test_samples_need_no_answers_for_kept_values(self):
+        samples = [{"input": "x.bin", "expect": "x.bin"}]
+        self.write(LAYERS, files={"manifest.json": json.dumps({"samples": samples}), "x.bin": "x"})
+        self.steps("--keep", "buf[01]")
+        self.assertIn('"--kept 2 --input', (self.project / "CMakeLists.txt").read_text())
+
     def test_the_weights_file_is_the_same(self):
         self.write(LAYERS)
         files = []

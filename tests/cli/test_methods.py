@@ -10,7 +10,7 @@ READS_CACHE = "call_add(x, cache, buf0, 64L, kernels);"
 
 
 def changed(text, *pairs):
-    for old, new in zip(pairs[::2], pairs[1::2]):
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
         assert old in text, old
         text = text.replace(old, new)
     return text

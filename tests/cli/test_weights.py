@@ -33,9 +33,9 @@ def floats(values=RAMP, shape=None):
 def model(first="a.weight", second="a.bias", *pairs, buffer=False):
     text = wrapper("aliases").replace('"cache"', f'"{first}"').replace('"bias"', f'"{second}"')
     if buffer:
-        kind = "constants_info_[1].type = static_cast<int32_t>(torch::aot_inductor::ConstantType::Buffer);"
+        kind = "constants_info_[1].type = torch::aot_inductor::ConstantType::Buffer;"
         pairs = (*pairs, "constants_info_[1].dtype", f"{kind} constants_info_[1].dtype")
-    for old, new in zip(pairs[::2], pairs[1::2]):
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
         assert old in text, old
         text = text.replace(old, new)
     return text

@@ -25,9 +25,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Package package = input_package(&arena, data, own);
   TorchModels models;
   Model model = {.name = "net", .source_name = "model"};
+  const PassOptions options = {.keeps = {&(Keep){.pattern = "buf[13]"}, 1, 1}};
   if (succeeded(torch_files_find(&arena, &package, &models, &diag), &diag) && models.count > 0 &&
       succeeded(operators_given(&arena, data + own, size - own, models.items, &diag), &diag) &&
-      succeeded(torch_import(&arena, models.items, (PassOptions){0}, &model, &diag), &diag))
+      succeeded(torch_import(&arena, models.items, options, &model, &diag), &diag))
     make_project(&arena, &model);
   arena_release(&arena);
   return 0;

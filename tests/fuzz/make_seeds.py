@@ -14,7 +14,7 @@ import zipfile
 from pathlib import Path
 
 from harness import fuzz_input as package
-from harness import stored_bytes, wrapper
+from harness import safetensors, stored_bytes, wrapper
 
 TESTS = Path(__file__).resolve().parents[1]
 EXAMPLE = TESTS.parent / "examples/c_package/package"
@@ -64,7 +64,17 @@ def wrappers():
 def torch_manifests():
     sample = {"input": "in.bin", "expect": "out.bin", "written": "in.bin", "tolerance": 0.5}
     model = {"inputs": [{"name": "x"}, {}], "outputs": [{"name": "y"}], "samples": [sample]}
-    for folder, top, own in [("", {"name": "n", **model}, None), ("a/", {"name": "n"}, model)]:
+    model |= {
+        "baked": [{"name": "b", "dtype": "int16", "shape": [1], "bytes": "0100"}],
+        "tied": [["a", "b"]],
+        "unsaved": ["c"],
+        "values": [{"name": "v", "buffer": "buf0", "shape": [2, "s0", None]}],
+    }
+    joined = {"methods": ["a", "b"], "samples": [{"input": "a/in.bin", "method": "a"}]}
+    for folder, top, own in [
+        ("", {"name": "n", **model}, None),
+        ("a/", {"name": "n", **joined}, model),
+    ]:
         files = {"a/a.wrapper.cpp": b"", f"{folder}in.bin": b"i", f"{folder}out.bin": b"o"}
         files["manifest.json"] = json.dumps(top).encode()
         if own:
@@ -129,6 +139,12 @@ def safetensors_files():
         yield struct.pack("<Q", len(header)) + header.encode() + bytes(8)
 
 
+def checkpoints():
+    yield from safetensors_files()
+    tensors = {"m.a.w": ([2, 1], 1.0), "m.b": ([2, 1], 1.0), "m.c": ([], 0.0), "m.d": ([3], 0.0)}
+    yield safetensors(**tensors)
+
+
 def numpy_files():
     def array(descr, fortran, shape, data):
         header = repr({"descr": descr, "fortran_order": fortran, "shape": shape}).encode()
@@ -153,6 +169,7 @@ def main():
     folder.mkdir(parents=True)
     for target, seeds in {
         "c_package": c_packages(),
+        "checkpoint": checkpoints(),
         "host_object": host_objects(compiler, folder),
         "kernel_code": kernel_code(toolkit, folder),
         "numpy": numpy_files(),
@@ -160,6 +177,7 @@ def main():
         "ptx": ptx_files(),
         "safetensors": safetensors_files(),
         "torch_manifest": torch_manifests(),
+        "tuning": [b"aoti-package tuning 1 0000000000000007\r\n# b\nb = k/2\na = k\nb = k\n"],
         "weights_file": weights_files(),
         "wrapper": wrappers(),
     }.items():

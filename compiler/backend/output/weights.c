@@ -114,8 +114,7 @@ static bool replace_weights(Writing *w) {
 static bool write_header(Writing *w) {
   aotp_weights_header header = {.version = w->model->identity_2 ? 2 : 1,
                                 .header_bytes = sizeof header,
-                                .identity = w->model->identity_2 ? w->model->identity_2
-                                                                 : w->model->identity,
+                                .identity = model_file_identity(w->model),
                                 .payload_bytes = w->model->payload_bytes,
                                 .checksum = aotp_checksum_value(&w->hash)};
   memcpy(header.magic, AOTP_WEIGHTS_MAGIC, sizeof header.magic);

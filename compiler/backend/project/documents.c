@@ -87,9 +87,12 @@ const char *document_header(Arena *arena, const Library *library, Diag *diag) {
     return template_fill(arena, "model/own.h.in",
                          HOLES({"NAME", model->name}, {"INCLUDES", own_includes(arena, model)}),
                          diag);
-  const char *own =
-      library_own_functions(arena, model, embedded_find("templates/model/model.h.in").data);
-  const char *types = arena_format(arena, "%s%s", embedded_find("runtime/aotp.h").data, own);
+  const Strings own = library_own_functions(arena, model);
+  Text text = {.arena = arena};
+  text_add(&text, embedded_find("runtime/aotp.h").data);
+  for (size_t i = 0; i < own.count; i++)
+    text_format(&text, "#define AOTP_OWN_%s 1 // The package has its own.\n", own.items[i]);
+  const char *types = text.data;
   return template_fill(
       arena, "model/model.h.in",
       HOLES({"NAME", model->name}, {"PORTS", specs_comment(arena, model)}, {"TYPES", types}), diag);

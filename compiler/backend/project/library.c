@@ -1,6 +1,7 @@
 #include "compiler/backend/project/library.h"
 
 #include "compiler/support/c_scan.h"
+#include "compiler/support/embedded.h"
 #include "compiler/support/text.h"
 
 #include <inttypes.h>
@@ -104,16 +105,17 @@ static bool package_declares(const Model *model, const char *name) {
   return false;
 }
 
-const char *library_own_functions(Arena *arena, const Model *model, const char *header_template) {
+Strings library_own_functions(Arena *arena, const Model *model) {
   static const char guard[] = "\n#ifndef AOTP_OWN_@NAME@";
-  Text text = {.arena = arena};
-  for (const char *at = header_template; (at = strstr(at, guard));) {
+  Strings names = {0};
+  for (const char *at = embedded_find("templates/model/model.h.in").data;
+       (at = strstr(at, guard));) {
     at += strlen(guard);
     const char *name = arena_format(arena, "%s%.*s", model->name, (int)strcspn(at, " \n"), at);
     if (package_declares(model, name))
-      text_format(&text, "#define AOTP_OWN_%s 1 // The package has its own.\n", name);
+      PUSH(arena, &names, name);
   }
-  return text_string(&text);
+  return names;
 }
 
 bool library_plan(Arena *arena, const Model *model, const ProjectOptions *options, Library *library,

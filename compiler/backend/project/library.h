@@ -21,8 +21,7 @@ bool source_is_header(const SourceFile *source);
 // The package's own NAME.h; NULL if it has none.
 const SourceFile *library_own_header(Arena *arena, const Model *model);
 // A function NAME_x that is newer than release 0.1.0 stands under `#ifndef AOTP_OWN_NAME_x`, in the
-// header's template and in api.c's. Gives the lines that define that macro for each such name that
-// the package declares itself.
-const char *library_own_functions(Arena *arena, const Model *model, const char *header_template);
+// header's template and in api.c's. Gives each such name that the package declares itself.
+Strings library_own_functions(Arena *arena, const Model *model);
 
 #endif

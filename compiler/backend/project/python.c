@@ -76,10 +76,9 @@ static void add_model(Writer *w, const Library *library, const ProjectOptions *o
               "#define %s_model aotp_model\n#define %s_instance aotp_instance\n"
               "#include \"include/%s.h\"\n",
               name, name, name);
-  static const char *const added[] = {"seed", "results"}; // Since release 0.1.0.
-  for (size_t i = 0; i < COUNT(added); i++)
-    text_format(&w->headers, "#ifdef AOTP_OWN_%s_%s\n#define %s_%s NULL\n#endif\n", name, added[i],
-                name, added[i]);
+  const Strings own = library_own_functions(w->arena, model);
+  for (size_t i = 0; i < own.count; i++)
+    text_format(&w->headers, "#define %s NULL // The package has its own.\n", own.items[i]);
   text_format(&w->rows, "    AOTP_LIBRARY(%s, %s),\n",
               c_string(w->arena, model->source_name ? model->source_name : name), name);
   if (options->architectures.list.count && w->architectures.size)

@@ -32,6 +32,8 @@ Strings samples_add(Arena *arena, const Samples *samples, const char *folder, Pr
     Text line = {.arena = arena};
     if (sample->method)
       text_format(&line, "--method %s ", sample->method);
+    if (sample->kept_count != (i ? sample[-1].kept_count : 0))
+      text_format(&line, "--kept %zu ", sample->kept_count);
     text_add(&line, file_argument(&c, "--input", sample->input, i, "in"));
     text_add(&line, file_argument(&c, " --expect", sample->expect, i, "out"));
     text_add(&line, file_argument(&c, " --written", sample->written, i, "written"));

@@ -277,6 +277,19 @@ static void write_metadata(Writer *w) {
   text_add(&w->fields, "    .metadata = metadata, .metadata_count = AOTP_COUNT(metadata),\n");
 }
 
+static void write_tuning(Writer *w) {
+  const Model *model = w->model;
+  if (!model->tuning.count)
+    return;
+  text_add(&w->tables, "// From --tuning: a piece of work, and the variant that does it fastest.\n"
+                       "static const aotp_tuning_info tuning[] = {\n");
+  for (size_t i = 0; i < model->tuning.count; i++)
+    text_format(&w->tables, "    {%s, %s},\n", c_string(w->arena, model->tuning.items[i].work),
+                c_string(w->arena, model->tuning.items[i].variant));
+  text_add(&w->tables, "};\n\n");
+  text_add(&w->fields, "    .tuning = tuning, .tuning_count = AOTP_COUNT(tuning),\n");
+}
+
 static void write_load(Writer *w) {
   const Model *model = w->model;
   declare_function(w, model->prepare_function, "aotp_run *run");
@@ -298,6 +311,7 @@ const char *tables_source(Arena *arena, const Library *library, Diag *diag) {
   write_kernels(&w);
   write_weights(&w);
   write_weights_source(&w, library);
+  write_tuning(&w);
   write_load(&w);
   return template_fill(arena, "model/program.c.in",
                        HOLES({"NAME", w.model->name}, {"TABLES", text_string(&w.tables)},

@@ -5,7 +5,9 @@
 #include "compiler/support/c_scan.h"
 #include "compiler/support/path.h"
 #include "compiler/support/text.h"
+#include "runtime/budget.h"
 #include "runtime/hash.h"
+#include "runtime/layout.h"
 
 #include <string.h>
 
@@ -258,6 +260,17 @@ static uint64_t code_identity(const Model *model, size_t source_count) {
   return aotp_hash_value(&hash);
 }
 
+// Of tensors with fixed shapes.
+static int64_t staging_bytes(const TensorSpec *specs, size_t count) {
+  uint64_t total = 0;
+  for (size_t i = 0; i < count; i++) {
+    aotp_tensor tensor = {.dtype = specs[i].info.dtype, .rank = specs[i].info.rank};
+    memcpy(tensor.shape, specs[i].info.shape, sizeof tensor.shape);
+    total += aotp_padded(aotp_layout_bytes(&tensor));
+  }
+  return (int64_t)total;
+}
+
 bool cpackage_import(Arena *arena, const Package *package, Model *model, Strings *notes,
                      Diag *diag) {
   Import im = {arena, package, model, diag, .ambiguous = {.arena = arena}};
@@ -268,6 +281,8 @@ bool cpackage_import(Arena *arena, const Package *package, Model *model, Strings
     return false;
   note_unbuilt(&im, notes);
   model->live_bytes = -1;
+  model->staging_bytes = staging_bytes(model->inputs.items, model->inputs.count) +
+                         staging_bytes(model->outputs.items, model->outputs.count);
   model->identity = code_identity(model, im.plain_sources);
   if (model->sources.count > im.plain_sources)
     model->identity_2 = code_identity(model, model->sources.count);

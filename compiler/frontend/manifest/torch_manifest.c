@@ -161,26 +161,28 @@ static bool apply_names(const char *path, const char *key, const Names *names, T
   return true;
 }
 
-// The samples of the whole package are taken all or none, as each may need the state that the
-// others leave.
-static bool samples_fit(const TorchManifests *manifests, const Model *methods, size_t count) {
-  for (size_t i = 0; i < manifests->samples.count; i++) {
-    const char *name = manifests->samples.items[i].method;
-    size_t at = 0;
-    while (at < count && !equal(name, methods[at].source_name))
-      at++;
-    if (at == count)
-      return false;
-  }
-  return manifests->samples.count > 0;
+static const Model *method_named(const Model *model, const char *name) {
+  size_t count;
+  const Model *methods = model_methods(model, &count);
+  for (size_t i = 0; i < count; i++)
+    if (equal(name, methods[i].source_name))
+      return &methods[i];
+  return NULL;
 }
 
-static void samples_add(Arena *arena, const Samples *samples, const char *method, Model *model) {
-  for (size_t i = 0; i < samples->count; i++) {
-    SampleRun sample = samples->items[i];
-    sample.method = !model->method_count ? NULL : method ? method : sample.method;
-    PUSH(arena, &model->samples, sample);
-  }
+// The samples of the whole package are taken all or none, as each may need the state that the
+// others leave.
+static bool samples_fit(const Samples *samples, const Model *model) {
+  for (size_t i = 0; i < samples->count; i++)
+    if (!method_named(model, samples->items[i].method))
+      return false;
+  return samples->count > 0;
+}
+
+static void sample_add(Arena *arena, SampleRun sample, const Model *method, Model *model) {
+  sample.method = method->is_method ? method->source_name : NULL;
+  sample.kept_count = method->kept_count;
+  PUSH(arena, &model->samples, sample);
 }
 
 static void kept_names_settle(Arena *arena, const Model *method) {
@@ -193,23 +195,20 @@ bool torch_manifests_apply(const TorchManifests *manifests, Model *model, Diag *
   Arena *arena = manifests->by_model.arena;
   size_t count;
   const Model *methods = model_methods(model, &count);
-  bool takes_all = samples_fit(manifests, methods, count);
-  bool has_kept = false;
-  if (takes_all)
-    samples_add(arena, &manifests->samples, NULL, model);
+  const Samples *all = &manifests->samples;
+  const bool takes_all = samples_fit(all, model);
+  for (size_t i = 0; takes_all && i < all->count; i++)
+    sample_add(arena, all->items[i], method_named(model, all->items[i].method), model);
   for (const Model *method = methods; method < methods + count; method++) {
     const Contents *own = table_get(&manifests->by_model, method->source_name);
-    if (!takes_all)
-      samples_add(arena, &own->samples, method->source_name, model);
+    for (size_t i = 0; !takes_all && i < own->samples.count; i++)
+      sample_add(arena, own->samples.items[i], method, model);
     if (!apply_names(own->path, "inputs", &own->inputs, method->inputs.items, method->inputs.count,
                      diag) ||
         !apply_names(own->path, "outputs", &own->outputs, method->outputs.items,
                      method->outputs.count - method->kept_count, diag))
       return false;
     kept_names_settle(arena, method);
-    has_kept |= method->kept_count > 0;
   }
-  if (has_kept) // The samples have no answers for those.
-    model->samples.count = 0;
   return true;
 }

@@ -128,6 +128,7 @@ typedef struct {
   const char *launch_at;     // Its call.
   Sym skip_when;             // It returns early if this holds.
   bool returned;
+  const Source *cooperation_checked; // A wrapper that has no cooperative kernel anywhere.
   Identity identity;
   Intermediates intermediates;
   bool expects_cudnn;          // Some kernel reads a convolution's result in cuDNN's layout.
