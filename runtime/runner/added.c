@@ -25,4 +25,6 @@ const Added aotp_added = {
     .budget = OURS(budget),
     .gpu = OURS(gpu),
     .trace = OURS(trace),
+    .choose = OURS(choose),
+    .identity = OURS(identity),
 };

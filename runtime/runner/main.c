@@ -73,7 +73,9 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
   // Passes can give the same bits only from a seed that is known here.
   const uint64_t seed = options->has_seed ? options->seed : (uint64_t)(now_ms() * 1e6);
   const bool is_seeded = options->has_seed || options->repeat > 1;
-  bool ran = succeeded(instance, status) && (!is_seeded || seed_set(instance, seed)), right = true;
+  bool ran = succeeded(instance, status) && apply_tuning(instance, options->tuning) &&
+             (!is_seeded || seed_set(instance, seed));
+  bool right = true;
   for (size_t i = 0; ran && i < options->run_count; i++) {
     Run *run = &options->runs[i];
     ran = get_ready(model, instance, run) && run_once(instance, run, run->outputs, run->results);
@@ -89,29 +91,32 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
   return ok;
 }
 
-// Times are taken only of a model whose answers have passed.
-static int use_gpu(const Options *options, double start_ms) {
+// Times are printed, and a tuning is written, only for a model whose answers have passed.
+static int use_gpu(Options *options, double start_ms) {
   Model *model;
   double first_output_ms = 0;
   const aotp_status status = MODEL(load)(&options->model.base, &model);
   bool ok = (status == AOTP_OK || complain("%s", MODEL(model_error)(model))) &&
-            answer_all(model, options, &first_output_ms);
+            (!options->tune_path || search_variants(model, options)) &&
+            answer_all(model, options, &first_output_ms) &&
+            (!options->tune_path || write_tuning(options->tuning, options->tune_path));
   if (ok && options->model.multiprocessors && aotp_added.gpu)
     printf("multiprocessors=%d\n", aotp_added.gpu(model)->multiprocessors);
-  if (ok && options->bench)
+  if (ok && options->bench && !options->tune_path)
     printf("first_output_ms=%.2f\n", first_output_ms - start_ms);
   for (size_t i = 0; ok && options->bench && i < options->run_count; i++)
     ok = !is_first_of_its_kind(options, &options->runs[i]) ||
          print_timings(model, options, &options->runs[i]);
   ok = ok && (!(options->profile || options->trace_path) || print_steps(model, options));
   MODEL(unload)(model);
+  forget_tuning(options->tuning);
   const bool no_gpu = status == AOTP_ERROR_NO_DRIVER || status == AOTP_ERROR_NO_DEVICE;
   return ok ? EXIT_SUCCESS : no_gpu && options->skip_without_gpu ? EXIT_SKIPPED : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv) {
   const double start_ms = process_start_ms();
-  const Options options = read_options(argc, argv);
+  Options options = read_options(argc, argv);
   bool ok = true;
   for (size_t i = 0; ok && i < options.run_count; i++)
     ok = open_inputs(&options.runs[i]);

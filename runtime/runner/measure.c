@@ -57,7 +57,7 @@ bool set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
   *rig = (Rig){.run = run, .inputs = allocate(count, sizeof(aotp_tensor))};
   rig->outputs = rig->inputs + run->input_count;
   const aotp_status status = MODEL(create)(model, &options->instance, &rig->instance);
-  bool ok = succeeded(rig->instance, status);
+  bool ok = succeeded(rig->instance, status) && apply_tuning(rig->instance, options->tuning);
   rig->stream = MODEL(stream)(rig->instance);
   rig->method = ok ? method_handle(rig->instance, run) : NULL;
   for (size_t i = 0; ok && i < count; i++) {
@@ -91,7 +91,7 @@ bool start_afresh(const Rig *rig) {
           succeeded(rig->instance, MODEL(wait)(rig->instance, rig->stream)));
 }
 
-static bool time_once(const Rig *rig, double *milliseconds) {
+bool time_once(const Rig *rig, double *milliseconds) {
   if (!start_afresh(rig))
     return false;
   const double start = now_ms();
@@ -119,6 +119,11 @@ static int ascending(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
+double median_of(double *samples, size_t count) {
+  qsort(samples, count, sizeof samples[0], ascending);
+  return samples[count / 2];
+}
+
 bool time_median(const Rig *rig, double *microseconds) {
   double samples[MAX_RUNS];
   size_t count = 0;
@@ -128,8 +133,7 @@ bool time_median(const Rig *rig, double *microseconds) {
   while (count < MIN_RUNS || (count < MAX_RUNS && now_ms() < until))
     if (!time_once(rig, &samples[count++]))
       return false;
-  qsort(samples, count, sizeof samples[0], ascending);
-  *microseconds = samples[count / 2] * 1e3;
+  *microseconds = median_of(samples, count) * 1e3;
   return true;
 }
 

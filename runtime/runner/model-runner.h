@@ -15,6 +15,7 @@
 
 typedef MODEL(model) Model;
 typedef MODEL(instance) Instance;
+typedef struct Tuning Tuning;
 
 // One --input, with the options around it. Failures below are printed, and return false.
 typedef struct {
@@ -39,7 +40,8 @@ typedef struct {
   size_t run_count;
   double tolerance; // Of the runs that have none of their own.
   bool bench, profile, memory, named, skip_without_gpu, has_seed;
-  const char *trace_path;
+  const char *trace_path, *tune_path;
+  Tuning *tuning;   // What --tune has found, which all instances then use.
   double bandwidth; // In GB/s. 0: as the driver reports it.
   uint64_t seed;
   long repeat, threads;
@@ -70,6 +72,8 @@ typedef struct {
   const aotp_gpu_info *(*gpu)(const Model *);
   aotp_status (*trace)(Instance *, const aotp_tensor *, size_t, const aotp_tensor *, size_t,
                        aotp_trace_callback *, void *);
+  aotp_status (*choose)(Instance *, aotp_chooser *, void *);
+  uint64_t (*identity)(void);
 } Added;
 
 extern const Added aotp_added;
@@ -147,12 +151,23 @@ bool set_up(Rig *rig, Model *model, const Options *options, const Run *run);
 void take_down(const Rig *rig);
 // Every run is the first: a model that counts positions would otherwise run off its cache.
 bool start_afresh(const Rig *rig);
+bool time_once(const Rig *rig, double *milliseconds);
+double median_of(double *samples, size_t count); // Sorts them.
 bool time_median(const Rig *rig, double *microseconds);
 
 double now_ms(void);
 // When the process began, on the clock of `now_ms`. Call it first of all.
 double process_start_ms(void);
 bool print_timings(Model *model, const Options *options, const Run *run);
+
+// ---- tune.c ----
+
+// Sets the options' `tuning`, even on failure.
+bool search_variants(Model *model, Options *options);
+bool write_tuning(const Tuning *tuning, const char *path);
+// These two take NULL.
+bool apply_tuning(Instance *instance, Tuning *tuning);
+void forget_tuning(Tuning *tuning);
 
 // ---- profile.c, memory.c ----
 

@@ -35,6 +35,8 @@ static const char help[] =
     "  --profile        print the GPU time of each step, and its share of the GPU's limits\n"
     "  --trace FILE     write those steps as JSON, for Perfetto\n"
     "  --bandwidth G    the memory's limit for both, in GB/s (as the driver reports it)\n"
+    "  --tune FILE      time the built-in kernels' variants on these inputs, and write the best\n"
+    "                   there, for aoti-package --tuning\n"
     "  --memory         print the GPU memory that the runs took, beside the prediction\n"
     "  --multiprocessors N   use only this many of the GPU's, to see how the model scales\n"
     "  --weights FILE   use this weights file instead of the packaged weights\n"
@@ -73,6 +75,7 @@ static const struct option long_options[] = {
     {"memory", no_argument, NULL, 'y'},
     {"multiprocessors", required_argument, NULL, 'P'},
     {"kept", required_argument, NULL, 'k'},
+    {"tune", required_argument, NULL, 'U'},
     {NULL, 0, NULL, 0},
 };
 
@@ -266,6 +269,9 @@ static bool read_option(Options *options, int letter) {
   case 'T':
     options->trace_path = optarg;
     return true;
+  case 'U':
+    options->tune_path = optarg;
+    return is_offered(aotp_added.choose && aotp_added.identity, "--tune");
   case 'B':
     return read_number("--bandwidth", &options->bandwidth);
   case 'y':

@@ -19,6 +19,7 @@ target_include_directories(toy-run PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(toy-run PRIVATE
   AOTP_MODEL_PREFIX=toy_ "AOTP_MODEL_HEADER=\"include/toy.h\"")
 target_link_libraries(toy-run PRIVATE toy Threads::Threads m)
+target_link_options(toy-run PRIVATE LINKER:--wrap=clock_gettime)
 
 set(script "${CMAKE_CURRENT_SOURCE_DIR}/test_command.py")
 add_test(NAME runner.command COMMAND Python3::Interpreter "${script}" $<TARGET_FILE:toy-run> Runner)

@@ -209,6 +209,25 @@ class Runner(RunnerCase):
             pattern = rf"gpu_bytes={held}\ndriver_bytes=\d+\npredicted_bytes=8192"
             self.check(0, pattern, *args, TOY="methods")
 
+    def test_tuning_finds_the_fastest_variant_for_each_size(self):
+        path = self.folder / "tuning"
+        args = ["--input", self.x, "--input", self.save(x=X[:4]), "--input", self.x, "--tune", path]
+        self.check(1, "FAILED", *args, "--expect", self.save(y=X), TOY="tunable")
+        self.assertFalse(path.exists())
+        pattern = r"(?s)untuned_us=9900.00 tuned_us=8000.00.*\nrun_us=8000.00"
+        self.check(0, pattern, *args, "--bench", TOY="tunable")
+        self.assertEqual(
+            path.read_text().splitlines(),
+            [
+                "aoti-package tuning 1 0000000000746f79",
+                "# A run is 1900.0 us faster than with add/1.",
+                "sm_90/132 add 8 = add/2",
+                "sm_90/132 add 4 = add/1",
+            ],
+        )
+        self.check(0, "No step of these runs has variants", *args)
+        self.check(1, "No space left", "--input", self.x, "--tune", "/dev/full")
+
     def test_optimisations_turn_off(self):
         log = self.folder / "log"
         for option, absent in {"overlap,early-launch": "AddDependencies", "graph": "Graph"}.items():

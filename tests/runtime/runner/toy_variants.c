@@ -1,9 +1,11 @@
 // Makes the toy the program behind toy-run. The variable TOY picks a variant of it.
+#define _GNU_SOURCE
 #include "tests/runtime/toy.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 // The runtime declares it const; here it is filled in before main.
 aotp_program chosen __asm__("aotp_this_program");
@@ -53,6 +55,37 @@ static void add_methods(void) {
   chosen.workspace_bytes = chosen.staging_bytes = 2048;
 }
 
+// ---- TOY=tunable: y = x + bias, in one of three widths, on a clock that only kernels advance ----
+
+static int64_t played_ns = -1;
+
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now) {
+  if (played_ns < 0)
+    return __real_clock_gettime(clock, now);
+  *now = (struct timespec){played_ns / 1000000000, played_ns % 1000000000};
+  return 0;
+}
+
+// Two blocks are the fastest for two rows, and one block for any other number.
+static void play_timed(void *user, const FakeStep *step) {
+  toy_play(user, step);
+  const unsigned best = fake_arg(step, 3) == 2 * TOY_WIDTH ? 2 : 1;
+  played_ns += step->grid[0] == best ? 8000000 : 10000000 - step->grid[0] * 100000;
+}
+
+static void add_in_some_width(aotp_run *run) {
+  static const char *const variants[] = {"add/1", "add/2", "add/3"};
+  const int64_t count = aotp_sizes(run)[0];
+  char work[32];
+  snprintf(work, sizeof work, "add %d", (int)count);
+  const size_t blocks = 1 + aotp_choose(run, work, variants, AOTP_COUNT(variants), 0);
+  const aotp_arg args[] = {AOTP_READS(aotp_input(run, 0)), AOTP_READS(aotp_weight(run, TOY_BIAS)),
+                           AOTP_WRITES(aotp_output(run, 0)), AOTP_VALUE(int32_t, count)};
+  aotp_launch(run, TOY_ADD, (aotp_launch_shape){{(int64_t)blocks, 1, 1}, {32, 1, 1}, 0}, args,
+              AOTP_COUNT(args));
+}
+
 // Weights as the toy's, with a bias of zero.
 static void write_other_weights(const char *path) {
   ToyWeights other = toy_weights;
@@ -80,6 +113,10 @@ __attribute__((constructor)) static void choose(void) {
     write_other_weights(other_weights);
   if (strcmp(variant, "methods") == 0) {
     add_methods();
+  } else if (strcmp(variant, "tunable") == 0) {
+    chosen.run = add_in_some_width;
+    played_ns = 0;
+    fake_hook(play_timed, NULL);
   } else if (strcmp(variant, "transposed") == 0) {
     input = toy.signature.inputs[0];
     input.written = 1;
