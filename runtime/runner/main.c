@@ -54,11 +54,12 @@ static bool updates_weights(const Options *options) {
 static bool repeat_all(Model *model, Instance *instance, const Options *options, uint64_t seed) {
   bool ok = true;
   for (long pass = 2; ok && pass <= options->repeat; pass++) {
-    ok = (!updates_weights(options) || update_weights(model, options->model.base.weights_path)) &&
-         succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance))) &&
-         seed_set(instance, seed);
+    ok =
+        (!updates_weights(options) || take_weights_file(model, options->model.base.weights_path)) &&
+        succeeded(instance, MODEL(reset)(instance, MODEL(stream)(instance))) &&
+        seed_set(instance, seed);
     for (size_t i = 0; ok && i < options->run_count; i++)
-      ok = get_ready(model, instance, &options->runs[i]) &&
+      ok = get_ready_for(model, instance, &options->runs[i]) &&
            gives_same_bits(instance, &options->runs[i], pass);
   }
   if (ok && options->repeat > 1)
@@ -78,11 +79,12 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
   bool right = true;
   for (size_t i = 0; ran && i < options->run_count; i++) {
     Run *run = &options->runs[i];
-    ran = get_ready(model, instance, run) && run_once(instance, run, run->outputs, run->results);
+    ran =
+        get_ready_for(model, instance, run) && run_once(instance, run, run->outputs, run->results);
     if (i == 0)
       *first_output_ms = now_ms();
     right = ran && report_outputs(run, i, options->named) && right;
-    ran = ran && (!run->save_path || save_state(instance, run->save_path));
+    ran = ran && (!run->save_path || write_state_file(instance, run->save_path));
     restore_inputs(run);
   }
   const bool ok = ran && right && repeat_all(model, instance, options, seed) &&
@@ -92,7 +94,7 @@ static bool answer_all(Model *model, const Options *options, double *first_outpu
 }
 
 // Times are printed, and a tuning is written, only for a model whose answers have passed.
-static int use_gpu(Options *options, double start_ms) {
+static int load_and_answer(Options *options, double start_ms) {
   Model *model;
   double first_output_ms = 0;
   const aotp_status status = MODEL(load)(&options->model.base, &model);
@@ -120,7 +122,7 @@ int main(int argc, char **argv) {
   bool ok = true;
   for (size_t i = 0; ok && i < options.run_count; i++)
     ok = open_inputs(&options.runs[i]);
-  const int status = ok ? use_gpu(&options, start_ms) : EXIT_FAILURE;
+  const int status = ok ? load_and_answer(&options, start_ms) : EXIT_FAILURE;
   for (size_t i = 0; i < options.run_count; i++)
     close_inputs(&options.runs[i]);
   free(options.runs);

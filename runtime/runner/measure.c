@@ -52,7 +52,7 @@ static bool upload_input(const Rig *rig, size_t index) {
                                                 aotp_layout_bytes(host), rig->stream));
 }
 
-bool set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
+bool rig_set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
   const size_t count = run->input_count + run->output_count;
   *rig = (Rig){.run = run, .inputs = allocate(count, sizeof(aotp_tensor))};
   rig->outputs = rig->inputs + run->input_count;
@@ -72,27 +72,27 @@ bool set_up(Rig *rig, Model *model, const Options *options, const Run *run) {
   return ok;
 }
 
-void take_down(const Rig *rig) {
+void rig_take_down(const Rig *rig) {
   for (size_t i = 0; i < rig->run->input_count + rig->run->output_count; i++)
     MODEL(free)(rig->instance, rig->inputs[i].data);
   MODEL(destroy)(rig->instance);
   free(rig->inputs);
 }
 
-bool start_afresh(const Rig *rig) {
+bool rig_start_afresh(const Rig *rig) {
   const aotp_signature *signature = rig->run->signature;
   for (size_t i = 0; i < signature->input_count; i++)
     if (signature->inputs[i].written && !upload_input(rig, i))
       return false;
   if (rig->run->state)
-    return restore_state(rig->instance, rig->run);
+    return restore_run_state(rig->instance, rig->run);
   return !signature->state_bytes ||
          (succeeded(rig->instance, MODEL(reset)(rig->instance, rig->stream)) &&
           succeeded(rig->instance, MODEL(wait)(rig->instance, rig->stream)));
 }
 
-bool time_once(const Rig *rig, double *milliseconds) {
-  if (!start_afresh(rig))
+bool rig_time_once(const Rig *rig, double *milliseconds) {
+  if (!rig_start_afresh(rig))
     return false;
   const double start = now_ms();
   aotp_status status = MODEL(run)(rig->method, rig->inputs, rig->run->input_count, rig->outputs,
@@ -108,7 +108,7 @@ static bool warm_up(const Rig *rig, double for_ms) {
   double ignored;
   bool ok = true;
   for (long i = 0; ok && (i < WARM_UP_RUNS || now_ms() < until); i++)
-    ok = time_once(rig, &ignored);
+    ok = rig_time_once(rig, &ignored);
   return ok;
 }
 
@@ -124,14 +124,14 @@ double median_of(double *samples, size_t count) {
   return samples[count / 2];
 }
 
-bool time_median(const Rig *rig, double *microseconds) {
+bool rig_time_median(const Rig *rig, double *microseconds) {
   double samples[MAX_RUNS];
   size_t count = 0;
   if (!warm_up(rig, WARM_UP_MS))
     return false;
   const double until = now_ms() + BUDGET_MS;
   while (count < MIN_RUNS || (count < MAX_RUNS && now_ms() < until))
-    if (!time_once(rig, &samples[count++]))
+    if (!rig_time_once(rig, &samples[count++]))
       return false;
   *microseconds = median_of(samples, count) * 1e3;
   return true;
@@ -141,7 +141,7 @@ static void *keep_running(void *argument) {
   Rig *rig = argument;
   long done = 0;
   for (double ignored; done >= 0 && now_ms() < rig->until_ms;)
-    done = time_once(rig, &ignored) ? done + 1 : -1;
+    done = rig_time_once(rig, &ignored) ? done + 1 : -1;
   rig->runs_done = done;
   return NULL;
 }
@@ -169,7 +169,7 @@ static bool print_throughput(Rig *rigs, size_t count) {
 
 static bool print_median(const Rig *rig, const Options *options) {
   double microseconds;
-  if (!time_median(rig, &microseconds))
+  if (!rig_time_median(rig, &microseconds))
     return false;
   if (rig->run == options->runs)
     printf("run_us=%.2f\n", microseconds);
@@ -182,12 +182,12 @@ bool print_timings(Model *model, const Options *options, const Run *run) {
   const size_t threads = run == options->runs ? (size_t)options->threads : 0;
   Rig *rigs = allocate(threads + 1, sizeof *rigs);
   size_t count = 1;
-  bool ok = set_up(rigs, model, options, run) && print_median(rigs, options);
+  bool ok = rig_set_up(rigs, model, options, run) && print_median(rigs, options);
   for (; ok && count < threads; count++)
-    ok = set_up(&rigs[count], model, options, run) && warm_up(&rigs[count], 0);
+    ok = rig_set_up(&rigs[count], model, options, run) && warm_up(&rigs[count], 0);
   ok = ok && (!threads || print_throughput(rigs, threads));
   while (count)
-    take_down(&rigs[--count]);
+    rig_take_down(&rigs[--count]);
   free(rigs);
   return ok;
 }

@@ -98,7 +98,7 @@ Side output_side(const aotp_signature *signature);
 aotp_message numbered_name(const char *role, size_t index);
 bool has_own_name(Side side, size_t index);
 // These two leave the cause of a failure in `why`.
-const aotp_tensor *find_tensor(TensorFile *file, Side side, size_t index, aotp_message *why);
+const aotp_tensor *find_model_tensor(TensorFile *file, Side side, size_t index, aotp_message *why);
 bool has_no_more(const TensorFile *file, Side side, aotp_message *why);
 
 // ---- runs.c ----
@@ -128,10 +128,10 @@ void close_inputs(Run *run);
 // The handle that runs this run's method.
 Instance *method_handle(Instance *instance, const Run *run);
 // Takes new weights and a saved state, if the options ask for them before this run.
-bool get_ready(Model *model, Instance *instance, Run *run);
-bool update_weights(Model *model, const char *path);
-bool restore_state(Instance *instance, const Run *run);
-bool save_state(Instance *instance, const char *path);
+bool get_ready_for(Model *model, Instance *instance, Run *run);
+bool take_weights_file(Model *model, const char *path);
+bool restore_run_state(Instance *instance, const Run *run);
+bool write_state_file(Instance *instance, const char *path);
 
 // ---- measure.c ----
 
@@ -147,13 +147,13 @@ typedef struct {
 } Rig;
 
 // Take it down even after a failure.
-bool set_up(Rig *rig, Model *model, const Options *options, const Run *run);
-void take_down(const Rig *rig);
+bool rig_set_up(Rig *rig, Model *model, const Options *options, const Run *run);
+void rig_take_down(const Rig *rig);
 // Every run is the first: a model that counts positions would otherwise run off its cache.
-bool start_afresh(const Rig *rig);
-bool time_once(const Rig *rig, double *milliseconds);
+bool rig_start_afresh(const Rig *rig);
+bool rig_time_once(const Rig *rig, double *milliseconds);
 double median_of(double *samples, size_t count); // Sorts them.
-bool time_median(const Rig *rig, double *microseconds);
+bool rig_time_median(const Rig *rig, double *microseconds);
 
 double now_ms(void);
 // When the process began, on the clock of `now_ms`. Call it first of all.

@@ -69,7 +69,7 @@ static void explain_missing(const TensorFile *file, Side side, size_t index, aot
   tensor_file_list(file, why);
 }
 
-const aotp_tensor *find_tensor(TensorFile *file, Side side, size_t index, aotp_message *why) {
+const aotp_tensor *find_model_tensor(TensorFile *file, Side side, size_t index, aotp_message *why) {
   const aotp_message name = name_in_file(file, side, index);
   const aotp_tensor *found = tensor_file_find(file, name.text, why);
   if (!tensor_file_has(file, name.text))

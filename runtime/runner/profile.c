@@ -43,7 +43,7 @@ static bool time_steps(const Rig *rig, Steps *list) {
   bool ok = true;
   for (int pass = 0; ok && pass < PROFILE_PASSES; pass++) {
     list->next = 0;
-    ok = start_afresh(rig) &&
+    ok = rig_start_afresh(rig) &&
          succeeded(rig->instance, aotp_added.trace
                                       ? aotp_added.trace(rig->method, rig->inputs, in, rig->outputs,
                                                          out, note_step, list)
@@ -106,7 +106,7 @@ static void print_table(const Steps *list) {
 // outputs once. A method whose steps move less than that does not use all the weights.
 static bool print_roofline(const Rig *rig, const Steps *list) {
   double measured_us, steps_us = 0, once_bytes = (double)rig->run->signature->weights_bytes;
-  if (!time_median(rig, &measured_us))
+  if (!rig_time_median(rig, &measured_us))
     return false;
   Floor all = {0, 0};
   for (size_t i = 0; i < list->count; i++) {
@@ -168,7 +168,7 @@ static bool report_steps(Model *model, const Options *options, const Run *run, F
                     aotp_added.gpu ? *aotp_added.gpu(model) : (aotp_gpu_info){.name = "the GPU"}};
   list.bytes_per_us = options->bandwidth > 0 ? options->bandwidth * 1e3 : bytes_limit(&list.gpu);
   Rig rig;
-  bool ok = set_up(&rig, model, options, run) && time_steps(&rig, &list);
+  bool ok = rig_set_up(&rig, model, options, run) && time_steps(&rig, &list);
   if (ok && trace)
     write_track(trace, &list, run, (size_t)(run - options->runs) + 1);
   if (ok && options->profile) {
@@ -178,7 +178,7 @@ static bool report_steps(Model *model, const Options *options, const Run *run, F
     ok = print_roofline(&rig, &list);
   }
   free(list.steps);
-  take_down(&rig);
+  rig_take_down(&rig);
   return ok;
 }
 

@@ -32,7 +32,7 @@ void *allocate(size_t count, size_t item_bytes) {
 }
 
 static const aotp_tensor *file_input(Run *run, size_t index, aotp_message *why) {
-  return find_tensor(&run->file, input_side(run->signature), index, why);
+  return find_model_tensor(&run->file, input_side(run->signature), index, why);
 }
 
 static bool find_inputs(Run *run, aotp_message *why) {
@@ -146,7 +146,8 @@ static void end_line(Side side, size_t index) {
 
 static bool check_output(const Run *run, size_t index, TensorFile *expected) {
   aotp_message verdict;
-  const aotp_tensor *want = find_tensor(expected, output_side(run->signature), index, &verdict);
+  const aotp_tensor *want =
+      find_model_tensor(expected, output_side(run->signature), index, &verdict);
   const bool passes = want && tensor_passes(&run->results[index], want, run->tolerance, &verdict);
   printf(": %s, %s", passes ? "ok" : "FAILED", verdict.text);
   return passes;
@@ -166,7 +167,7 @@ static bool check_written(const Run *run, size_t number) {
   const bool readable = tensor_file_read(&expected, run->written_path, &why);
   bool ok = readable;
   for (size_t i = 0; readable && i < run->input_count; i++) {
-    const aotp_tensor *want = find_tensor(&expected, input_side(run->signature), i, &verdict);
+    const aotp_tensor *want = find_model_tensor(&expected, input_side(run->signature), i, &verdict);
     if (!want && !run->signature->inputs[i].written)
       continue;
     const bool passes = want && written_passes(&run->inputs[i], want, run->tolerance, &verdict);

@@ -9,7 +9,7 @@ Instance *method_handle(Instance *instance, const Run *run) {
   return run->method ? aotp_added.method(instance, run->method) : instance;
 }
 
-bool update_weights(Model *model, const char *path) {
+bool take_weights_file(Model *model, const char *path) {
   const aotp_model_options options = {.size = sizeof options, .weights_path = path};
   return aotp_added.update(model, &options) == AOTP_OK || complain("%s", MODEL(model_error)(model));
 }
@@ -26,15 +26,16 @@ static bool read_state(Run *run) {
   return ok;
 }
 
-bool restore_state(Instance *instance, const Run *run) {
+bool restore_run_state(Instance *instance, const Run *run) {
   void *stream = MODEL(stream)(instance);
   return aotp_added.restore(instance, run->state, run->state_bytes, stream) == AOTP_OK ||
          complain("%s: %s", run->restore_path, MODEL(error)(instance));
 }
 
-bool get_ready(Model *model, Instance *instance, Run *run) {
-  return (!run->update_path || update_weights(model, run->update_path)) &&
-         (!run->restore_path || ((run->state || read_state(run)) && restore_state(instance, run)));
+bool get_ready_for(Model *model, Instance *instance, Run *run) {
+  return (!run->update_path || take_weights_file(model, run->update_path)) &&
+         (!run->restore_path ||
+          ((run->state || read_state(run)) && restore_run_state(instance, run)));
 }
 
 static bool write_bytes(const char *path, const void *bytes, size_t count) {
@@ -43,7 +44,7 @@ static bool write_bytes(const char *path, const void *bytes, size_t count) {
   return (file && fclose(file) == 0 && written) || complain("%s: %s", path, strerror(errno));
 }
 
-bool save_state(Instance *instance, const char *path) {
+bool write_state_file(Instance *instance, const char *path) {
   const size_t bytes = aotp_added.saved_bytes();
   void *state = allocate(bytes, 1);
   const bool ok =

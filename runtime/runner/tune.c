@@ -68,7 +68,7 @@ static bool time_turn(const Rig *rig, Tuning *tuning, double *microseconds) {
   double samples[1 + RUNS_PER_TURN];
   bool ok = apply_tuning(rig->instance, tuning);
   for (size_t i = 0; ok && i <= RUNS_PER_TURN; i++)
-    ok = time_once(rig, &samples[i]);
+    ok = rig_time_once(rig, &samples[i]);
   *microseconds = ok ? median_of(samples + 1, RUNS_PER_TURN) * 1e3 : 0;
   return ok;
 }
@@ -128,17 +128,17 @@ static bool search_for(Model *model, const Options *options, const Run *run) {
   Rig rig;
   double before_us, after_us;
   tuning->takes_notes = true;
-  bool ok = set_up(&rig, model, options, run) && time_once(&rig, &before_us);
+  bool ok = rig_set_up(&rig, model, options, run) && rig_time_once(&rig, &before_us);
   tuning->takes_notes = false;
   if (ok && *fresh) {
-    ok = time_median(&rig, &before_us);
+    ok = rig_time_median(&rig, &before_us);
     for (Work *work = *fresh; ok && work; work = work->next)
       ok = settle_work(&rig, tuning, work);
-    ok = ok && apply_tuning(rig.instance, tuning) && time_median(&rig, &after_us);
+    ok = ok && apply_tuning(rig.instance, tuning) && rig_time_median(&rig, &after_us);
     if (ok)
       printf("untuned_us=%.2f tuned_us=%.2f\n", before_us, after_us);
   }
-  take_down(&rig);
+  rig_take_down(&rig);
   return ok;
 }
 

@@ -168,6 +168,23 @@ class Probe(unittest.TestCase):
             self.model(self.x, tally)
             self.assertEqual(tally.tolist(), (before + STEPS.numpy()).tolist())
 
+    def test_a_mapped_buffer_is_read_and_written(self):
+        memory = numpy.zeros((3, 3, 64), "float32")
+        x, tally = memory[:2, :, :4], memory[2].view("int16")[:2, :3]
+        x[...] = X.numpy()
+        for turn, direct in enumerate((True, False), 1):
+            with self.model.map(memory, direct=direct):
+                self.assertEqual(self.model(x, tally).y.tolist(), (X + 1).tolist())
+            self.assertEqual(tally.tolist(), (turn * STEPS).tolist())
+
+    def test_state_outlasts_an_update_and_is_restored(self):
+        state = self.model.save_state()
+        self.model(self.x, self.tally)
+        self.model.update()
+        self.assertEqual(self.model(self.x, self.tally).calls.tolist(), 2)
+        self.model.restore_state(state)
+        self.assertEqual(self.model(self.x, self.tally).calls.tolist(), 1)
+
     def test_results_outlive_the_model_in_every_library(self):
         y, _ = self.model(self.x, self.tally)
         views = [torch.from_dlpack(y), cupy.from_dlpack(y), numpy.from_dlpack(y, device="cpu")]
