@@ -20,7 +20,9 @@ class Device(h.ProjectCase):
         super().setUpClass()
         for value in 2, 3:
             source = h.write_package(cls.work / "source", struct.pack("<4f", *[value] * 4))
-            h.package(source, cls.work / str(value), "network", "--arch=90-virtual", "--weights=file")
+            h.package(
+                source, cls.work / str(value), "network", "--arch=90-virtual", "--weights=file"
+            )
         cls.build = cls.work / "build"
         settings = f"-DMODEL_PROJECT={cls.work / '2'}", "-DAOTP_BUILD_RUNNER=OFF"
         h.configure(EXAMPLES / "service", cls.build, *settings, "-DCMAKE_C_FLAGS=-O0")
@@ -91,7 +93,9 @@ class Device(h.ProjectCase):
         service.terminate()
         said = service.communicate(timeout=30)[1].decode()
         self.assertEqual(service.returncode, 0, said)
-        self.assertRegex(said, r"(?s)took the weights.*keeping the old.*(starting again\nready.*){2}")
+        self.assertRegex(
+            said, r"(?s)took the weights.*keeping the old.*(starting again\nready.*){2}"
+        )
 
     @h.needs("systemd-analyze")
     def test_systemd_accepts_the_units(self):
