@@ -1,6 +1,5 @@
 #include "compiler/backend/project/python.h"
 
-#include "compiler/backend/fatbin/compatibility.h"
 #include "compiler/backend/project/runtime_files.h"
 #include "compiler/backend/project/template.h"
 #include "compiler/support/text.h"
@@ -37,7 +36,7 @@ typedef struct {
   Arena *arena;
   Diag *diag;
   PythonFiles result;
-  Text models, weights_files, headers, rows, architectures;
+  Text models, weights_files, headers, rows;
 } Writer;
 
 static const char *module_name(Arena *arena, const char *name) {
@@ -66,7 +65,7 @@ static void list_add(Text *cmake_list, const char *item) {
   text_format(cmake_list, "%s%s", cmake_list->size ? ";" : "", item);
 }
 
-static void add_model(Writer *w, const Library *library, const ProjectOptions *options) {
+static void add_model(Writer *w, const Library *library) {
   const Model *model = library->model;
   const char *name = model->name;
   list_add(&w->models, name);
@@ -81,12 +80,6 @@ static void add_model(Writer *w, const Library *library, const ProjectOptions *o
     text_format(&w->headers, "#define %s NULL // The package has its own.\n", own.items[i]);
   text_format(&w->rows, "    AOTP_LIBRARY(%s, %s),\n",
               c_string(w->arena, model->source_name ? model->source_name : name), name);
-  if (options->architectures.list.count && w->architectures.size)
-    return;
-  Architectures defaults = options->architectures.list.count
-                               ? options->architectures
-                               : model_default_architectures(w->arena, model);
-  list_add(&w->architectures, architectures_text(w->arena, &defaults));
 }
 
 static void add_project(Writer *w, const char *name, const char *arguments) {
@@ -97,12 +90,10 @@ static void add_project(Writer *w, const char *name, const char *arguments) {
   const Hole *holes = HOLES({"NAME", name}, {"MODULE", module}, {"DISTRIBUTION", distribution},
                             {"ARGUMENTS", arguments}, {"MODELS", text_string(&w->models)},
                             {"WEIGHTS_FILES", text_string(&w->weights_files)},
-                            {"HEADERS", text_string(&w->headers)}, {"ROWS", text_string(&w->rows)},
-                            {"ARCHITECTURES", text_string(&w->architectures)});
+                            {"HEADERS", text_string(&w->headers)}, {"ROWS", text_string(&w->rows)});
   add_filled(w, "pyproject.toml", "pyproject.toml", holes);
   add_filled(w, "python/CMakeLists.txt", "CMakeLists.txt", holes);
   add_filled(w, "python/libraries.c", "libraries.c", holes);
-  add_filled(w, "python/kernels/kernels.cmake", "kernels.cmake", holes);
   add_fixed_files(w);
   w->result.readme = template_fill(w->arena, "python/readme.md.in", holes, w->diag);
 }
@@ -110,11 +101,11 @@ static void add_project(Writer *w, const char *name, const char *arguments) {
 PythonFiles python_files(Arena *arena, const Libraries *libraries, const ProjectOptions *options,
                          Diag *diag) {
   const Text empty = {.arena = arena};
-  Writer w = {arena, diag, {.readme = ""}, empty, empty, empty, empty, empty};
+  Writer w = {arena, diag, {.readme = ""}, empty, empty, empty, empty};
   size_t count = 0;
   for (size_t i = 0; i < libraries->count; i++) {
     if (libraries->items[i].model->run_function) {
-      add_model(&w, &libraries->items[i], options);
+      add_model(&w, &libraries->items[i]);
       count++;
     }
   }
