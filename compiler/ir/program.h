@@ -71,6 +71,7 @@ typedef struct {
   const struct Body *body;
   const char *declarations, *columns, *fetch, *store; // A # in them is the slot.
   LIST(EpilogueArg) args;                             // They follow the kernel's own.
+  size_t cost;                                        // Roughly, its instructions for each element.
 } Epilogue;
 
 // The `entry` of the embedded "kernels/`module`.ptx".

@@ -19,5 +19,10 @@ foreach(dtype IN ITEMS float16 bfloat16 float32)
     DTYPE=${dtype_constant} CHUNKED=0)
   add_kernel(depthwise_${dtype}_chunked depthwise.cu ENTRY=depthwise_${dtype}_chunked
     DTYPE=${dtype_constant} CHUNKED=1)
+  add_kernel(depthwise_${dtype}_strips depthwise_strips.cu DTYPE=${dtype_constant})
+endforeach()
+foreach(tile IN LISTS tiles) # For --disable tf32.
+  add_kernel(convolution_exact_float32_${tile} gemm.cu ENTRY=convolution_exact_float32_${tile}
+    DTYPE=AOTP_FLOAT32 FORM=CONVOLUTION TILE=AOTP_TILE_${tile} EXACT=1)
 endforeach()
 add_kernel(tile_sum gemm_sum.cu)

@@ -28,8 +28,12 @@ constexpr int COLUMN_CHUNKS = COLUMNS / CHUNK_ELEMENTS;
 // A slot of shared memory holds one stage: A, then B.
 constexpr int B_START = ROWS * STAGE_BYTES, SLOT_BYTES = (ROWS + COLUMNS) * STAGE_BYTES;
 
+#ifndef EXACT
+#define EXACT 0
+#endif
+
 // float32 matmuls keep every bit, as PyTorch's do, which tensor cores cannot.
-constexpr bool TENSOR_CORES = DTYPE != AOTP_FLOAT32 || FORM == CONVOLUTION;
+constexpr bool TENSOR_CORES = DTYPE != AOTP_FLOAT32 || (FORM == CONVOLUTION && !EXACT);
 // So do float32 convolutions in the smallest tile, up to this many stages, where waiting for
 // operands takes longer than multiplying them. A narrow network has few terms to average out TF32.
 constexpr int EXACT_STAGES = DTYPE == AOTP_FLOAT32 && TILE == AOTP_TILE_16x16 ? 4 : 0;

@@ -191,6 +191,10 @@ static cudnnStatus_t describe(const Library *library, const Plan *plan) {
                                       plan->stride, plan->dilation, CUDNN_CROSS_CORRELATION,
                                       CUDNN_DATA_FLOAT));
   TRY(cudnnSetConvolutionGroupCount(library->convolution, plan->groups));
+#ifdef AOTP_NO_TF32
+  if (plan->type == CUDNN_DATA_FLOAT)
+    return cudnnSetConvolutionMathType(library->convolution, CUDNN_FMA_MATH);
+#endif
   // Like PyTorch, let float32 be rounded to TF32 and no further.
   return cudnnSetConvolutionMathType(library->convolution, plan->type == CUDNN_DATA_FLOAT
                                                                ? CUDNN_DEFAULT_MATH

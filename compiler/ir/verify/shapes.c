@@ -48,6 +48,16 @@ const char *verify_matmul(const Op *op) {
   return agree ? NULL : "its sizes do not multiply";
 }
 
+const char *verify_depthwise(const Op *op) {
+  DepthwiseOp d = op_depthwise(op);
+  if (d.out->rank != 4 || d.input->rank != 5 || d.weight->rank != 5 || d.padding.count != 2)
+    return "its operands do not have two axes";
+  bool agree = sizes_agree(d.out->shape[0], d.input->shape[0]) &&
+               sizes_agree(d.out->shape[1], d.input->shape[1]) &&
+               sizes_agree(d.out->shape[1], d.weight->shape[0]);
+  return agree ? NULL : "its tensors differ in images or channels";
+}
+
 const char *verify_convolution(const Op *op) {
   ConvolutionOp c = op_convolution(op);
   size_t axes = c.stride.count;

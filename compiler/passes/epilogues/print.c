@@ -250,5 +250,8 @@ const Epilogue *epilogue_print(const Layout *layout) {
   epilogue->columns = text_string(&p.pieces[COLUMNS]);
   epilogue->fetch = text_string(&p.pieces[FETCH]);
   epilogue->store = text_string(&p.pieces[STORE]);
+  for (const char *at = epilogue->store; (at = strchr(at + 1, ';'));)
+    epilogue->cost++;
+  epilogue->cost /= (size_t)layout->lanes;
   return epilogue->args.count <= AOTP_EPILOGUE_ARGS ? epilogue : NULL;
 }

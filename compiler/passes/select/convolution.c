@@ -44,9 +44,10 @@ static void choose_gemm(Builder *b, ConvolutionOp *c) {
   c->input = pack_around_axes(b, c->input, in_order, 1);
   c->weight = pack_around_axes(b, c->weight, in_order, 2);
   const Sym *weight = c->weight->shape;
-  GemmWork work = {.form = "convolution",
+  const bool exact = c->out->dtype == AOTP_FLOAT32 && b->program->model->exact_float32;
+  GemmWork work = {.form = exact ? "convolution_exact" : "convolution",
                    .dtype = c->out->dtype,
-                   .tensor_cores = true,
+                   .tensor_cores = !exact,
                    .may_split = sym_is(c->transposed, 0),
                    .batches = weight[GROUPS],
                    .rows = c->out->shape[0],

@@ -78,7 +78,9 @@ const BuiltinKernel *kernel_fused(Builder *b, const BuiltinKernel *kernel,
     return kernel;
   BuiltinKernel *fused = NEW(b->arena, BuiltinKernel);
   *fused = *kernel;
-  fused->module = arena_format(b->arena, "%s_%016" PRIx64, kernel->entry, epilogue_hash(epilogue));
+  fused->module =
+      arena_format(b->arena, "%s%s%s_%016" PRIx64, kernel->entry, kernel->is_alone ? "_" : "",
+                   kernel->is_alone ? kernel->module : "", epilogue_hash(epilogue));
   fused->text = splice(b->arena, kernel_text(b, kernel).data, kernel->entry, epilogue);
   fused->is_alone = false;
   return fused;
