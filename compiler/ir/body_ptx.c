@@ -56,7 +56,8 @@ static const char *function_code(const char *function) {
 }
 
 bool body_ptx_can_print(const BodyNode *node) {
-  if (node->op >= BODY_REDUCE_SUM || node->type == AOTP_FLOAT64)
+  if (node->op >= BODY_REDUCE_SUM || node->type == AOTP_FLOAT64 ||
+      node->type == AOTP_FLOAT8_E4M3FN || node->type == AOTP_FLOAT8_E5M2)
     return false;
   if (node->op == BODY_CALL)
     return function_code(node->function);

@@ -98,7 +98,9 @@ static void print_operand(Printer *p, const char *name, const Operand *operand) 
     fputc(')', p->stream);
     break;
   case OPERAND_KERNEL:
-    fprintf(p->stream, "@%s", p->program->model->kernels.items[operand->count].name);
+    fprintf(p->stream, "@%s",
+            p->program->selected ? p->program->model->kernels.items[operand->count].name
+                                 : operand->kernel->entry);
     break;
   default:
     fputc('[', p->stream);
