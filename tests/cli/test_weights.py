@@ -139,6 +139,13 @@ class Weights(CommandCase):
         self.assertIn("'a.bias' has shape [8, 8], and the model needs [64]", self.said)
         self.assertIn("'a.gain' is so small that it was baked", self.said)
 
+    def test_a_norm_that_was_folded_before_the_export(self):
+        unfolded = {**BOTH, "norm.weight": floats(), "norm.running_var": floats()}
+        self.update(unfolded, status=1)
+        self.assertIn("has no 'norm.running_var', as when batch norms are folded", self.said)
+        self.assertEqual(self.update(unfolded, "--ignore", "norm.*"), PAYLOAD)
+        self.assertEqual(self.update({**unfolded, "aux.weight": floats(RAMP, [8, 8])}), PAYLOAD)
+
     def test_prefixes(self):
         for prefix in ("module.", "_orig_mod.", "state.module._orig_mod."):
             self.assertEqual(self.update({prefix + k: v for k, v in BOTH.items()}), PAYLOAD)

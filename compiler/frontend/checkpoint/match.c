@@ -171,10 +171,22 @@ static void names_note(Matcher *m, const Strings *names, const char *about, Stri
     PUSH(m->arena, notes, c_comment(m->arena, arena_format(m->arena, "%s: %s", about, text.data)));
 }
 
+// A layer that a norm was folded into may keep its names and shapes, so that its unfolded tensors
+// would fit. A branch that the model does not use leaves its layers over too, and not only norms.
+static void folded_norms_check(Matcher *m, const Strings *norms, size_t layer_count) {
+  if (norms->count > layer_count)
+    fault(m,
+          "the model has no '%s', as when batch norms are folded into their layers before the "
+          "export; fold the checkpoint's in the same way, or give --ignore for norms that the "
+          "model does not use",
+          norms->items[0]);
+}
+
 // Batch normalisation's counter is in every state_dict, and in no computation.
 static void leftovers_check(Matcher *m, const TorchModels *torch, Strings *notes) {
   const Table literals = m->lists_baked ? (Table){0} : literals_find(m->arena, torch);
-  Strings unused = {0}, found = {0};
+  Strings unused = {0}, found = {0}, norms = {0};
+  size_t layer_count = 0;
   for (size_t i = 0; i < m->checkpoint->count; i++) {
     const SavedTensor *saved = &m->checkpoint->items[i];
     const aotp_tensor *layout = &saved->layout;
@@ -182,17 +194,22 @@ static void leftovers_check(Matcher *m, const TorchModels *torch, Strings *notes
         ends_with(saved->name, "num_batches_tracked") || is_ignored(m, saved->name))
       continue;
     if (m->lists_baked || !torch->count || !layout->dtype ||
-        !may_be_baked(layout->rank, layout->shape))
+        !may_be_baked(layout->rank, layout->shape)) {
       PUSH(m->arena, &unused, saved->name);
-    else if (literals_include(&literals, small_read(m, saved), layout->dtype,
-                              aotp_layout_count(layout)))
+      layer_count += layout->rank > 1;
+      if (ends_with(saved->name, "running_var"))
+        PUSH(m->arena, &norms, saved->name);
+    } else if (literals_include(&literals, small_read(m, saved), layout->dtype,
+                                aotp_layout_count(layout))) {
       PUSH(m->arena, &found, saved->name);
-    else
+    } else {
       fault(m,
             "'%s' is so small that it was baked into a kernel, and no kernel has its new values; "
             "if the model does not use it, give --ignore %s",
             saved->name, saved->name);
+    }
   }
+  folded_norms_check(m, &norms, layer_count);
   names_note(m, &found,
              "these are taken to be baked in unchanged, as kernels have their numbers; the package "
              "does not record whose those are",
