@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
   ARCH = 256,
@@ -52,6 +53,22 @@ static const struct option long_options[] = {
     {0},
 };
 
+// Breaks a list after its commas, into lines of the help's right column.
+static const char *help_list(Arena *arena, const char *list) {
+  enum { INDENT = 24, WIDTH = 80 };
+  Text lines = {.arena = arena};
+  size_t column = WIDTH;
+  for (size_t size; *list; list += size + (list[size] == ' ')) {
+    size = strcspn(list, ",");
+    size += list[size] == ',';
+    const bool fits = column + 1 + size <= WIDTH;
+    text_format(&lines, "%s%*s%.*s", fits || !lines.size ? "" : "\n", fits ? 1 : INDENT, "",
+                (int)size, list);
+    column = (fits ? column + 1 : INDENT) + size;
+  }
+  return text_string(&lines);
+}
+
 void options_print_help(FILE *stream) {
   Arena arena = {0};
   fprintf(stream,
@@ -83,18 +100,20 @@ void options_print_help(FILE *stream) {
           "      --keep NAME       add an intermediate value as an output, or all that a\n"
           "                        pattern matches; 'inspect' lists them\n"
           "      --disable LIST    turn off optimisations, to find a fault:\n"
-          "                        %s\n"
+          "%s\n"
           "      --write-only NAME accept state that the model sets and never reads\n"
           "      --rename OLD=NEW  with weights: the checkpoint's OLD... is the model's NEW...\n"
           "      --ignore NAME     with weights: pass over the tensors that this matches\n"
           "      --json            with inspect: print JSON\n"
           "      --ir[=PASS]       with inspect: print the IR after the last pass, or after\n"
-          "                        %s\n"
+          "%s\n"
           "  -h, --help            print this\n"
           "      --version         print the version\n"
           "\n"
           "Exit status: 0 done, 1 refused or failed, 2 wrong usage.\n",
-          PROJECT_EMBED_DEFAULT_BYTES / MIB, pass_names(&arena, true), pass_names(&arena, false));
+          PROJECT_EMBED_DEFAULT_BYTES / MIB,
+          help_list(&arena, arena_format(&arena, "%s, tf32", pass_names(&arena, true))),
+          help_list(&arena, pass_names(&arena, false)));
   arena_release(&arena);
 }
 
@@ -111,9 +130,12 @@ static bool parse_disabled(Arena *arena, const char *list, Options *options, Dia
   split_list(arena, list, &names);
   for (size_t i = 0; i < names.count; i++) {
     const char *name = names.items[i];
-    options->passes.disabled |= pass_named(name, true);
-    if (!pass_named(name, true))
-      return diag_error(diag, NOWHERE, "--disable does not know '%s'; it takes %s", name,
+    if (!strcasecmp(name, "tf32"))
+      options->passes.exact_float32 = true;
+    else if (pass_named(name, true))
+      options->passes.disabled |= pass_named(name, true);
+    else
+      return diag_error(diag, NOWHERE, "--disable does not know '%s'; it takes %s, tf32", name,
                         pass_names(arena, true));
   }
   return true;

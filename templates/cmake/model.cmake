@@ -55,7 +55,8 @@ function(aotp_choose_libraries)
   endif()
   if(model_CAN_USE_CUDNN AND AOTP_USE_CUDNN)
     list(APPEND chosen cudnn)
-    target_compile_definitions(${name}-objects PRIVATE AOTP_USE_CUDNN)
+    target_compile_definitions(${name}-objects PRIVATE AOTP_USE_CUDNN
+      "$<$<BOOL:${model_NO_TF32}>:AOTP_NO_TF32>")
   endif()
   foreach(library IN LISTS chosen)
     aotp_find_nvidia(${library} why)
@@ -175,14 +176,14 @@ endfunction()
 
 # aotp_add_model(NAME SOURCES file...
 #   [PACKAGE_SOURCES file...] [PACKAGE_INCLUDES folder...] [PACKAGE_HEADERS file...]
-#   [RUNNER_SOURCES file...] [WEIGHTS EMBED|FILE] [CAN_USE_CUBLAS] [CAN_USE_CUDNN]
+#   [RUNNER_SOURCES file...] [WEIGHTS EMBED|FILE] [CAN_USE_CUBLAS] [CAN_USE_CUDNN] [NO_TF32]
 #   [CALLS_DRIVER] [HAS_MAIN] [EXECUTABLE] [SAMPLES arguments...])
 # SOURCES are generated code and the runtime; PACKAGE_* are a C package's own. Each of SAMPLES is
 # the runner's arguments for one run.
 # The functions above read `name`, `libraries` and the `model_` arguments from this scope.
 function(aotp_add_model name)
   cmake_parse_arguments(PARSE_ARGV 1 model
-    "CALLS_DRIVER;CAN_USE_CUBLAS;CAN_USE_CUDNN;EXECUTABLE;HAS_MAIN" WEIGHTS
+    "CALLS_DRIVER;CAN_USE_CUBLAS;CAN_USE_CUDNN;EXECUTABLE;HAS_MAIN;NO_TF32" WEIGHTS
     "SOURCES;PACKAGE_SOURCES;PACKAGE_INCLUDES;PACKAGE_HEADERS;RUNNER_SOURCES;SAMPLES")
   if(TARGET ${name}-library)
     get_target_property(first ${name}-library SOURCE_DIR)

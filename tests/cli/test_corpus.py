@@ -43,6 +43,17 @@ class Corpus(CommandCase):
             self.assertNotIn(tree(self.root / "out"), projects, disabled)
             projects.append(tree(self.root / "out"))
 
+    def test_convolutions_without_tf32(self):
+        for flags in [], ["--disable", "fold,TF32"]:
+            (model,) = self.inspect(case("resnet"), *flags)
+            names = [k["name"] for k in model["kernels"] if k["builtin"]]
+            exact = {"_exact_" in name for name in names if "convolution" in name}
+            self.assertEqual(exact, {bool(flags)})
+            self.command(case("resnet"), "-o", "out", *flags)
+            self.assertEqual(
+                "NO_TF32" in (self.root / "out/CMakeLists.txt").read_text(), bool(flags)
+            )
+
     def test_refusals(self):
         self.assert_refused(case("not_compiled"), "never compiled", "aoti_compile_and_package")
         self.assert_refused(

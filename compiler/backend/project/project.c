@@ -169,6 +169,7 @@ static void write_cmake_call(Maker *m, const Library *library, const BuildLists 
       {"WEIGHTS FILE", library->has_weights_file},
       {"CAN_USE_CUBLAS", runtime_mentions(runtime, "AOTP_USE_CUBLAS")},
       {"CAN_USE_CUDNN", runtime_mentions(runtime, "AOTP_USE_CUDNN")},
+      {"NO_TF32", library->model->exact_float32},
       {"CALLS_DRIVER", library->model->calls_driver},
       {"HAS_MAIN", library->model->has_main},
       {"EXECUTABLE", library->executable},
