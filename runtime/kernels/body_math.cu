@@ -1,5 +1,7 @@
 // The functions that bodies call. These kernels never run: compiler/ir/body_ptx.c splices their
 // code into others, with moves in place of the marks. So none may use a table or local memory.
+#include "runtime/kernels/sine.cuh"
+
 template <int INDEX> static __device__ __forceinline__ float argument() {
   float x;
   asm volatile("// aotp:move %0, %%aotp_%1;" : "=f"(x) : "n"(INDEX));
@@ -16,6 +18,7 @@ FUNCTION(abs, fabsf(x))
 FUNCTION(atan, atanf(x))
 FUNCTION(ceil, ceilf(x))
 FUNCTION(copysign, copysignf(x, y))
+FUNCTION(cos, sine<1>(x))
 FUNCTION(div_rn, __fdiv_rn(x, y))
 FUNCTION(erf, erff(x))
 FUNCTION(erfc, erfcf(x))
@@ -32,6 +35,7 @@ FUNCTION(log2, log2f(x))
 FUNCTION(nearbyint, nearbyintf(x))
 FUNCTION(pow, powf(x, y))
 FUNCTION(rsqrt, rsqrtf(x))
+FUNCTION(sin, sine<0>(x))
 FUNCTION(sqrt, __fsqrt_rn(x))
 FUNCTION(tanh, tanhf(x))
 FUNCTION(trunc, truncf(x))

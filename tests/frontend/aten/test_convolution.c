@@ -88,9 +88,9 @@ static void depthwise_takes_chunks_of_channels_where_it_can(void **state) {
   assert_ops(f, "convolution");
   assert_string_equal(f->model.kernels.items[last_operands(f)[KERNEL].count].entry,
                       "depthwise_float16");
-  assert_true(CONVOLVE(f, "2 16 6 6", "576 1 96 16", "16 1 3 3", .groups = 16));
+  assert_true(CONVOLVE(f, "2 16 6 6", "576 1 96 16", "16 1 2 2", .groups = 16));
   assert_true(ends_with(f->model.kernels.items[last_operands(f)[KERNEL].count].entry, "_chunked"));
-  assert_layout(f, last_operands(f)[WEIGHT].tensor, "16 1 1 3 3", "1 144 144 48 16");
+  assert_layout(f, last_operands(f)[WEIGHT].tensor, "16 1 1 2 2", "1 64 64 32 16");
 }
 
 static void a_dynamic_image_is_checked_on_each_run(void **state) {

@@ -1,0 +1,120 @@
+#include "runtime/ops/matvec.h"
+
+#include "runtime/arithmetic.h"
+
+#define RESERVED_SHARED_BYTES 1024 // The driver's, for each block.
+#define LEAST_STAGES 2
+#define MAX_ARGS (3 + 4 * AOTP_MATVEC_PRODUCTS + AOTP_MATVEC_BODY_TENSORS)
+
+// Shares the units out evenly, among about `most` blocks. Returns how many there are.
+static int64_t blocks_assign(aotp_streaming_params *p, int64_t most) {
+  int64_t units = 0, blocks = 0;
+  for (int i = 0; i < AOTP_MATVEC_PRODUCTS; i++)
+    units += p->weights[i].units;
+  for (int64_t each = aotp_ceil_div(units, most); blocks == 0 || blocks > most; each++) {
+    blocks = 0;
+    for (aotp_streamed_weight *w = p->weights; w < p->weights + AOTP_MATVEC_PRODUCTS; w++) {
+      w->first_block = (int32_t)blocks;
+      w->blocks = (int32_t)aotp_ceil_div(w->units, each);
+      blocks += w->blocks;
+    }
+  }
+  return blocks;
+}
+
+static int64_t shared_bytes(const aotp_streaming_params *p, int weight, int input, int64_t stages) {
+  const int pieces = (int)aotp_ceil_div(p->depth, aotp_piece_depth(weight));
+  const int64_t rings_start = AOTP_MATVEC_PROLOGUE_BYTES + aotp_matvec_sums_bytes(p->block_rows) +
+                              (int64_t)p->block_rows * aotp_staged_pitch(weight, input, pieces);
+  return aotp_ceil_div(rings_start, 128) * 128 +
+         stages * AOTP_MATVEC_WARPS * aotp_piece_bytes(weight);
+}
+
+// The rings hold all that a block reads, or else grow to half of a multiprocessor's shared memory.
+// The other half is for the next kernel, which fills its own while this one ends.
+static int32_t stages_choose(const aotp_streaming_params *p, int weight, int input,
+                             const aotp_device *device) {
+  const int64_t room = (device->shared_bytes + RESERVED_SHARED_BYTES) / 2 - RESERVED_SHARED_BYTES;
+  const int64_t turns =
+      aotp_ceil_div(p->depth, (int64_t)aotp_piece_depth(weight) * AOTP_MATVEC_WARPS);
+  int64_t wanted = 1;
+  for (const aotp_streamed_weight *w = p->weights; w < p->weights + AOTP_MATVEC_PRODUCTS; w++)
+    if (w->blocks)
+      wanted = aotp_max(wanted, aotp_ceil_div(w->units, w->blocks) * turns);
+  int64_t stages = aotp_min(wanted, AOTP_MATVEC_MOST_STAGES);
+  while (stages > LEAST_STAGES && shared_bytes(p, weight, input, stages) > room)
+    stages--;
+  return (int32_t)stages;
+}
+
+static aotp_launch_shape shape_choose(aotp_streaming_params *p, int weight, int input,
+                                      const aotp_device *device) {
+  p->block_rows = (int32_t)aotp_min(p->rows, AOTP_MATVEC_ROWS);
+  while (p->block_rows > 1 && shared_bytes(p, weight, input, LEAST_STAGES) > device->shared_bytes)
+    p->block_rows = (p->block_rows + 1) / 2;
+  const int64_t row_blocks = aotp_ceil_div(p->rows, p->block_rows);
+  const int64_t blocks =
+      blocks_assign(p, aotp_max(device->multiprocessors / row_blocks, AOTP_MATVEC_PRODUCTS));
+  p->stages = stages_choose(p, weight, input, device);
+  const int64_t finishing_warps = aotp_ceil_div((int64_t)p->block_rows * AOTP_UNIT_COLUMNS, 32);
+  return (aotp_launch_shape){{blocks, row_blocks, 1},
+                             {32 * (uint32_t)(AOTP_MATVEC_WARPS + finishing_warps), 1, 1},
+                             (uint32_t)shared_bytes(p, weight, input, p->stages)};
+}
+
+static void units_count(aotp_streamed_weight *w, int64_t distance) {
+  const int64_t strips = aotp_ceil_div(w->columns, AOTP_STRIP_COLUMNS);
+  w->distance = (int32_t)distance;
+  w->units = (int32_t)(distance ? aotp_ceil_div(strips, 2 * distance) * distance : strips);
+}
+
+typedef struct {
+  aotp_arg items[MAX_ARGS];
+  aotp_ptr pointers[MAX_ARGS];
+  size_t count;
+} Args;
+
+static void pointer_add(Args *args, const aotp_view *view, uint32_t access) {
+  aotp_ptr *pointer = &args->pointers[args->count];
+  *pointer = aotp_data_of(view);
+  args->items[args->count++] = (aotp_arg){pointer, sizeof *pointer, AOTP_ARG_POINTER | access};
+}
+
+static void pointers_add(Args *args, const aotp_view *const *views, uint32_t access) {
+  for (; *views; views++)
+    pointer_add(args, *views, access);
+}
+
+void aotp_matvec(aotp_run *run, size_t kernel, int64_t rows, int64_t depth, int64_t dtype,
+                 const aotp_view *a, const aotp_view *a_scales, const aotp_view *const *outs,
+                 const aotp_view *const *weights, const aotp_view *const *scales,
+                 const aotp_view *const *biases, int64_t out_dtype, int64_t group,
+                 const int64_t *distances, const aotp_view *const *reads,
+                 const aotp_view *const *writes, const aotp_view *const *updates) {
+  aotp_streaming_params p;
+  if (rows == 0 || weights[0]->shape[0] == 0 ||
+      !aotp_streaming_init(run, &p, rows, depth, a, a_scales))
+    return;
+  p.is_paired = distances[0] == 0;
+  Args args = {.items = {AOTP_STRUCT(p)}, .count = 1};
+  pointer_add(&args, a, AOTP_ARG_READ);
+  pointer_add(&args, a_scales, AOTP_ARG_READ);
+  for (int i = 0; i < AOTP_MATVEC_PRODUCTS; i++) {
+    const aotp_streamed_product product = {outs[i], weights[i], scales[i], biases[i]};
+    if (weights[i] && !aotp_streaming_add(run, &p, i, &product, (aotp_dtype)out_dtype, group))
+      return;
+    if (i == 0 || !p.is_paired)
+      units_count(&p.weights[i], distances[i]);
+    pointer_add(&args, outs[i], AOTP_ARG_WRITE);
+    pointer_add(&args, weights[i], AOTP_ARG_READ);
+    pointer_add(&args, scales[i], AOTP_ARG_READ);
+    pointer_add(&args, biases[i], AOTP_ARG_READ);
+  }
+  pointers_add(&args, reads, AOTP_ARG_READ);
+  pointers_add(&args, writes, AOTP_ARG_WRITE);
+  pointers_add(&args, updates, AOTP_ARG_READ | AOTP_ARG_WRITE);
+  const aotp_launch_shape shape =
+      shape_choose(&p, (int)weights[0]->dtype, (int)dtype, aotp_run_device(run));
+  aotp_streaming_work(run, &p, weights[0]->dtype, (aotp_dtype)dtype);
+  aotp_launch(run, kernel, shape, args.items, args.count);
+}
