@@ -127,7 +127,7 @@ class Matvec(ModelCase):
         ops = self.fused(*self.summed_in_place(self.linear("x", self.model.input(1, WIDTH))))
         self.assert_ops(ops, "matvec", "matvec", "matvec")
         self.assertRegex(ops[1], r"reads=\[%x, .* writes=\[%scratch\[1, 256\], none\] updates=\[none\]")
-        self.assertIn(" a=%scratch ", ops[2])
+        self.assertIn(" a=%scratch[", ops[2])
 
     def test_a_sum_into_state_stays_apart(self):
         ops = self.fused(*self.summed_in_place(self.model.weight("state", 1, WIDTH)))
