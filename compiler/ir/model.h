@@ -50,7 +50,8 @@ typedef struct {
   bool strided;                                  // Otherwise it is row-major.
   int64_t strides[AOTP_MAX_RANK], first_element; // Within the bytes of a stored one.
   WeightOrigin origin;
-  Loc blind_at; // Set for state of one element that the model writes and never reads.
+  Loc blind_at;           // Set for state of one element that the model writes and never reads.
+  bool follows_positions; // Such state is the end of the positions that each run is given.
   aotp_weight_kind kind;
   MemberRange from;      // Its bytes; only `size_bytes` is set for a derived weight.
   uint64_t offset_bytes; // In the payload; set by model_lay_out_weights.

@@ -2,6 +2,7 @@
 #include "compiler/frontend/wrapper/interpreter.h"
 
 #include "compiler/frontend/wrapper/translate.h"
+#include "compiler/ir/body.h"
 #include "compiler/support/text.h"
 
 typedef struct {
@@ -43,6 +44,42 @@ static void read_note(void *user, Buffer *buffer, Access access) {
     ((bool *)user)[buffer->index] = true;
 }
 
+typedef struct {
+  const Buffer *wanted;
+  bool is_found;
+} Search;
+
+static void use_note(void *user, Buffer *buffer, Access access) {
+  Search *search = user;
+  search->is_found |= buffer == search->wanted && access & ACCESS_WRITE;
+}
+
+// positions[0] + len(positions), of an input. In a sum with a folded counter, that comes first.
+static bool is_end_of_positions(Syms *syms, const BodyNode *value) {
+  if (value->op != BODY_ADD || value->a->op != BODY_LOAD || value->b->op != BODY_INTEGER)
+    return false;
+  const Tensor *positions = value->a->tensor;
+  return positions->buffer->kind == BUFFER_INPUT && positions->rank == 1 &&
+         value->b->integer == tensor_elements(syms, positions);
+}
+
+// As transformers' StaticCache sets its length from `cache_position` in each call.
+static bool is_set_from_positions(Interpreter *in, const Buffer *state) {
+  const Ops *run = &in->program->run;
+  for (size_t i = run->count; i-- > 0;) {
+    Search search = {state, false};
+    op_visit(&run->items[i], use_note, &search);
+    if (!search.is_found)
+      continue;
+    const Body *body = launch_body(in->program, &run->items[i]);
+    for (size_t at = 0; body && at < body->stores.count; at++)
+      if (body->stores.items[at].tensor->buffer == state)
+        return is_end_of_positions(in->syms, body->stores.items[at].value);
+    break;
+  }
+  return false;
+}
+
 static void blind_mark(Interpreter *in) {
   const Ops *run = &in->program->run;
   bool *read = NEW_ARRAY(in->arena, bool, in->declared->constant_count);
@@ -51,8 +88,10 @@ static void blind_mark(Interpreter *in) {
   for (size_t i = 0; i < in->declared->constant_count; i++) {
     Weight *weight = &in->program->model->weights.items[i];
     if (weight->kind == AOTP_WEIGHT_STATE && !read[i] &&
-        sym_is(tensor_elements(in->syms, in->constants[i].tensor), 1))
+        sym_is(tensor_elements(in->syms, in->constants[i].tensor), 1)) {
       weight->blind_at = (Loc){in->wrapper->source, in->declared->constants[i].at};
+      weight->follows_positions = is_set_from_positions(in, in->constants[i].tensor->buffer);
+    }
   }
 }
 
@@ -72,7 +111,7 @@ static bool is_vouched_for(const Model *method, const char *name, const Strings 
 
 // Inductor folds a tensor of one element into its kernels even if the model changes it. What is
 // left writes the state and never reads it, so that every run computes as the first. A model that
-// sets its state before it reads it looks the same, so only its manifest or the user can tell.
+// sets its state before it reads it mostly looks the same, so its manifest or the user must tell.
 bool torch_check_state(Arena *arena, const Model *methods, size_t count, const Strings *write_only,
                        Diag *diag) {
   Table read = {.arena = arena};
@@ -83,15 +122,15 @@ bool torch_check_state(Arena *arena, const Model *methods, size_t count, const S
   for (const Model *method = methods; method < methods + count; method++)
     for (size_t i = 0; i < method->weights.count; i++) {
       const Weight *weight = &method->weights.items[i];
-      if (weight->blind_at.source && !table_get(&read, weight->name) &&
-          !is_vouched_for(method, weight->name, write_only))
-        return diag_error(diag, weight->blind_at,
-                          "'%s' is written and never read, as when PyTorch takes a counter for a "
-                          "constant; export with joint_graph_constant_folding set to False. If the "
-                          "model sets it before it reads it, as "
-                          "transformers' StaticCache does, or has no use for it, give --write-only "
-                          "with its name or a pattern",
-                          weight->name);
+      if (weight->blind_at.source && !weight->follows_positions &&
+          !table_get(&read, weight->name) && !is_vouched_for(method, weight->name, write_only))
+        return diag_error(
+            diag, weight->blind_at,
+            "'%s' is written and never read, as when PyTorch takes a counter for a "
+            "constant; export with joint_graph_constant_folding set to False. If the "
+            "model sets it before it reads it, or has no use for it, give --write-only "
+            "with its name or a pattern",
+            weight->name);
     }
   return true;
 }

@@ -1,6 +1,7 @@
 """What the importer does not know, or knows to be wrong, is refused with file, line and name."""
 
 import json
+import re
 import unittest
 
 from harness import WrapperCase, wrapper
@@ -156,6 +157,40 @@ class Refusals(WrapperCase):
         self.steps()
         self.write(self.changed(counter, "call_add(x, cache,", "call_add(x, x,"))
         self.assertRegex(self.refusal(), "'cache' is written and never read.*constant_folding")
+
+    def test_the_length_of_a_static_cache_is_no_folded_counter(self):
+        text = wrapper("aliases").replace("dtype_float32", "dtype_int64")
+        text = text.replace("{64}", "{1}").replace("64L", "1L").replace("64 !=", "1 !=")
+        text = re.sub(
+            r"(?s)  call_add\(x, cache.*5L\);", "call_add(x, x, cache, 1L, kernels);", text
+        )
+        text = re.sub(
+            r"(?s)  output_handles.*?\n}", "output_handles[0] = x.release();\n}", text, count=1
+        )
+        text = self.changed(text, "(1, 6, 2)", "(1, 1, 2)")
+        for value, status in [
+            ("first + one", 0),
+            ("one + first", 1),
+            ("first + 2", 1),
+            ("first", 1),
+        ]:
+            source = f"""/*
+    @triton_heuristics.pointwise(triton_meta={{'signature': {{'in_ptr0': '*i64', 'in_ptr1': '*i64',
+        'out_ptr0': '*i64', 'xnumel': 'i32', 'XBLOCK': 'constexpr'}}}})
+    @triton.jit
+    def add(in_ptr0, in_ptr1, out_ptr0, xnumel, XBLOCK : tl.constexpr):
+        xoffset = tl.program_id(0) * XBLOCK
+        xindex = xoffset + tl.arange(0, XBLOCK)[:]
+        xmask = xindex < xnumel
+        first = tl.load(in_ptr0 + (0))
+        other = tl.load(in_ptr1 + (0))
+        one = tl.full([1], 1, tl.int64)
+        tl.store(out_ptr0 + (xindex), {value}, xmask)
+    ''' */
+  uint32_t grid_0 ="""
+            self.write(self.changed(text, "uint32_t grid_0 =", source))
+            said = self.tool("net", "-o", self.project, status=status)
+            self.assertEqual("'cache' is written and never read" in said, bool(status), value)
 
     def test_weights_of_another_size_are_refused(self):
         self.write(wrapper("reuse"), files={"w.wrapper_weights.blob": "\0" * 200})
