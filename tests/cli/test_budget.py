@@ -1,16 +1,6 @@
-"""inspect's prediction of GPU memory, against what a project allocates on the fake driver."""
+"""inspect's prediction of GPU memory. test_manual.py holds it against a project's."""
 
-from harness import (
-    FAKE,
-    CommandCase,
-    c_package,
-    configure,
-    main,
-    make,
-    safetensors,
-    torch_package,
-    wrapper,
-)
+from harness import CommandCase, c_package, main, torch_package, wrapper
 
 
 class Budget(CommandCase):
@@ -43,17 +33,6 @@ class Budget(CommandCase):
             [key for key, value in self.budget(torch_package(text)).items() if value is None],
             ["workspace", "staging", "total", "peak"],
         )
-
-    def test_a_library_of_methods_allocates_what_was_predicted(self):
-        files = torch_package(wrapper("aliases"), "a") | torch_package(wrapper("at_load"), "b")
-        predicted = self.budget(files, "--methods", "--keep", "buf0")
-        self.command("net.pt2", "--methods", "--keep", "buf0", "-o", "out")
-        configure(self.root / "out", self.root / "build", "-DCMAKE_BUILD_TYPE=Debug")
-        make(self.root / "build")
-        (self.root / "in").write_bytes(safetensors(input0=([64], 1.0)))
-        runs = ["--method", "b", "--input", "in", "--method", "a", "--input", "in"]
-        said = self.run_ok("build/net-run", *runs, "--memory", env=FAKE)
-        self.assertIn(f"gpu_bytes={predicted['total']}\n", said)
 
 
 if __name__ == "__main__":
