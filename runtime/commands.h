@@ -33,8 +33,8 @@ typedef struct {
   aotp_callback *callback; // Or NULL, for a kernel.
   void *function;
   uint32_t grid[3], block[3], shared_bytes;
-  uint8_t pdl, opaque;
-  uint16_t math; // With the last two, as `aotp_work` stated them.
+  uint8_t pdl, opaque, clustered;
+  uint8_t math; // With the last two, as `aotp_work` stated them.
   uint32_t first_arg, arg_count;
   double operations, bytes;
 } aotp_command;
@@ -53,6 +53,11 @@ typedef struct {
   CuAddress addresses[AOTP_MAX_ARGS];
   CuTensorMap maps[AOTP_MAX_TENSOR_MAPS];
 } aotp_bound_args;
+
+// Whether it reads or writes a space that a run may write.
+static inline bool aotp_arg_is_ordered(const aotp_command_arg *arg) {
+  return arg->flags & (AOTP_ARG_READ | AOTP_ARG_WRITE) && arg->space >= AOTP_SPACE_STATE;
+}
 
 void aotp_commands_bind(const aotp_commands *list, size_t index, const CuAddress *bases,
                         aotp_bound_args *bound);

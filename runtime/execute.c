@@ -133,8 +133,8 @@ static bool commands_issue(aotp_run *run) {
 static bool scratch_ensure(aotp_run *run) {
   aotp_instance *instance = run->instance;
   for (size_t i = 0; i < AOTP_SCRATCH_AREAS; i++) {
-    if (!aotp_area_ensure(instance, &instance->common->scratch[i], run->scratch_bytes[i],
-                          run->scratch_bytes[i], AOTP_FOR_WORKSPACE))
+    if (!aotp_area_ensure(instance, &instance->common->scratch[i], run->scratch_bytes[i], 0,
+                          AOTP_FOR_WORKSPACE))
       return false;
     instance->bases[AOTP_SPACE_SCRATCH + i] = instance->common->scratch[i].address;
   }

@@ -69,6 +69,11 @@ static bool kernel_load(aotp_model *model, size_t index) {
                kernel->function))
     return false;
   kernel->waits = architecture >= 90;
+  int cluster_width = 0;
+  if (model->gpu.device.architecture >= 90 && !AOTP_CU(session, function_attribute, &cluster_width,
+                                                       CU_FUNCTION_CLUSTER_WIDTH, kernel->function))
+    return false;
+  kernel->clustered = cluster_width > 0;
   // A multiprocessor must be idle to change how it splits its memory, which would keep the next
   // kernel from starting beside this one.
   if (kernel->waits && info->brief &&

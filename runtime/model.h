@@ -10,7 +10,8 @@
 
 typedef struct {
   void *function;
-  bool waits; // The code that was loaded has griddepcontrol.
+  bool waits;     // The code that was loaded has griddepcontrol.
+  bool clustered; // It fixes the size of its clusters.
 } aotp_kernel;
 
 struct aotp_model {

@@ -86,7 +86,7 @@ static void graph_destroy(const aotp_driver *driver, aotp_nodes *nodes) {
   if (nodes->graph)
     driver->graph_destroy(nodes->graph);
   free(nodes->handles);
-  *nodes = (aotp_nodes){.edges = nodes->edges};
+  *nodes = (aotp_nodes){.edges = nodes->edges, .hazards = nodes->hazards};
 }
 
 static bool graph_build(aotp_run *run, aotp_nodes *nodes, const aotp_commands *list) {
@@ -143,11 +143,16 @@ static bool nodes_patch(aotp_run *run, aotp_nodes *nodes, const aotp_commands *l
   return true;
 }
 
+// A node can be given another function, but the size of its clusters is set when it is added.
+static bool commands_alike(const aotp_command *a, const aotp_command *b) {
+  return a->callback == b->callback && a->pdl == b->pdl &&
+         (a->function == b->function || (!a->clustered && !b->clustered));
+}
+
 bool aotp_nodes_alike(const aotp_commands *a, const aotp_commands *b) {
   bool alike = a->count == b->count;
   for (size_t i = 0; alike && i < a->count; i++)
-    alike = a->commands[i].callback == b->commands[i].callback &&
-            a->commands[i].pdl == b->commands[i].pdl;
+    alike = commands_alike(&a->commands[i], &b->commands[i]);
   return alike;
 }
 
@@ -156,8 +161,10 @@ bool aotp_nodes_set(aotp_run *run, aotp_nodes *nodes, const aotp_commands *list,
   aotp_session *session = &run->instance->session;
   if (list->commands == held->commands)
     return nodes_patch(run, nodes, list, held, held_bases);
-  bool changed;
-  if (!edges_extend(run->instance, nodes, list, &changed))
+  bool changed = false;
+  if (!aotp_hazards_avoided(&nodes->hazards, list, held) &&
+      (!edges_extend(run->instance, nodes, list, &changed) ||
+       (nodes->executable && !aotp_hazards_find(session, &nodes->hazards, list, nodes->edges))))
     return false;
   if (changed)
     return graph_build(run, nodes, list);
@@ -173,4 +180,5 @@ bool aotp_nodes_set(aotp_run *run, aotp_nodes *nodes, const aotp_commands *list,
 void aotp_nodes_free(const aotp_driver *driver, aotp_nodes *nodes) {
   graph_destroy(driver, nodes);
   free(nodes->edges);
+  free(nodes->hazards.pairs);
 }

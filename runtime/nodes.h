@@ -2,13 +2,15 @@
 #ifndef AOTP_NODES_H
 #define AOTP_NODES_H
 
+#include "runtime/hazards.h"
 #include "runtime/instance.h"
 
 // Start from zero.
 typedef struct {
   void *graph, *executable;
   void **handles;
-  uint32_t *edges; // For each node, the number of its parents, and then their indices.
+  uint32_t *edges;      // For each node, the number of its parents, and then their indices.
+  aotp_hazards hazards; // Known once it has been given other commands.
 } aotp_nodes;
 
 // Whether one graph could hold either list, given the right edges.

@@ -25,8 +25,7 @@ static bool parent_add(aotp_order *order, size_t command) {
 }
 
 static bool is_tracked(const aotp_command_arg *arg) {
-  return arg->flags & (AOTP_ARG_READ | AOTP_ARG_WRITE) && arg->space >= AOTP_SPACE_STATE &&
-         arg->begin < arg->end;
+  return aotp_arg_is_ordered(arg) && arg->begin < arg->end;
 }
 
 static bool is_before(uint32_t space, uint64_t offset, uint32_t other_space,

@@ -202,7 +202,7 @@ static void command_record(aotp_run *run, aotp_command command, const aotp_arg *
                       sizeof *list->args))
     return;
   command.label = run->label;
-  command.math = (uint16_t)run->work.math;
+  command.math = (uint8_t)run->work.math;
   command.operations = run->work.operations;
   command.bytes = run->work.bytes;
   aotp_work(run, AOTP_MATH_UNKNOWN, 0, 0);
@@ -278,7 +278,8 @@ void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const ao
                           .function = model->kernels[kernel].function,
                           .shared_bytes = shape.shared_bytes,
                           .pdl = model->kernels[kernel].waits,
-                          .opaque = info->barrier};
+                          .opaque = info->barrier,
+                          .clustered = model->kernels[kernel].clustered};
   for (int axis = 0; axis < 3; axis++) {
     command.grid[axis] = (uint32_t)shape.grid[axis];
     command.block[axis] = shape.block[axis];

@@ -127,7 +127,7 @@ typedef struct {
   size_t param_count;
   uint16_t param_bytes[FAKE_MAX_ARGS];
   bool param_is_pointer[FAKE_MAX_ARGS]; // Declared so; others may be pointers too.
-  unsigned required_threads, max_threads, static_shared_bytes; // 0: not stated.
+  unsigned required_threads, max_threads, cluster_blocks, static_shared_bytes; // 0: not stated.
 } Kernel;
 
 typedef struct {
@@ -159,6 +159,7 @@ typedef struct {
   size_t references;
   FakeStep step;
   void *function, *event;
+  unsigned cluster_blocks;
   void *storage; // What `step` points into.
 } Op;
 

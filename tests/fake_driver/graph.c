@@ -229,6 +229,10 @@ CuResult cu_exec_set_kernel(void *handle, void *node_handle, const CuKernelNode 
     return FAKE_INVALID_VALUE;
   Op *op;
   TRY(kernel_op(launch, &op));
+  if (op->cluster_blocks != node->ops[0]->cluster_blocks) {
+    op_drop(op);
+    return FAULT(FAKE_INVALID_VALUE, "the node was added with another size of cluster");
+  }
   op_drop(node->ops[0]);
   node->ops[0] = op;
   return CU_OK;

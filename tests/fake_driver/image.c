@@ -157,6 +157,7 @@ static void read_entry(const char *at, Image *image) {
   const char *body = at + strcspn(at, "{");
   kernel->required_threads = read_threads(at, body, ".reqntid");
   kernel->max_threads = read_threads(at, body, ".maxntid");
+  kernel->cluster_blocks = read_threads(at, body, ".reqnctapercluster");
   while ((at = find_before(at + 1, body, ".param")) && kernel->param_count < FAKE_MAX_ARGS)
     read_param(at, at + strcspn(at, ",)"), kernel);
 }

@@ -130,6 +130,9 @@ CuResult cu_function_attribute(int *value, int attribute, void *handle) {
   case CU_FUNCTION_PTX_ARCHITECTURE:
     *value = function->architecture;
     return CU_OK;
+  case CU_FUNCTION_CLUSTER_WIDTH:
+    *value = (int)function->kernel->cluster_blocks;
+    return CU_OK;
   case FUNCTION_BINARY_ARCHITECTURE:
     *value = fake.config.architecture;
     return CU_OK;
@@ -202,6 +205,7 @@ static Op *copy_launch(const Kernel *kernel, const CuKernelNode *launch) {
   Op *op = op_new();
   op->storage = storage;
   op->function = launch->function;
+  op->cluster_blocks = kernel->cluster_blocks;
   op->step = (FakeStep){.kernel = memcpy(next, kernel->name, name_bytes),
                         .shared_bytes = launch->shared_bytes,
                         .arg_count = kernel->param_count,
