@@ -10,7 +10,8 @@ foreach(function malloc calloc realloc free dlopen dlsym)
   target_link_options(runtime_rig INTERFACE "LINKER:--wrap=${function}")
 endforeach()
 
-foreach(name arguments failures layout load order runs tensor_maps weights)
+foreach(name arguments failures frames growth layout load methods order runs tensor_maps update
+    weights)
   add_executable(test_runtime_${name} test_${name}.c)
   target_compile_definitions(test_runtime_${name} PRIVATE _GNU_SOURCE)
   target_link_libraries(test_runtime_${name} PRIVATE runtime_rig)

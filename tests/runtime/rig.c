@@ -62,6 +62,7 @@ int rig_set_up(void **state) {
   (void)state;
   rig = (Rig){.program = toy,
               .model_options.size = sizeof rig.model_options,
+              .load_options = &rig.model_options,
               .options.size = sizeof rig.options};
   entered = false;
   rig_use_gpu((FakeConfig){0}, "sm_90");
@@ -76,7 +77,7 @@ int rig_tear_down(void **state) {
 
 aotp_status rig_load(void) {
   aotp_model_unload(rig.model);
-  return aotp_model_load(&rig.program, &rig.model_options, &rig.model);
+  return aotp_model_load(&rig.program, rig.load_options, &rig.model);
 }
 
 void rig_start(void) {

@@ -26,6 +26,7 @@
 typedef struct {
   aotp_program program;
   aotp_model_options model_options;
+  const aotp_model_options *load_options; // At first, those above.
   aotp_instance_options options;
   aotp_model *model;
   aotp_instance *instance;

@@ -4,7 +4,7 @@
 
 enum { PINNED_PAYLOAD_BYTES = 9 << 20 };
 
-static bool failed_in_load;
+static bool failed_in_load, failed_in_growth;
 static aotp_status first_status;
 static char first_message[2048];
 
@@ -40,6 +40,17 @@ static void do_everything(aotp_run *run) {
     toy_add(run, TOY_ADD_LARGE, scratch, scratch, scratch, 1);
 }
 
+// The last runs update a graph.
+static void grow(void) {
+  static float x[8 * TOY_WIDTH], y[8 * TOY_WIDTH];
+  const bool failed_before = fake_failed_entry();
+  for (int64_t batch = 3; batch < 8; batch++) {
+    const aotp_tensor input = toy_tensor(x, batch), output = toy_tensor(y, batch);
+    went_well(aotp_instance_run_host(rig.instance, &input, 1, &output, 1));
+  }
+  failed_in_growth = !failed_before && fake_failed_entry();
+}
+
 static void use_instance(void) {
   float host_x[2 * TOY_WIDTH] = {1, 5, 2, 6, 3, 7, 4, 8}, host_y[2 * TOY_WIDTH];
   const aotp_tensor x = {host_x, AOTP_FLOAT32, 2, {2, 4}, 1, {1, 2}}, y = toy_tensor(host_y, 2);
@@ -59,6 +70,11 @@ static void use_instance(void) {
       aotp_instance_free(rig.instance, memory);
   }
   went_well(aotp_instance_run_host(rig.instance, &x, 1, &y, 1));
+  static _Alignas(8) char saved[2 * sizeof toy_weights.total];
+  const bool is_saved = went_well(aotp_instance_save(rig.instance, saved, sizeof saved, NULL));
+  grow();
+  if (is_saved)
+    went_well(aotp_instance_restore(rig.instance, saved, sizeof saved, NULL));
   went_well(aotp_instance_seed(rig.instance, 7, rig.stream));
   if (went_well(aotp_instance_reset(rig.instance, rig.stream)) &&
       went_well(aotp_instance_run_host(rig.instance, &x, 1, &y, 1)))
@@ -71,6 +87,7 @@ static void live(bool with_instance) {
   first_status = AOTP_OK;
   aotp_status status = rig_load();
   failed_in_load = fake_failed_entry();
+  failed_in_growth = false;
   if (!note(status, aotp_model_error(rig.model)) || !with_instance)
     return;
   status = aotp_instance_create(rig.model, NULL, &rig.instance);
@@ -79,12 +96,15 @@ static void live(bool with_instance) {
     use_instance();
 }
 
-// Destroying reports nothing, and a load destroys the instance that ran `prepare`.
+// Destroying reports nothing, and a load destroys the instance that ran `prepare`. Growth makes do
+// with less memory, and builds anew a graph that cannot be updated.
 static bool may_go_unreported(const char *entry) {
   static const char graphs[] = "cuGraphDestroy cuGraphExecDestroy";
   static const char instances[] =
       "cuCtxPushCurrent_v2 cuMemFree_v2 cuStreamDestroy_v2 cuCtxPopCurrent_v2";
-  return strstr(graphs, entry) || (failed_in_load && strstr(instances, entry));
+  static const char growth[] = "cuMemAlloc_v2 cuGraphExecKernelNodeSetParams_v2";
+  return strstr(graphs, entry) || (failed_in_load && strstr(instances, entry)) ||
+         (failed_in_growth && strstr(growth, entry));
 }
 
 static void fail_each_call(int result, bool with_instance) {

@@ -103,6 +103,35 @@ static void assert_in_kernel(void *user, const FakeStep *step) {
   fake_lose_context();
 }
 
+static int32_t multiprocessors_seen;
+
+static void note_multiprocessors(aotp_run *run) {
+  multiprocessors_seen = aotp_run_device(run)->multiprocessors;
+  toy.run(run);
+}
+
+TEST(kernels_size_themselves_by_the_multiprocessors_that_were_granted) {
+  aotp_model_options_2 options = {.base.size = sizeof options, .multiprocessors = 12};
+  rig.load_options = &options.base;
+  rig.program.run = note_multiprocessors;
+  rig_start();
+  OK(rig_run(3));
+  assert_toy_answer(rig.y, 3, 1);
+  assert_int_equal(multiprocessors_seen, 16);
+  assert_int_equal(aotp_model_gpu(rig.model)->multiprocessors, 16);
+  assert_true(aotp_model_gpu(rig.model)->all_multiprocessors > 16);
+  assert_null(rig_current_context());
+  rig_stop();
+
+  options.multiprocessors = 1000;
+  assert_int_equal(rig_load(), AOTP_ERROR_ARGUMENT);
+  assert_contains(aotp_model_error(rig.model), "1000 multiprocessors were asked for");
+  options.multiprocessors = 16;
+  rig.missing_symbol = "cuGreenCtxCreate";
+  assert_int_equal(rig_load(), AOTP_ERROR_DRIVER);
+  assert_contains(aotp_model_error(rig.model), "CUDA 12.4");
+}
+
 TEST(a_lost_context_has_its_own_status) {
   rig_start();
   fake_hook(assert_in_kernel, NULL);
@@ -121,6 +150,7 @@ int main(void) {
       RIGGED(too_little_memory),
       RIGGED(the_callers_context_stays_current),
       RIGGED(a_chosen_device_or_context_is_used),
+      RIGGED(kernels_size_themselves_by_the_multiprocessors_that_were_granted),
       RIGGED(a_lost_context_has_its_own_status),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

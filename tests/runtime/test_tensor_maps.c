@@ -86,6 +86,16 @@ TEST(a_warm_run_encodes_nothing) {
   assert_int_equal(map_of(0, 0).shape[1], 4);
 }
 
+TEST(maps_grow_with_their_graph) {
+  start();
+  for (int64_t batch = 2; batch <= TOY_MAX_BATCH; batch += 2) {
+    OK(rig_run(batch));
+    assert_int_equal(map_of(2, 0).shape[1], batch / 2);
+    assert_int_equal(map_of(1, 2).address - map_of(0, 2).address, map_of(0, 2).span_bytes);
+  }
+  assert_in_range(fake_calls("cuGraphInstantiateWithFlags"), 1, 3);
+}
+
 TEST(maps_order_what_they_read_and_write) {
   start();
   OK(rig_run(6));
@@ -120,6 +130,7 @@ int main(void) {
       RIGGED(the_driver_gets_the_innermost_dimension_first),
       RIGGED(maps_follow_the_callers_buffers),
       RIGGED(a_warm_run_encodes_nothing),
+      RIGGED(maps_grow_with_their_graph),
       RIGGED(maps_order_what_they_read_and_write),
       RIGGED(only_older_drivers_have_their_bit_cleared),
       RIGGED(failures_name_the_kernel),

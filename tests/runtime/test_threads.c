@@ -1,10 +1,10 @@
-// Many instances of one model, and several models, at once under ThreadSanitizer.
+// Many instances of one model, its updates, and several models, at once under ThreadSanitizer.
 #include "tests/runtime/toy.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-enum { THREADS = 8, LIVES = 5, RUNS = 12 };
+enum { THREADS = 8, LIVES = 5, RUNS = 12, UPDATES = 20 };
 
 // The fake's one lock would order every thread's calls and so hide races; this makes it unseen.
 const char *__tsan_default_suppressions(void) {
@@ -57,6 +57,9 @@ int main(void) {
   for (size_t i = 0; i < THREADS; i++)
     if (pthread_create(&threads[i], NULL, work, model) != 0)
       return 1;
+  bool updated = true;
+  for (size_t i = 0; i < UPDATES; i++)
+    updated &= aotp_model_update(model, NULL) == AOTP_OK;
   size_t passed = 0;
   for (size_t i = 0; i < THREADS; i++) {
     void *result;
@@ -64,5 +67,5 @@ int main(void) {
   }
   aotp_model_unload(model);
   printf("%zu threads passed; %zu faults, %zu leaks\n", passed, fake_faults(), fake_leaks());
-  return passed == THREADS && !fake_faults() && !fake_leaks() ? 0 : 1;
+  return passed == THREADS && updated && !fake_faults() && !fake_leaks() ? 0 : 1;
 }

@@ -5,6 +5,8 @@
 
 #define IDENTITY 0x746f79
 #define ARRAY_BYTES sizeof toy_weights.bias
+#define PARAMETERS                                                                                 \
+  "(.param .u64 .ptr a, .param .u64 .ptr b, .param .u64 .ptr out, .param .u32 count) .reqntid 32"
 #define LARGE_SHARED_BYTES (100 * 1024)
 
 ToyWeights toy_weights;
@@ -24,8 +26,8 @@ void toy_seal(aotp_weights_header *header, uint64_t payload_bytes) {
 void toy_build(const char *target) {
   char ptx[384];
   snprintf(ptx, sizeof ptx,
-           ".version 8.2\n.target %s\n.entry add(.param .u64 .ptr a, .param .u64 .ptr b,\n"
-           ".param .u64 .ptr out, .param .u32 count) .reqntid 32 {}\n",
+           ".version 8.2\n.target %s\n.entry add" PARAMETERS " {}\n"
+           ".entry add_cluster" PARAMETERS " .reqnctapercluster 1 {}\n",
            target);
   fake_fatbin(fatbin, ptx);
   for (size_t i = 0; i < TOY_ELEMENTS; i++) {
@@ -91,6 +93,7 @@ static const aotp_kernel_info kernels[] = {
     {.name = "add_barrier", .entry = "add", .barrier = true},
     {.name = "add_waiting", .entry = "add", .module = 1},
     {.name = "add_large", .entry = "add"},
+    {.name = "add_cluster", .entry = "add_cluster"},
 };
 static const aotp_weight_info weights[] = {
     {"bias", AOTP_WEIGHT_SHARED, 0, ARRAY_BYTES},

@@ -11,9 +11,9 @@
 
 enum { TOY_WIDTH = 4, TOY_MAX_BATCH = 64, TOY_ELEMENTS = TOY_WIDTH * TOY_MAX_BATCH };
 enum { TOY_BIAS, TOY_TOTAL, TOY_SEED, TOY_DOUBLED }; // Weights.
-// The same kernel, out = a + b: as it is, as a barrier, with griddepcontrol, and with 100 KiB of
-// shared memory.
-enum { TOY_ADD, TOY_ADD_BARRIER, TOY_ADD_WAITING, TOY_ADD_LARGE };
+// The same kernel, out = a + b: as it is, as a barrier, with griddepcontrol, with 100 KiB of
+// shared memory, and with a size of cluster.
+enum { TOY_ADD, TOY_ADD_BARRIER, TOY_ADD_WAITING, TOY_ADD_LARGE, TOY_ADD_CLUSTER };
 
 typedef struct {
   aotp_weights_header header;
