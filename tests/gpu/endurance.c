@@ -2,25 +2,14 @@
 //   endurance CYCLES RUNS   the caller's capture, then CYCLES instances and RUNS runs with changing
 //                           buffers and shapes, all with the same bits and with no growth of memory
 //   endurance lose          a kernel's fault, and what follows it
-// It exits with 77 where there is no GPU. It reads the whole GPU's free memory, so run it alone.
-#include AOTP_MODEL_HEADER
+// It reads the whole GPU's free memory, so run it alone.
+#include "tests/gpu/harness.h"
 
 #include <cuda.h>
 #include <dlfcn.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-enum {
-  SHAPES = 40,
-  COMMON_SHAPES = 8,
-  BUFFERS = 3,
-  CHECK_EVERY = 997,
-  WAIT_EVERY = 32,
-  SKIPPED = 77
-};
+enum { SHAPES = 40, COMMON_SHAPES = 8, BUFFERS = 3, CHECK_EVERY = 997, WAIT_EVERY = 32 };
 enum { ALLOWED_GROWTH_BYTES = 1 << 20 };
 
 #define TEXT(name) #name
@@ -32,7 +21,6 @@ enum { ALLOWED_GROWTH_BYTES = 1 << 20 };
           }){dlsym(driver, SYMBOL(function))})                                                     \
                   .call(__VA_ARGS__) == CUDA_SUCCESS,                                              \
           #function)
-#define OK(call) check(call, #call)
 
 typedef struct {
   aotp_tensor x, y; // On the host; y holds the answer of a first run.
@@ -40,31 +28,8 @@ typedef struct {
 } Shape;
 
 static void *driver;
-static model_model *model;
-static model_instance *instance;
-static void *stream;
 static Shape shapes[SHAPES];
 static void *xs[BUFFERS], *ys[BUFFERS], *received;
-
-static void require(bool holds, const char *what) {
-  if (!holds) {
-    printf("FAILED: %s\n", what);
-    exit(1);
-  }
-}
-
-static void check(aotp_status status, const char *call) {
-  if (status != AOTP_OK)
-    puts(model_error(instance));
-  require(status == AOTP_OK, call);
-}
-
-static size_t float_bytes(const aotp_tensor *tensor) {
-  size_t bytes = sizeof(float);
-  for (int dim = 0; dim < tensor->rank; dim++)
-    bytes *= (size_t)tensor->shape[dim];
-  return bytes;
-}
 
 // Every shape's input is a prefix of the largest's, so one upload serves them all.
 static void make_shape(Shape *shape, int64_t size) {
@@ -74,8 +39,8 @@ static void make_shape(Shape *shape, int64_t size) {
     shape->x.shape[dim] = info->shape[dim] == AOTP_DYNAMIC ? size : info->shape[dim];
   OK(model_shapes(&shape->x, 1, &shape->y, 1, NULL, NULL));
   require(shape->x.dtype == AOTP_FLOAT32 && shape->y.dtype == AOTP_FLOAT32, "a float32 model");
-  float *values = shape->x.data = malloc(shape->x_bytes = float_bytes(&shape->x));
-  shape->y.data = malloc(shape->y_bytes = float_bytes(&shape->y));
+  float *values = shape->x.data = malloc(shape->x_bytes = dense_bytes(&shape->x));
+  shape->y.data = malloc(shape->y_bytes = dense_bytes(&shape->y));
   require(values && shape->y.data, "host memory");
   for (size_t i = 0; i < shape->x_bytes / sizeof(float); i++)
     values[i] = (float)(i * 37 % 101) / 50 - 1;
@@ -83,13 +48,7 @@ static void make_shape(Shape *shape, int64_t size) {
 }
 
 static void start(void) {
-  const aotp_status status = model_load(NULL, &model);
-  if (status != AOTP_OK) {
-    puts(model_model_error(model));
-    exit(status == AOTP_ERROR_NO_DRIVER || status == AOTP_ERROR_NO_DEVICE ? SKIPPED : 1);
-  }
-  OK(model_create(model, NULL, &instance));
-  stream = model_stream(instance);
+  harness_start();
   for (int i = 0; i < SHAPES; i++)
     make_shape(&shapes[i], i + 1);
   const Shape *largest = &shapes[SHAPES - 1];
@@ -110,8 +69,7 @@ static void stop(void) {
     model_free(instance, xs[i]);
     model_free(instance, ys[i]);
   }
-  model_destroy(instance);
-  model_unload(model);
+  harness_stop();
   DRIVER(cuCtxSetCurrent, NULL);
   DRIVER(cuDevicePrimaryCtxRelease, 0);
 }
@@ -238,7 +196,6 @@ static void lose_context(void) {
 
 int main(int argc, char **argv) {
   require(argc == 3 || (argc == 2 && strcmp(argv[1], "lose") == 0), "usage: CYCLES RUNS, or lose");
-  setvbuf(stdout, NULL, _IOLBF, 0);
   start();
   if (argc == 2) {
     lose_context();
