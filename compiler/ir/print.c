@@ -86,6 +86,15 @@ static void print_operand(Printer *p, const char *name, const Operand *operand) 
   case OPERAND_STRING:
     fputs(c_string(p->arena, operand->string), p->stream);
     break;
+  case OPERAND_VARIANTS:
+    for (const Variant *v = operand->variants; v < operand->variants + operand->count; v++) {
+      fprintf(p->stream, "%s@%s", v == operand->variants ? "[" : ", ",
+              p->program->model->kernels.items[v->index].name);
+      if (v->splits > 1)
+        fprintf(p->stream, "/%d", v->splits);
+    }
+    fputc(']', p->stream);
+    break;
   case OPERAND_EPILOGUE:
     for (size_t i = 0; i < operand->epilogue->args.count; i++) {
       const EpilogueArg *arg = &operand->epilogue->args.items[i];

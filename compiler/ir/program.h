@@ -55,6 +55,7 @@ typedef enum {
   OPERAND_TENSORS,  // A `const aotp_view *const *`, whose items may be NULL.
   OPERAND_STRING,   // A `const char *`.
   OPERAND_KERNEL,   // The index of a kernel, as a size_t.
+  OPERAND_VARIANTS, // A `const aotp_variant *`, which one with no splits ends.
   OPERAND_EPILOGUE, // A `const aotp_epilogue *`.
 } OperandKind;
 
@@ -82,18 +83,26 @@ typedef struct {
   Bytes text; // PTX that the tool made, in place of that file; `module` is then its own name.
 } BuiltinKernel;
 
+// One of several kernels for an op, among which a run picks: see aotp_variant.
+typedef struct {
+  const BuiltinKernel *kernel;
+  size_t index; // In the model.
+  int row, splits;
+} Variant;
+
 typedef struct {
   OperandKind kind;
   Access access; // Of a tensor or tensors. Writing only a part of a view is an update.
   const Tensor *tensor;
   Sym scalar;
-  size_t count; // Of a list or of tensors; a kernel's index in the model.
+  size_t count; // Of a list, tensors or variants; a kernel's index in the model.
   union {
     const Sym *list;
     const Tensor *const *tensors;
     const char *string;
     const BuiltinKernel *kernel;
     const Epilogue *epilogue;
+    Variant *variants;
   };
 } Operand;
 

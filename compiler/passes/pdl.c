@@ -26,9 +26,13 @@ bool pass_pdl(Program *program, Diag *diag) {
                sym_estimate(program->syms, use->buffer->size_bytes) > BRIEF_BYTES;
     if (large && op->signature)
       model->kernels.items[op->signature->kernel].carve_out = false;
-    for (size_t i = 0; large && i < op->operand_count; i++)
-      if (op->operands[i].kind == OPERAND_KERNEL)
-        model->kernels.items[op->operands[i].count].carve_out = false;
+    for (size_t i = 0; large && i < op->operand_count; i++) {
+      const Operand *operand = &op->operands[i];
+      if (operand->kind == OPERAND_KERNEL)
+        model->kernels.items[operand->count].carve_out = false;
+      for (size_t j = 0; operand->kind == OPERAND_VARIANTS && j < operand->count; j++)
+        model->kernels.items[operand->variants[j].index].carve_out = false;
+    }
   }
   return true;
 }

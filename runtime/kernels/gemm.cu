@@ -18,6 +18,24 @@ DEVICE Block locate_block(const aotp_gemm_params &p) {
       rest};
 }
 
+// False if the tile is still to be multiplied. An infinity has no lower bits to split off, so a
+// tile with a sum that is not finite starts again, to get the infinities and NaNs that float32
+// gives.
+DEVICE bool multiply_split(const Pipeline &pipeline, Warp &warp, Vec4 corner) {
+  const aotp_gemm_params &p = pipeline.p;
+  if constexpr (DTYPE == AOTP_FLOAT32 && FORM != CONVOLUTION) {
+    if (!(p.flags & AOTP_GEMM_SPLITS_FLOATS))
+      return false;
+    pipeline.drain<true>(warp);
+    if (__syncthreads_and(
+            warp.has_only_finite_sums(p.rows - corner.row, p.columns - corner.column)))
+      return true;
+    warp.clear();
+    pipeline.fill();
+  }
+  return false;
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     ENTRY(char *out, const char *a, const char *b, const char *bias, const aotp_gemm_params p) {
   const auto [corner, split] = locate_block(p);
@@ -37,7 +55,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   if (fused && Chunks::STARTS_EARLY)
     chunks.start();
   Warp warp;
-  pipeline.drain(warp);
+  if (!multiply_split(pipeline, warp, corner))
+    pipeline.drain(warp);
   __syncthreads();
   warp.share_sums();
   if (fused && !Chunks::STARTS_EARLY)

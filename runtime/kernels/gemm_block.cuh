@@ -144,7 +144,7 @@ struct Pipeline {
   }
 
   // Once every warp has come to a stage, the slot of the stage before it is filled again.
-  __device__ void drain(Warp &warp) const {
+  template <bool SPLIT = false> __device__ void drain(Warp &warp) const {
     uint32_t full = 0, spent = 0;
     wait_for_copies<STAGES - 1>();
 #pragma unroll 1
@@ -156,7 +156,9 @@ struct Pipeline {
           commit_copies();
       };
       __syncthreads();
-      if (TENSOR_CORES && (EXACT_STAGES == 0 || count > EXACT_STAGES)) {
+      if constexpr (SPLIT) {
+        warp.multiply_split_floats(slots + full, refill);
+      } else if (TENSOR_CORES && (EXACT_STAGES == 0 || count > EXACT_STAGES)) {
         warp.multiply_on_tensor_cores(slots + full, refill);
       } else {
         refill();

@@ -67,6 +67,12 @@ template <int PENDING> DEVICE void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
+DEVICE uint32_t load_shared_word(uint32_t from) {
+  uint32_t bits;
+  asm volatile("ld.shared.b32 %0, [%1];" : "=r"(bits) : "r"(from));
+  return bits;
+}
+
 // ---- Conversions ----
 
 // Of the low half, for the 16-bit types.

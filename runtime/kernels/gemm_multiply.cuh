@@ -7,6 +7,32 @@ constexpr int ROW_FRAGMENTS = WARP_ROWS / 16, COLUMN_FRAGMENTS = WARP_COLUMNS / 
 constexpr int WARP_CHUNKS = DEPTH_CHUNKS / DEPTH_WARPS;
 constexpr int SUM_PITCH = COLUMNS + AOTP_SUM_PADDING;
 
+// A fragment of float32 as the sum of two of TF32.
+struct SplitFragment {
+  uint32_t upper[4], lower[4];
+
+  __device__ void split() {
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      const float whole = __uint_as_float(upper[i]);
+      upper[i] = (upper[i] + 0x1000) & 0xffffe000;
+      lower[i] = __float_as_uint(whole - __uint_as_float(upper[i]));
+    }
+  }
+};
+
+// With the fragment of B that starts at its register `first`.
+DEVICE void add_split_product(float (&sums)[4], const SplitFragment &a, const SplitFragment &b,
+                              int first) {
+  float part[4] = {};
+  multiply_fragments<AOTP_FLOAT32>(part, a.lower, b.upper[first], b.upper[first + 1]);
+  multiply_fragments<AOTP_FLOAT32>(part, a.upper, b.lower[first], b.lower[first + 1]);
+  multiply_fragments<AOTP_FLOAT32>(part, a.upper, b.upper[first], b.upper[first + 1]);
+#pragma unroll
+  for (int i = 0; i < 4; i++)
+    sums[i] += part[i];
+}
+
 struct Warp {
   // Laid out as tensor cores do: of each 16 x 8 fragment, a lane holds the rows lane / 4 and 8
   // further, and of those the columns 2 * (lane % 4) and the next.
@@ -37,6 +63,65 @@ struct Warp {
         for (int j = 0; j < COLUMN_FRAGMENTS; j++)
           multiply_fragments<DTYPE>(sums[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
     }
+  }
+
+  // Each float32 is split into its upper 11 bits and the rest, and all but the product of the two
+  // rests are taken. Tensor cores round sums towards zero, which would add up over the depth, so
+  // each step starts from 0 and is added to the sums outside of them.
+  template <typename F> __device__ void multiply_split_floats(uint32_t slot, F meanwhile) {
+    meanwhile();
+#pragma unroll(ROW_FRAGMENTS *COLUMN_FRAGMENTS > 8 ? 1 : 4)
+    for (int step = 0; step < WARP_CHUNKS; step += 2) {
+      const uint32_t chunk = layer * WARP_CHUNKS + step;
+      const uint32_t a_at = slot + chunk_offset<DEPTH_CHUNKS>(row + lane % 16, chunk + lane / 16);
+      SplitFragment b[COLUMN_FRAGMENTS / 2];
+#pragma unroll
+      for (int j = 0; j < COLUMN_FRAGMENTS / 2; j++) {
+        load_float_columns(b[j].upper, slot + B_START, j, chunk);
+        b[j].split();
+      }
+#pragma unroll
+      for (int i = 0; i < ROW_FRAGMENTS; i++) {
+        SplitFragment a;
+        load_fragment<AOTP_UINT32, false>(a.upper, a_at + i * 16 * STAGE_BYTES);
+        a.split();
+#pragma unroll
+        for (int j = 0; j < COLUMN_FRAGMENTS; j++)
+          add_split_product(sums[i][j], a, b[j / 2], j % 2 * 2);
+      }
+    }
+  }
+
+  // Two fragments of B, unrounded.
+  __device__ void load_float_columns(uint32_t (&b)[4], uint32_t tile, int pair,
+                                     uint32_t chunk) const {
+    if constexpr (FORM == MATMUL_BY_ROWS) {
+      const uint32_t at = tile + ((chunk * 4 + lane % 4) * COLUMNS + column + lane / 4) * 4;
+#pragma unroll
+      for (int i = 0; i < 4; i++)
+        b[i] = load_shared_word(at + (i % 2 * 4 * COLUMNS + pair * 16 + i / 2 * 8) * 4);
+    } else {
+      load_fragment<AOTP_UINT32, false>(b, tile + b_offset(pair, chunk));
+    }
+  }
+
+  // Among the sums that lie in the first `rows` and `columns` of the tile.
+  __device__ bool has_only_finite_sums(int rows, int columns) const {
+    bool finite = true;
+#pragma unroll
+    for (int i = 0; i < 4 * ROW_FRAGMENTS; i++)
+#pragma unroll
+      for (int j = 0; j < COLUMN_FRAGMENTS; j++)
+        finite &= (int)(row + lane / 4) + i / 2 * 8 >= rows ||
+                  (int)(column + lane % 4 * 2) + j * 8 + i % 2 >= columns ||
+                  isfinite(sums[i / 4][j][i % 4]);
+    return finite;
+  }
+
+  __device__ void clear() {
+#pragma unroll
+    for (int i = 0; i < 4 * ROW_FRAGMENTS * COLUMN_FRAGMENTS; i++)
+      sums[i / 4 / COLUMN_FRAGMENTS][i / 4 % COLUMN_FRAGMENTS][i % 4] = 0;
   }
 
   // The line that this lane names when the `pair`-th two fragments of B are loaded.

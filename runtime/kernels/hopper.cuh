@@ -79,8 +79,12 @@ DEVICE void meet(int barrier, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
-DEVICE void meet_cluster() {
-  asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
+// With no order among the threads' memory accesses unless ORDERED, which waits for their stores.
+template <bool ORDERED = true> DEVICE void meet_cluster() {
+  if (ORDERED)
+    asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
+  else
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
 // ---- Tensor copies. Coordinates come innermost first; what lies outside reads as zero. ----

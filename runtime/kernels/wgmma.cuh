@@ -34,8 +34,8 @@ template <int PENDING> DEVICE void wgmma_wait() {
 // Keeps the compiler from moving uses of the sums across a fence or a wait.
 template <int COUNT> DEVICE void pin_sums(float (&sums)[COUNT]) {
 #pragma unroll
-  for (float &sum : sums)
-    asm volatile("" : "+f"(sum)::"memory");
+  for (int i = 0; i < COUNT; i++)
+    asm volatile("" : "+f"(sums[i])::"memory");
 }
 
 // clang-format off

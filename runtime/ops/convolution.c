@@ -83,7 +83,6 @@ static void set_operands(aotp_gemm_job *job, const Convolution *c) {
   job->out = c->out->data;
   job->a = c->input->data;
   job->b = c->weight->data;
-  job->tensor_cores = true;
   job->epilogue = c->epilogue;
   p->channels = (int32_t)c->input->shape[2];
   p->out = (aotp_strides){p->batches.value > 1 ? p->columns * channel_stride : 0,
@@ -174,11 +173,12 @@ static void launch_depthwise(aotp_run *run, aotp_gemm_job *job, size_t kernel, i
 void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                      size_t kernel, size_t other_kernel, size_t sum, const aotp_view *partials,
-                      int64_t depthwise_width, const aotp_epilogue *epilogue) {
+                      const aotp_variant *variants, size_t sum, const aotp_view *partials,
+                      int64_t arithmetic, size_t kernel, int64_t depthwise_width,
+                      const aotp_epilogue *epilogue) {
   const Convolution c = {out,     input,    weight,          bias,    stride,
                          padding, dilation, transposed != 0, epilogue};
-  const aotp_gemm_kernels kernels = {{kernel, other_kernel}, sum, partials};
+  const aotp_gemm_kernels kernels = {variants, sum, partials, (aotp_gemm_arithmetic)arithmetic};
   const int64_t phases = begin(run, &c);
   aotp_gemm_job job;
   for (int64_t phase = 0; phase < phases && job_of_phase(run, &job, &c, phase); phase++)

@@ -15,8 +15,9 @@
 void aotp_convolution(aotp_run *run, const aotp_view *out, const aotp_view *input,
                       const aotp_view *weight, const aotp_view *bias, const int64_t *stride,
                       const int64_t *padding, const int64_t *dilation, int64_t transposed,
-                      size_t kernel, size_t other_kernel, size_t sum, const aotp_view *partials,
-                      int64_t depthwise_width, const aotp_epilogue *epilogue);
+                      const aotp_variant *variants, size_t sum, const aotp_view *partials,
+                      int64_t arithmetic, size_t kernel, int64_t depthwise_width,
+                      const aotp_epilogue *epilogue);
 
 typedef struct {
   const aotp_view *out, *input, *weight, *bias;

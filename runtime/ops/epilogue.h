@@ -8,13 +8,15 @@
 #define AOTP_EPILOGUE_SLOTS 8
 
 typedef struct {
+  int32_t instructions; // For each element, roughly.
   const aotp_arg *args;
   size_t count;
 } aotp_epilogue;
 
-#define AOTP_EPILOGUE(...)                                                                         \
+#define AOTP_EPILOGUE(instructions, ...)                                                           \
   &(aotp_epilogue) {                                                                               \
-    (const aotp_arg[]){__VA_ARGS__}, sizeof((const aotp_arg[]){__VA_ARGS__}) / sizeof(aotp_arg)    \
+    instructions, (const aotp_arg[]){__VA_ARGS__},                                                 \
+        sizeof((const aotp_arg[]){__VA_ARGS__}) / sizeof(aotp_arg)                                 \
   }
 
 // aotp_launch, for a kernel with at most 16 arguments of its own. `epilogue` may be NULL.

@@ -1,8 +1,12 @@
 #include "runtime/ops/gemm.h"
 
-#include "runtime/ops/gemm_cost.h"
+#include "runtime/dtype.h"
+#include "runtime/hash.h"
+#include "runtime/ops/gemm_variants.h"
+#include "runtime/ops/hopper_gemm.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 aotp_divisor aotp_divisor_of(int64_t value) {
@@ -84,6 +88,9 @@ void aotp_gemm_plan_output(const aotp_run *run, aotp_gemm_job *job) {
     p->flags |= AOTP_GEMM_OUT_BY_ROWS;
   else if (strides % 4 == 0 && aotp_alignment(run, job->out) >= vec4_bytes)
     p->flags |= AOTP_GEMM_OUT_VECTORS;
+  if (p->out.column == 1 && strides % (p->dtype == AOTP_FLOAT32 ? 4 : 8) == 0 &&
+      aotp_alignment(run, job->out) >= AOTP_CHUNK_BYTES)
+    p->flags |= AOTP_GEMM_OUT_CHUNKS;
   join_output_axes(p);
 }
 
@@ -99,8 +106,8 @@ void aotp_gemm_launch_plain(aotp_run *run, const aotp_gemm_job *job, size_t kern
   launch(run, job, kernel, (aotp_launch_shape){{blocks, 1, 1}, {AOTP_PLAIN_THREADS, 1, 1}, 0});
 }
 
-static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gemm_kernels *kernels,
-                         aotp_launch_shape shape) {
+static void launch_split(aotp_run *run, const aotp_gemm_job *job, size_t kernel,
+                         const aotp_gemm_kernels *kernels, aotp_launch_shape shape) {
   const aotp_gemm_params *p = &job->params;
   const int64_t row_vec4s = aotp_ceil_div(p->columns, 4), vec4s = p->rows * row_vec4s;
   aotp_gemm_job first = *job;
@@ -114,7 +121,7 @@ static void launch_split(aotp_run *run, const aotp_gemm_job *job, const aotp_gem
   first.params.split_stride = 4 * vec4s * p->batches.value;
   first.params.flags &= ~(uint32_t)AOTP_GEMM_OUT_BY_ROWS;
   first.params.flags |= AOTP_GEMM_OUT_FLOAT | AOTP_GEMM_OUT_VECTORS | AOTP_GEMM_OUT_EVEN;
-  launch(run, &first, kernels->kernels[0], shape);
+  launch(run, &first, kernel, shape);
 
   const aotp_launch_shape sum = {{aotp_ceil_div(vec4s, AOTP_PLAIN_THREADS), p->batches.value, 1},
                                  {AOTP_PLAIN_THREADS, 1, 1},
@@ -144,32 +151,80 @@ static aotp_launch_shape plan_grid(aotp_gemm_params *p, aotp_gemm_work work, aot
                              aotp_tile_shared_bytes(tile, p->split_stages)};
 }
 
-static aotp_tile tile_of(size_t kernel) {
-  static const char *const names[] = {AOTP_TILES(AOTP_TILE_NAME)};
-  const char *name = strrchr(aotp_this_program.kernels[kernel].entry, '_') + 1;
-  int id = 0;
-  while (id + 1 < AOTP_TILE_COUNT && strcmp(names[id], name) != 0)
-    id++;
-  return aotp_tile_at(id);
+// As a tuning file names the work and the variants.
+static size_t ask_for_variant(aotp_run *run, const aotp_gemm_job *job,
+                              const aotp_variant *const *usable, size_t count, size_t usual) {
+  const aotp_gemm_params *p = &job->params;
+  char work[128], names[AOTP_MOST_VARIANTS][128];
+  const char *listed[AOTP_MOST_VARIANTS];
+  aotp_hash all = {0};
+  for (size_t i = 0; i < count; i++) {
+    const char *name = aotp_this_program.kernels[usable[i]->kernel].name;
+    snprintf(names[i], sizeof names[i], usable[i]->splits > 1 ? "%s/%d" : "%s", name,
+             (int)usable[i]->splits);
+    listed[i] = names[i];
+    aotp_hash_add(&all, names[i], strlen(names[i]));
+  }
+  snprintf(work, sizeof work, "%s %s %" PRIu32 "x%" PRId32 "x%" PRId32 "x%" PRId32 " %08" PRIx32,
+           p->channels ? "convolution" : "matmul", aotp_dtype_name((aotp_dtype)p->dtype),
+           p->batches.value, p->rows, p->columns, p->depth, (uint32_t)aotp_hash_value(&all));
+  return aotp_choose(run, work, listed, count, usual);
+}
+
+static const aotp_variant *pick_variant(aotp_run *run, const aotp_gemm_job *job,
+                                        aotp_gemm_work work, const aotp_variant *variants) {
+  const aotp_variant *usable[AOTP_MOST_VARIANTS] = {variants};
+  size_t count = 0, best = 0;
+  double least = 0;
+  for (const aotp_variant *v = variants; v->splits; v++) {
+    if (aotp_row_is_hopper(v->row) &&
+        !(aotp_kernel_usable(run, v->kernel) && aotp_hopper_takes(job)))
+      continue;
+    const double cost =
+        aotp_variant_cost(work, v->row, v->splits, aotp_run_device(run)->multiprocessors);
+    if (count == 0 || cost < least) {
+      least = cost;
+      best = count;
+    }
+    usable[count++] = v;
+  }
+  return usable[count > 1 && aotp_may_choose(run) ? ask_for_variant(run, job, usable, count, best)
+                                                  : best];
+}
+
+// Split floats count as the one product that they stand for.
+static void state_work(aotp_run *run, const aotp_gemm_job *job, aotp_gemm_arithmetic arithmetic) {
+  const aotp_gemm_params *p = &job->params;
+  const aotp_math math = p->dtype != AOTP_FLOAT32               ? AOTP_MATH_HALF
+                         : arithmetic == AOTP_GEMM_TENSOR_CORES ? AOTP_MATH_TF32
+                                                                : AOTP_MATH_FLOAT32;
+  const double depth = p->channels ? (double)p->depth / p->tap_depth.value * p->channels : p->depth;
+  aotp_work(run, math, 2.0 * p->batches.value * p->rows * p->columns * depth, 0);
 }
 
 void aotp_gemm_launch(aotp_run *run, aotp_gemm_job *job, const aotp_gemm_kernels *kernels) {
   aotp_gemm_params *p = &job->params;
-  const aotp_gemm_work work = {p->batches.value, p->rows, p->columns,
+  const aotp_gemm_work work = {p->batches.value,
+                               p->rows,
+                               p->columns,
                                (int64_t)p->depth * (p->dtype == AOTP_FLOAT32 ? 4 : 2),
-                               job->tensor_cores};
-  const aotp_tile tiles[] = {tile_of(kernels->kernels[0]), tile_of(kernels->kernels[1])};
-  const int64_t splits = kernels->partials ? kernels->partials->shape[0] : 1;
-  const int multiprocessors = aotp_run_device(run)->multiprocessors;
-  const bool second = aotp_gemm_cost(work, tiles[1], 1, multiprocessors) <
-                      aotp_gemm_cost(work, tiles[0], splits, multiprocessors);
-
-  const aotp_launch_shape shape = plan_grid(p, work, tiles[second], second ? 1 : splits);
+                               p->channels && p->depth ? p->depth / p->tap_depth.value : 1,
+                               (int)kernels->arithmetic,
+                               job->epilogue ? job->epilogue->instructions : 0};
   aotp_gemm_plan_output(run, job);
   if (aotp_is_constant(run, job->b))
     p->flags |= AOTP_GEMM_B_CONSTANT;
-  if (p->splits > 1 || (job->epilogue && !second && kernels->partials))
-    launch_split(run, job, kernels, shape);
+  if (kernels->arithmetic == AOTP_GEMM_SPLIT_FLOATS)
+    p->flags |= AOTP_GEMM_SPLITS_FLOATS;
+  const aotp_variant *variant = pick_variant(run, job, work, kernels->variants);
+  state_work(run, job, kernels->arithmetic);
+  if (aotp_row_is_hopper(variant->row)) {
+    aotp_hopper_launch(run, job, variant->kernel, aotp_hopper_tile_at(variant->row));
+    return;
+  }
+  const aotp_launch_shape shape = plan_grid(p, work, aotp_tile_at(variant->row), variant->splits);
+  if (variant->splits > 1)
+    launch_split(run, job, variant->kernel, kernels, shape);
   else
-    launch(run, job, kernels->kernels[second], shape);
+    launch(run, job, variant->kernel, shape);
 }

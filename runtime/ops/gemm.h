@@ -8,20 +8,26 @@
 // Sizes above this are refused, which leaves the kernels' 32-bit indices room for a tile more.
 #define AOTP_GEMM_MAX_SIZE (INT32_MAX - 65536)
 
-// The two kernels that a call may use; the entry of each ends in the name of its tile. The first
-// splits the depth if there are `partials`: float32 [splits, batches, rows, columns rounded up to
-// 4], which `sum` adds.
+// A kernel that a call may use, and its row in gemm_variants.h.
 typedef struct {
-  size_t kernels[2];
+  size_t kernel;
+  int32_t row, splits; // Of the depth, among blocks.
+} aotp_variant;
+
+// A variant with no splits ends the list, and one of them runs on every GPU. Those that split the
+// depth write `partials`: float32 [splits, batches, rows, columns rounded up to 4], which `sum`
+// adds.
+typedef struct {
+  const aotp_variant *variants;
   size_t sum;
   const aotp_view *partials;
+  aotp_gemm_arithmetic arithmetic;
 } aotp_gemm_kernels;
 
 // The caller sets the sizes, strides, scalars and axes of `params`; the launch sets the rest.
 typedef struct {
   aotp_gemm_params params;
   aotp_ptr out, a, b, bias;
-  bool tensor_cores;
   const aotp_epilogue *epilogue; // Takes the result in place of `out`; or NULL.
 } aotp_gemm_job;
 

@@ -1,5 +1,4 @@
-// How long a matmul takes with each tile. The tool uses it to pick the kernels that a project
-// gets, and a run to pick among those for its sizes and its GPU. It bears on speed alone.
+// How long a matmul takes with each of AOTP_TILES: see gemm_variants.h.
 #ifndef AOTP_GEMM_COST_H
 #define AOTP_GEMM_COST_H
 
@@ -10,7 +9,8 @@
 
 typedef struct {
   int64_t batches, rows, columns, depth_bytes;
-  bool tensor_cores;
+  int64_t taps; // That share the depth.
+  int arithmetic, epilogue_instructions;
 } aotp_gemm_work;
 
 static inline aotp_tile aotp_tile_at(int id) {
@@ -47,9 +47,12 @@ static inline double aotp_gemm_cost(aotp_gemm_work work, aotp_tile tile, int64_t
       aotp_tile_turns(aotp_tile_blocks(work, tile) * (double)splits, multiprocessors);
   const double stages =
       (double)aotp_ceil_div(aotp_ceil_div(work.depth_bytes, tile.stage_bytes), splits);
+  static const double rates[] = {[AOTP_GEMM_TENSOR_CORES] = 0.0001,
+                                 [AOTP_GEMM_FLOATS] = 0.0012,
+                                 [AOTP_GEMM_SPLIT_FLOATS] = 0.0006};
   const double area = (double)tile.rows * tile.columns;
   const double fetching = 0.0095 * (tile.rows + tile.columns);
-  const double multiplying = (work.tensor_cores ? 0.0001 : 0.0012) * area;
+  const double multiplying = rates[work.arithmetic] * area;
   const double looping = (turns + 0.16) * stages * tile.stage_bytes * (fetching + multiplying);
   const double waiting = 420 * stages / tile.stages;
   const double storing = turns * (490 + 0.18 * area);

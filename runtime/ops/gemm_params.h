@@ -62,7 +62,15 @@ enum {
   AOTP_GEMM_OUT_FLOAT = 16,    // The output is float32 whatever the operands are.
   AOTP_GEMM_OUT_EVEN = 32,     // All rows of the output are `out.row` apart, whatever the axes say.
   AOTP_GEMM_RAGGED = 64,       // Lines of an operand may end within a chunk.
+  AOTP_GEMM_OUT_CHUNKS = 128,  // The rows of the output are dense, and start on chunks.
+  AOTP_GEMM_SPLITS_FLOATS = 256,
 };
+
+typedef enum {
+  AOTP_GEMM_TENSOR_CORES, // On which float32 is rounded to TF32.
+  AOTP_GEMM_FLOATS,       // float32's own multiplications and additions.
+  AOTP_GEMM_SPLIT_FLOATS, // Three TF32 products of each operand's upper and lower bits.
+} aotp_gemm_arithmetic;
 
 // Strides are in elements.
 typedef struct {

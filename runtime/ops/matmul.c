@@ -3,8 +3,8 @@
 #include "runtime/ops/vendor_matmul.h"
 
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
-                 const aotp_view *bias, double alpha, double beta, size_t kernel,
-                 size_t other_kernel, size_t sum, const aotp_view *partials,
+                 const aotp_view *bias, double alpha, double beta, const aotp_variant *variants,
+                 size_t sum, const aotp_view *partials, int64_t arithmetic,
                  const aotp_epilogue *epilogue) {
   const int64_t batches = out->rank == 3 ? out->shape[0] : 1;
   const int64_t rows = out->shape[out->rank - 2], columns = out->shape[out->rank - 1];
@@ -20,14 +20,13 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
   job.epilogue = epilogue;
   p->out = aotp_matrix_strides(out);
   p->flags = out->dtype != a->dtype ? AOTP_GEMM_OUT_FLOAT : 0;
-  job.tensor_cores = a->dtype != AOTP_FLOAT32;
   if (depth > 0) {
     job.a = a->data;
     job.b = b->data;
     p->a = aotp_matrix_strides(a);
     p->b = aotp_matrix_strides(b);
     p->alpha = (float)alpha;
-    const int64_t chunk = AOTP_CHUNK_BYTES / (job.tensor_cores ? 2 : 4);
+    const int64_t chunk = AOTP_CHUNK_BYTES / (a->dtype == AOTP_FLOAT32 ? 4 : 2);
     // `b` may be fetched along its rows only if they are dense.
     if (depth % chunk != 0 || (p->b.column <= 1 && columns % chunk != 0))
       p->flags |= AOTP_GEMM_RAGGED;
@@ -41,5 +40,6 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
   if (!epilogue && aotp_vendor_matmul(run, &job))
     return;
 #endif
-  aotp_gemm_launch(run, &job, &(aotp_gemm_kernels){{kernel, other_kernel}, sum, partials});
+  aotp_gemm_launch(run, &job,
+                   &(aotp_gemm_kernels){variants, sum, partials, (aotp_gemm_arithmetic)arithmetic});
 }

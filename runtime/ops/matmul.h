@@ -6,11 +6,11 @@
 
 // out = alpha * a @ b + beta * bias, for views that are all of rank 2 or all of rank 3. `bias` has
 // the shape of `out`, may be `out` itself, and may be NULL. `a` and `b` lie as the kernels' form
-// needs them (see kernels/gemm_shape.cuh), in aligned lines. The faster of the two kernels runs.
-// With `partials`, `kernel` splits the depth among blocks: see aotp_gemm_kernels.
+// needs them (see kernels/gemm_shape.cuh), in aligned lines. The arguments from `variants` to
+// `arithmetic` are an aotp_gemm_kernels.
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
-                 const aotp_view *bias, double alpha, double beta, size_t kernel,
-                 size_t other_kernel, size_t sum, const aotp_view *partials,
+                 const aotp_view *bias, double alpha, double beta, const aotp_variant *variants,
+                 size_t sum, const aotp_view *partials, int64_t arithmetic,
                  const aotp_epilogue *epilogue);
 
 #endif

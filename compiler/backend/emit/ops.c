@@ -52,15 +52,25 @@ static const char *epilogue_text(Writer *w, const Epilogue *epilogue) {
   static const char *const macros[] = {
       [ACCESS_READ] = "READS", [ACCESS_WRITE] = "WRITES", [ACCESS_UPDATE] = "UPDATES"};
   Text text = {.arena = w->arena};
+  text_format(&text, "AOTP_EPILOGUE(%zu", epilogue->cost);
   for (size_t i = 0; i < epilogue->args.count; i++) {
     const EpilogueArg *arg = &epilogue->args.items[i];
-    text_add(&text, i ? ", " : "AOTP_EPILOGUE(");
+    text_add(&text, ", ");
     if (arg->tensor)
       text_format(&text, "AOTP_%s(%s)", macros[arg->access], pointer_text(w, arg->tensor));
     else
       text_format(&text, "AOTP_VALUE(int64_t, %s)", sym_text(w->arena, arg->size));
   }
   text_add(&text, ")");
+  return text.data;
+}
+
+static const char *variants_text(Writer *w, const Operand *operand) {
+  Text text = {.arena = w->arena};
+  text_add(&text, "(const aotp_variant[]){");
+  for (const Variant *v = operand->variants; v < operand->variants + operand->count; v++)
+    text_format(&text, "{%s, %d, %d}, ", w->kernel_names[v->index], v->row, v->splits);
+  text_add(&text, "{0}}");
   return text.data;
 }
 
@@ -78,6 +88,8 @@ static const char *operand_text(Writer *w, const Operand *operand, const Field *
     return views_text(w, operand);
   case OPERAND_STRING:
     return c_string(w->arena, operand->string);
+  case OPERAND_VARIANTS:
+    return variants_text(w, operand);
   case OPERAND_EPILOGUE:
     return epilogue_text(w, operand->epilogue);
   case OPERAND_KERNEL:

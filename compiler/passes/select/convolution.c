@@ -1,6 +1,7 @@
 // Gives a convolution the depthwise kernel or GEMM kernels, and operands that they can fetch.
 #include "compiler/passes/select/select.h"
 #include "runtime/dtype.h"
+#include "runtime/ops/gemm_params.h"
 
 enum { GROUPS, FILTERS, CHANNELS, TAPS }; // The weight's dimensions.
 
@@ -45,25 +46,29 @@ static void choose_gemm(Builder *b, ConvolutionOp *c) {
   c->weight = pack_around_axes(b, c->weight, in_order, 2);
   const Sym *weight = c->weight->shape;
   const bool exact = c->out->dtype == AOTP_FLOAT32 && b->program->model->exact_float32;
-  GemmWork work = {.form = exact ? "convolution_exact" : "convolution",
-                   .dtype = c->out->dtype,
-                   .tensor_cores = !exact,
-                   .may_split = sym_is(c->transposed, 0),
-                   .batches = weight[GROUPS],
-                   .rows = c->out->shape[0],
-                   .columns = weight[FILTERS],
-                   .depth =
-                       sym_round_up(b->syms, weight[CHANNELS], gemm_chunk_elements(c->out->dtype)),
-                   .phases = 1,
-                   .epilogue = c->epilogue};
+  GemmWork work = {
+      .form = exact ? "convolution_exact" : "convolution",
+      .dtype = c->out->dtype,
+      .arithmetic = exact ? AOTP_GEMM_FLOATS : AOTP_GEMM_TENSOR_CORES,
+      .suits_hopper = !exact && sym_is(c->transposed, 0) && sym_is(weight[GROUPS], 1) &&
+                      c->stride.count <= 2 && hopper_can_store(c->out, 1, c->epilogue),
+      .taps = 1,
+      .may_split = sym_is(c->transposed, 0),
+      .batches = weight[GROUPS],
+      .rows = c->out->shape[0],
+      .columns = weight[FILTERS],
+      .depth = sym_round_up(b->syms, weight[CHANNELS], gemm_chunk_elements(c->out->dtype)),
+      .phases = 1,
+      .epilogue = c->epilogue};
   for (size_t axis = 0; axis < c->stride.count; axis++) {
     work.rows = sym_mul(b->syms, work.rows, c->out->shape[2 + axis]);
     work.depth = sym_mul(b->syms, work.depth, weight[TAPS + axis]);
+    work.taps *= sym_estimate(b->syms, weight[TAPS + axis]);
     work.phases *= sym_is(c->transposed, 0) ? 1 : c->stride.list[axis]->value;
   }
   GemmKernels chosen = gemm_choose(b, &work);
-  c->kernel = chosen.kernel;
-  c->other_kernel = chosen.other_kernel;
+  c->variants = chosen.variants;
+  c->arithmetic = chosen.arithmetic;
   c->sum = chosen.sum;
   c->partials = chosen.partials;
 }

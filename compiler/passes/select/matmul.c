@@ -1,5 +1,26 @@
 // Gives a matmul its GEMM kernels, after copies of the operands that they cannot fetch as they lie.
 #include "compiler/passes/select/select.h"
+#include "runtime/ops/gemm_params.h"
+
+// From this depth on, sums of split products are closer to the exact result than a chain of float32
+// additions is. With few rows, fetching B takes longer than either.
+enum { LEAST_SPLIT_DEPTH = 128, LEAST_SPLIT_ROWS = 17 };
+
+static int arithmetic_of(Builder *b, const Tensor *a) {
+  if (a->dtype != AOTP_FLOAT32)
+    return AOTP_GEMM_TENSOR_CORES;
+  bool splits = !b->program->model->exact_float32 &&
+                a->shape[a->rank - 1]->min >= LEAST_SPLIT_DEPTH &&
+                a->shape[a->rank - 2]->max >= LEAST_SPLIT_ROWS;
+  return splits ? AOTP_GEMM_SPLIT_FLOATS : AOTP_GEMM_FLOATS;
+}
+
+static bool suits_hopper(const MatmulOp *m) {
+  int rank = m->out->rank;
+  return m->a->dtype != AOTP_FLOAT32 && m->out->dtype == m->a->dtype &&
+         hopper_can_store(m->out, rank - 1, m->epilogue) &&
+         (!m->bias || sym_is(m->bias->strides[rank - 2], 0));
+}
 
 void select_matmul(Builder *b, const Op *op) {
   static const int row_major[] = {0, 1, 2}, column_major[][3] = {{1, 0}, {0, 2, 1}};
@@ -14,7 +35,10 @@ void select_matmul(Builder *b, const Op *op) {
   m.b = gemm_pack(b, m.b, by_rows ? row_major : column_major[rank - 2]);
   GemmWork work = {.form = by_rows ? "product_by_rows" : "product",
                    .dtype = m.a->dtype,
-                   .tensor_cores = m.a->dtype != AOTP_FLOAT32,
+                   .arithmetic = arithmetic_of(b, m.a),
+                   .by_rows = by_rows,
+                   .suits_hopper = suits_hopper(&m),
+                   .taps = 1,
                    .may_split = true,
                    .batches = rank == 3 ? m.a->shape[0] : sym_int(b->syms, 1),
                    .rows = m.a->shape[rank - 2],
@@ -23,8 +47,8 @@ void select_matmul(Builder *b, const Op *op) {
                    .phases = 1,
                    .epilogue = m.epilogue};
   GemmKernels chosen = gemm_choose(b, &work);
-  m.kernel = chosen.kernel;
-  m.other_kernel = chosen.other_kernel;
+  m.variants = chosen.variants;
+  m.arithmetic = chosen.arithmetic;
   m.sum = chosen.sum;
   m.partials = chosen.partials;
   add_matmul(b, m);

@@ -137,6 +137,8 @@ static void kernels_list(Select *s, const Op *op) {
     }
     if (operand->kind == OPERAND_KERNEL)
       operand->count = builtin_list(s, operand->kernel);
+    for (size_t j = 0; operand->kind == OPERAND_VARIANTS && j < operand->count; j++)
+      operand->variants[j].index = builtin_list(s, operand->variants[j].kernel);
   }
 }
 

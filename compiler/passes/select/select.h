@@ -34,7 +34,10 @@ bool depthwise_takes_chunks(const ConvolutionOp *c);
 typedef struct {
   const char *form; // The start of the kernels' names: see runtime/kernels/gemm.cmake.
   aotp_dtype dtype;
-  bool tensor_cores, may_split;
+  int arithmetic; // An aotp_gemm_arithmetic.
+  bool may_split;
+  bool by_rows, suits_hopper; // The run has the last word on that: see aotp_hopper_takes.
+  int64_t taps;               // That share the depth.
   Sym batches, rows, columns, depth;
   int64_t phases; // Launches that share the rows and the depth between them.
   const Epilogue *epilogue;
@@ -42,8 +45,10 @@ typedef struct {
 
 // See aotp_gemm_kernels.
 typedef struct {
-  const BuiltinKernel *kernel, *other_kernel, *sum;
+  Operand variants;
+  const BuiltinKernel *sum;
   const Tensor *partials;
+  Sym arithmetic;
 } GemmKernels;
 
 int64_t gemm_chunk_elements(aotp_dtype dtype);
@@ -54,6 +59,11 @@ bool gemm_lies_by_rows(const Tensor *right);
 // The tensor itself if it can be fetched along the last dimension of `order`, else a copy that lies
 // in that order with each line padded. The padding is never read.
 const Tensor *gemm_pack(Builder *b, const Tensor *tensor, const int *order);
+
+// ---- variants.c ----
+
+// Whether Hopper's kernels can write a result, whose columns are that dimension.
+bool hopper_can_store(const Tensor *out, int dim, const Epilogue *epilogue);
 GemmKernels gemm_choose(Builder *b, const GemmWork *work);
 
 #endif

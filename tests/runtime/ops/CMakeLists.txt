@@ -6,9 +6,10 @@ add_executable(test_launches test_launches.c ${operations} "${PROJECT_SOURCE_DIR
 target_link_libraries(test_launches PRIVATE PkgConfig::CMOCKA)
 add_test(NAME ops.launches COMMAND test_launches)
 
-set(operations convolution matmul gemm)
+set(operations convolution matmul gemm hopper_gemm)
 list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
-add_executable(test_ops_gemm test_gemm.c ${operations})
+add_executable(test_ops_gemm test_gemm.c ${operations} "${PROJECT_SOURCE_DIR}/runtime/dtype.c"
+  "${PROJECT_SOURCE_DIR}/runtime/hash.c")
 target_link_libraries(test_ops_gemm PRIVATE PkgConfig::CMOCKA)
 add_test(NAME ops.gemm COMMAND test_ops_gemm)
 

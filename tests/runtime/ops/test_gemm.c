@@ -1,6 +1,6 @@
 // What the host side of matmuls and convolutions launches. No kernel runs here.
 #include "runtime/ops/convolution.h"
-#include "runtime/ops/gemm_cost.h"
+#include "runtime/ops/gemm_variants.h"
 #include "runtime/ops/matmul.h"
 
 #include <setjmp.h>
@@ -9,11 +9,16 @@
 
 #include <cmocka.h>
 
-enum { FIRST_KERNEL, OTHER_KERNEL, SUM_KERNEL, MOST_LAUNCHES = 8 };
+enum { FIRST_KERNEL, OTHER_KERNEL, HOPPER_KERNEL, SUM_KERNEL, MOST_LAUNCHES = 8 };
 enum { OUT = 0x100000, A = 0x200000, B = 0x300000, BIAS = 0x400000, PARTIALS = 0x500000 };
 
-static const aotp_kernel_info kernels[] = {{.entry = "product_float16_16x16"},
-                                           {.entry = "product_float16_128x128"}};
+static const aotp_kernel_info kernels[] = {
+    {.name = "small"}, {.name = "large"}, {.name = "hopper"}};
+static const aotp_variant variants[] = {{FIRST_KERNEL, AOTP_TILE_16x16, 1},
+                                        {OTHER_KERNEL, AOTP_TILE_128x128, 1},
+                                        {HOPPER_KERNEL, AOTP_TILE_COUNT + AOTP_HOPPER_128x128, 1},
+                                        {0}};
+static const aotp_variant splitting[] = {{FIRST_KERNEL, AOTP_TILE_16x16, 16}, {0}};
 const aotp_program aotp_this_program = {.kernels = kernels};
 
 typedef struct {
@@ -21,12 +26,15 @@ typedef struct {
   aotp_launch_shape shape;
   aotp_ptr pointers[4];
   aotp_gemm_params params;
+  aotp_pixel_map a; // Of Hopper's kernel.
+  aotp_hopper_plan plan;
 } Launch;
 
 struct aotp_run {
   Launch launches[MOST_LAUNCHES];
   size_t count;
-  bool failed;
+  bool failed, on_hopper;
+  const char *tuned; // The variant that a tuning file names.
 };
 
 void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const aotp_arg *args,
@@ -34,9 +42,36 @@ void aotp_launch(aotp_run *run, size_t kernel, aotp_launch_shape shape, const ao
   assert_true(run->count < MOST_LAUNCHES);
   Launch *launch = &run->launches[run->count++];
   *launch = (Launch){.kernel = kernel, .shape = shape};
+  if (kernel == HOPPER_KERNEL) {
+    memcpy(&launch->a, args[1].value, sizeof launch->a);
+    memcpy(&launch->plan, args[count - 1].value, sizeof launch->plan);
+    return;
+  }
   for (size_t i = 0; i + 1 < count; i++)
     memcpy(&launch->pointers[i], args[i].value, sizeof(aotp_ptr));
   memcpy(&launch->params, args[count - 1].value, sizeof launch->params);
+}
+
+bool aotp_kernel_usable(const aotp_run *run, size_t kernel) {
+  return kernel != HOPPER_KERNEL || run->on_hopper;
+}
+
+bool aotp_may_choose(const aotp_run *run) {
+  return run->tuned;
+}
+
+size_t aotp_choose(aotp_run *run, const char *work, const char *const *names, size_t count,
+                   size_t usual) {
+  assert_non_null(strstr(work, "matmul float16 1x4096x1024x1024 "));
+  for (size_t i = 0; i < count; i++)
+    if (strcmp(names[i], run->tuned) == 0)
+      return i;
+  return usual;
+}
+
+void aotp_work(aotp_run *run, aotp_math math, double operations, double bytes) {
+  (void)run;
+  assert_true(math == AOTP_MATH_HALF && operations >= 0 && bytes == 0);
 }
 
 uint32_t aotp_alignment(const aotp_run *run, aotp_ptr ptr) {
@@ -70,16 +105,20 @@ static aotp_view matrix(aotp_ptr data, int64_t rows, int64_t columns, int64_t pi
   return (aotp_view){data, AOTP_FLOAT16, 2, {rows, columns}, {pitch, 1}};
 }
 
-static aotp_run multiplied(aotp_view out, int64_t depth, double alpha, double beta,
-                           const aotp_view *partials) {
-  aotp_run run = {0};
+static aotp_run multiplied_in(aotp_run run, aotp_view out, int64_t depth, double alpha, double beta,
+                              const aotp_view *partials) {
   const int64_t pitch = (depth + 7) / 8 * 8;
   const aotp_view a = matrix(A, out.shape[0], depth, pitch);
   const aotp_view b = {B, AOTP_FLOAT16, 2, {depth, out.shape[1]}, {1, pitch}};
   const aotp_view bias = matrix(BIAS, out.shape[0], out.shape[1], 0);
-  aotp_matmul(&run, &out, &a, &b, &bias, alpha, beta, FIRST_KERNEL, OTHER_KERNEL, SUM_KERNEL,
-              partials, NULL);
+  aotp_matmul(&run, &out, &a, &b, &bias, alpha, beta, partials ? splitting : variants, SUM_KERNEL,
+              partials, AOTP_GEMM_TENSOR_CORES, NULL);
   return run;
+}
+
+static aotp_run multiplied(aotp_view out, int64_t depth, double alpha, double beta,
+                           const aotp_view *partials) {
+  return multiplied_in((aotp_run){0}, out, depth, alpha, beta, partials);
 }
 
 static Launch only_launch(aotp_run run) {
@@ -121,10 +160,63 @@ static void the_sizes_of_a_run_pick_the_kernel(void **state) {
   assert_int_equal(large.shape.grid[0], 33 * 8);
 }
 
+static size_t kernel_for(aotp_run run, aotp_view out, double alpha) {
+  return only_launch(multiplied_in(run, out, 1024, alpha, 1, NULL)).kernel;
+}
+
+static void hopper_gets_only_what_its_kernel_can_do(void **state) {
+  (void)state;
+  const aotp_run hopper = {.on_hopper = true};
+  assert_int_equal(kernel_for(hopper, matrix(OUT, 4096, 1024, 1024), 1), HOPPER_KERNEL);
+  assert_int_equal(kernel_for(hopper, matrix(OUT, 4096, 1024, 1024), 2), OTHER_KERNEL);
+  assert_int_equal(kernel_for(hopper, matrix(OUT + 8, 4096, 1024, 1024), 1), OTHER_KERNEL);
+  assert_int_equal(kernel_for(hopper, matrix(OUT, 4096, 1024, 1028), 1), OTHER_KERNEL);
+  assert_int_equal(kernel_for(hopper, matrix(OUT, 4096, 1020, 1024), 1), OTHER_KERNEL);
+}
+
+static void hopper_s_blocks_take_equal_turns(void **state) {
+  (void)state;
+  const Launch launch = only_launch(multiplied_in((aotp_run){.on_hopper = true},
+                                                  matrix(OUT, 4097, 1024, 1024), 1000, 1, 1, NULL));
+  assert_int_equal(launch.plan.tiles, 33 * 8);
+  assert_int_equal(launch.plan.tap_stages, 16);
+  assert_int_equal(launch.shape.grid[0], 33 * 8 / 2);
+  assert_int_equal(launch.a.map.view.shape[1], 4097);
+  assert_int_equal(launch.a.map.view.shape[2], 1000);
+}
+
+static void a_tuning_file_picks_among_the_usable_variants(void **state) {
+  (void)state;
+  const aotp_view out = matrix(OUT, 4096, 1024, 1024);
+  assert_int_equal(kernel_for((aotp_run){.tuned = "small"}, out, 1), FIRST_KERNEL);
+  assert_int_equal(kernel_for((aotp_run){.tuned = "hopper"}, out, 1), OTHER_KERNEL);
+}
+
+static Launch convolved_on_hopper(int64_t dilation) {
+  const int64_t side = 1024, reach = 2 * dilation, outputs = (side + 2 - reach - 1) / 2 + 1;
+  const aotp_view out = {
+      OUT, AOTP_FLOAT16, 4, {1, 128, outputs, outputs}, {0, 1, 128 * outputs, 128}};
+  const aotp_view input = {A, AOTP_FLOAT16, 5, {1, 1, 64, side, side}, {0, 0, 1, 64 * side, 64}};
+  const aotp_view weight = {B, AOTP_FLOAT16, 5, {1, 128, 64, 3, 3}, {0, 576, 1, 192, 64}};
+  aotp_run run = {.on_hopper = true};
+  aotp_convolution(&run, &out, &input, &weight, NULL, (int64_t[]){2, 2}, (int64_t[]){1, 1},
+                   (int64_t[]){dilation, dilation}, false, variants, 0, NULL, 0, 0, 0, NULL);
+  return only_launch(run);
+}
+
+static void a_map_of_pixels_spans_the_windows(void **state) {
+  (void)state;
+  const Launch launch = convolved_on_hopper(1);
+  assert_int_equal(launch.kernel, HOPPER_KERNEL);
+  assert_true(launch.a.lower[1] == -1 && launch.a.upper[1] == -2 && launch.a.steps[1] == 2);
+  assert_int_equal(convolved_on_hopper(200).kernel, OTHER_KERNEL);
+}
+
 static void wide_accesses_need_alignment(void **state) {
   (void)state;
-  assert_int_equal(flags_of(matrix(OUT, 4, 8, 8), 8),
-                   AOTP_GEMM_B_CONSTANT | AOTP_GEMM_OUT_VECTORS | AOTP_GEMM_OUT_EVEN);
+  assert_int_equal(flags_of(matrix(OUT, 4, 8, 8), 8), AOTP_GEMM_B_CONSTANT | AOTP_GEMM_OUT_VECTORS |
+                                                          AOTP_GEMM_OUT_EVEN |
+                                                          AOTP_GEMM_OUT_CHUNKS);
   assert_false(flags_of(matrix(OUT + 4, 4, 8, 8), 8) & AOTP_GEMM_OUT_VECTORS);
   assert_false(flags_of(matrix(OUT, 4, 8, 10), 8) & AOTP_GEMM_OUT_VECTORS);
   assert_true(flags_of(matrix(OUT, 4, 8, 8), 9) & AOTP_GEMM_RAGGED);
@@ -190,8 +282,8 @@ static void check_phases(int64_t taps, int64_t stride, int64_t padding, int64_t 
   const aotp_view input = {A, AOTP_FLOAT16, 4, {1, 1, CHANNELS, INPUTS}, {0, 0, 1, CHANNELS}};
   const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, taps}, {0, 0, 1, CHANNELS}};
   aotp_run run = {0};
-  aotp_convolution(&run, &out, &input, &weight, NULL, &stride, &padding, &dilation, true,
-                   FIRST_KERNEL, OTHER_KERNEL, 0, NULL, 0, NULL);
+  aotp_convolution(&run, &out, &input, &weight, NULL, &stride, &padding, &dilation, true, variants,
+                   0, NULL, 0, 0, 0, NULL);
   Reach got = {0}, want = {0};
   for (size_t i = 0; i < run.count; i++)
     follow_launch(&got, &run.launches[i]);
@@ -221,8 +313,8 @@ static void an_oversized_image_is_refused(void **state) {
   const aotp_view input = {A, AOTP_FLOAT16, 4, {1, 1, CHANNELS, length}, {0, 0, 1, CHANNELS}};
   const aotp_view weight = {B, AOTP_FLOAT16, 4, {1, 1, CHANNELS, 1}, {0, 0, 1, CHANNELS}};
   aotp_run run = {0};
-  aotp_convolution(&run, &out, &input, &weight, NULL, &one, &zero, &one, false, FIRST_KERNEL,
-                   OTHER_KERNEL, 0, NULL, 0, NULL);
+  aotp_convolution(&run, &out, &input, &weight, NULL, &one, &zero, &one, false, variants, 0, NULL,
+                   0, 0, 0, NULL);
   assert_true(run.count == 0 && run.failed);
 }
 
@@ -231,6 +323,10 @@ int main(void) {
       cmocka_unit_test(divisors_are_exact),
       cmocka_unit_test(every_tile_fits_every_gpu),
       cmocka_unit_test(the_sizes_of_a_run_pick_the_kernel),
+      cmocka_unit_test(hopper_gets_only_what_its_kernel_can_do),
+      cmocka_unit_test(hopper_s_blocks_take_equal_turns),
+      cmocka_unit_test(a_tuning_file_picks_among_the_usable_variants),
+      cmocka_unit_test(a_map_of_pixels_spans_the_windows),
       cmocka_unit_test(wide_accesses_need_alignment),
       cmocka_unit_test(a_term_whose_factor_is_zero_is_not_read),
       cmocka_unit_test(a_split_adds_the_bias_once),

@@ -1,0 +1,375 @@
+// Matmuls and convolutions on sm_90a. A block stays on its multiprocessor and takes one tile after
+// another, with three kinds of warp that each run ahead of the next:
+//   fetchers     start tensor copies of A and of B into a ring of stages
+//   multipliers  hold the sums, and leave them rounded in a staging area
+//   writers      take them from there, through the epilogue if there is one, to the output
+// ENTRY names the kernel, DTYPE is an aotp_dtype, TILE one of AOTP_HOPPER_TILES, CLUSTER_BLOCKS
+// its cluster's size, and BY_ROWS says that B is dense along its columns.
+#include "runtime/kernels/epilogue.cuh"
+#include "runtime/kernels/gemm_instructions.cuh"
+#include "runtime/kernels/hopper.cuh"
+#include "runtime/ops/hopper_tiles.h"
+
+constexpr aotp_hopper_tile tiles[] = {AOTP_HOPPER_TILES(AOTP_TILE_ROW)};
+constexpr int ROWS = tiles[TILE].rows, COLUMNS = tiles[TILE].columns;
+constexpr int MULTIPLIERS = ROWS / 64, WRITERS = tiles[TILE].writers;
+constexpr int CLUSTER = tiles[TILE].cluster, RESIDENTS = tiles[TILE].residents;
+constexpr int THREADS = AOTP_HOPPER_THREADS(tiles[TILE]);
+constexpr int FETCHERS = WRITERS < 4 ? 2 : 4; // Warps. Two writers lie in the same warpgroup.
+
+constexpr int ELEMENT_BYTES = element_bytes(DTYPE);
+constexpr int CHUNK_ELEMENTS = AOTP_CHUNK_BYTES / ELEMENT_BYTES;
+constexpr int LINE_BYTES = AOTP_HOPPER_STAGE_BYTES, STAGE_DEPTH = LINE_BYTES / ELEMENT_BYTES;
+constexpr int A_BYTES = ROWS * LINE_BYTES, B_BYTES = COLUMNS * LINE_BYTES;
+constexpr int PANEL_BYTES = STAGE_DEPTH * LINE_BYTES; // 64 columns of B, if BY_ROWS.
+
+// Shared memory holds the stages, the staging area, the bias and the barriers. A row of the staging
+// area is padded against bank conflicts.
+constexpr int PITCH = (COLUMNS + 8) * ELEMENT_BYTES, STAGING_BYTES = ROWS * PITCH;
+constexpr int BIAS_BYTES = COLUMNS * 8, BARRIER_BYTES = 256, MOST_STAGES = 12;
+constexpr int REST_BYTES = STAGING_BYTES + 2 * MULTIPLIERS * BIAS_BYTES + BARRIER_BYTES;
+constexpr int ROOM = (AOTP_HOPPER_BLOCK_BYTES(tiles[TILE]) - REST_BYTES) / (A_BYTES + B_BYTES);
+constexpr int STAGES = ROOM < MOST_STAGES ? ROOM : MOST_STAGES;
+constexpr int STAGING_AT = STAGES * (A_BYTES + B_BYTES), BIAS_AT = STAGING_AT + STAGING_BYTES;
+constexpr int BARRIERS_AT = BIAS_AT + 2 * MULTIPLIERS * BIAS_BYTES;
+static_assert(STAGES >= 3 && (!BY_ROWS || COLUMNS % 64 == 0));
+
+// A thread's registers. The fetchers give up theirs to the others.
+constexpr int START_REGISTERS = 65536 / RESIDENTS / THREADS / 8 * 8, FETCHER_REGISTERS = 32;
+constexpr int MULTIPLIER_REGISTERS =
+    COLUMNS / 2 + 32 > START_REGISTERS ? COLUMNS / 2 + 32 : START_REGISTERS;
+constexpr int WRITER_REGISTERS =
+    (START_REGISTERS * THREADS / 128 - FETCHER_REGISTERS - MULTIPLIERS * MULTIPLIER_REGISTERS) /
+    ((WRITERS + 3) / 4) / 8 * 8;
+constexpr bool SHARES_REGISTERS = WRITERS >= 4 && START_REGISTERS < 160;
+// ptxas takes no single instruction that needs more registers than a thread starts with.
+constexpr int PARTS = COLUMNS / 2 + 26 > START_REGISTERS ? 2 : 1, PART_COLUMNS = COLUMNS / PARTS;
+
+extern __shared__ __align__(1024) char shared[];
+
+DEVICE uint32_t barrier_at(int index) {
+  return shared_address(shared) + BARRIERS_AT + 8 * index;
+}
+constexpr int STAGED = 2 * STAGES, WRITTEN = STAGED + 1;
+
+// A place in the ring of stages.
+struct Stage {
+  uint32_t index = 0, parity = 0;
+  __device__ uint32_t full() const { return barrier_at(index); }
+  __device__ uint32_t empty() const { return barrier_at(STAGES + index); }
+  __device__ uint32_t a() const { return shared_address(shared) + index * (A_BYTES + B_BYTES); }
+  __device__ uint32_t b() const { return a() + A_BYTES; }
+  __device__ void advance() {
+    if (++index == STAGES) {
+      index = 0;
+      parity ^= 1;
+    }
+  }
+};
+
+struct Tile {
+  int batch, row, column;
+};
+
+struct Work {
+  const aotp_gemm_params &p;
+  const aotp_hopper_plan &plan;
+  const uint32_t rank = blockIdx.x % CLUSTER, first = blockIdx.x / CLUSTER;
+  const uint32_t step = gridDim.x / CLUSTER;
+
+  __device__ Tile tile(uint32_t number) const {
+    const uint32_t across = take_remainder(number, plan.band_tiles);
+    const uint32_t down = take_remainder(number, plan.row_tiles);
+    const uint32_t band = take_remainder(number, plan.bands);
+    return {(int)number, (int)(down * CLUSTER + rank) * ROWS,
+            (int)(band * plan.band_tiles.value + across) * COLUMNS};
+  }
+  __device__ int taps() const { return p.axes[1].taps.value * p.axes[2].taps.value; }
+};
+
+// ---- Fetchers: one thread for each operand ----
+
+DEVICE void fetch_a(const Work &w, const TensorMap &map) {
+  const aotp_axis &down = w.p.axes[1], &across = w.p.axes[2];
+  Stage stage;
+  prefetch_map(map);
+  wait_for_predecessors();
+  for (uint32_t number = w.first; number < w.plan.tiles; number += w.step) {
+    const Tile tile = w.tile(number);
+    uint32_t image = tile.row;
+    const int x = across.origin + take_remainder(image, across.outputs) * across.step;
+    const int y = down.origin + take_remainder(image, down.outputs) * down.step;
+    for (int tap = 0; tap < w.taps(); tap++) {
+      uint32_t tap_y = tap;
+      const uint32_t tap_x = take_remainder(tap_y, across.taps);
+#pragma unroll 1
+      for (int i = 0; i < w.plan.tap_stages; i++, stage.advance()) {
+        barrier_wait(stage.empty(), stage.parity ^ 1);
+        barrier_expect(stage.full(), A_BYTES);
+        if (w.plan.gathers)
+          load_pixels(stage.a(), map, stage.full(), i * STAGE_DEPTH, x, y, image,
+                      tap_x * across.tap_step, tap_y * down.tap_step);
+        else
+          load_box(stage.a(), map, stage.full(), i * STAGE_DEPTH, tile.row,
+                   w.p.a.batch ? tile.batch : 0);
+      }
+    }
+  }
+}
+
+// This block's share of a stage, for all of its cluster.
+DEVICE void fetch_b_stage(const Work &w, const TensorMap &map, Stage stage, int depth, int column,
+                          int layer) {
+  const auto load = [&](uint32_t offset, int x, int y) {
+    if (CLUSTER > 1)
+      load_box_for((1 << CLUSTER) - 1, stage.b() + offset, map, stage.full(), x, y, layer);
+    else
+      load_box(stage.b() + offset, map, stage.full(), x, y, layer);
+  };
+  if constexpr (BY_ROWS)
+    for (int panel = w.rank; panel < COLUMNS / 64; panel += CLUSTER)
+      load(panel * PANEL_BYTES, column + 64 * panel, depth);
+  else
+    load(w.rank * (B_BYTES / CLUSTER), depth, column + w.rank * (COLUMNS / CLUSTER));
+}
+
+// Weights start to arrive while the kernels before this one still run.
+DEVICE void fetch_b(const Work &w, const TensorMap &map) {
+  Stage stage;
+  if (!(w.p.flags & AOTP_GEMM_B_CONSTANT))
+    wait_for_predecessors();
+  for (uint32_t number = w.first; number < w.plan.tiles; number += w.step) {
+    const Tile tile = w.tile(number);
+    for (int tap = 0; tap < w.taps(); tap++)
+#pragma unroll 1
+      for (int i = 0; i < w.plan.tap_stages; i++, stage.advance()) {
+        barrier_wait(stage.empty(), stage.parity ^ 1);
+        barrier_expect(stage.full(), B_BYTES);
+        fetch_b_stage(w, map, stage, i * STAGE_DEPTH, tile.column, w.p.b.batch ? tile.batch : tap);
+      }
+  }
+}
+
+// ---- Multipliers ----
+
+struct Multiplier {
+  const Work &w;
+  const char *bias;
+  const uint32_t group, thread = threadIdx.x % 128, lane = threadIdx.x % 32;
+  const uint32_t warp_row = group * 64 + thread / 32 * 16;
+  float sums[COLUMNS / 2];
+  Stage stage, spent;
+
+  __device__ uint32_t bias_bits(Tile tile, int column) const {
+    const aotp_gemm_params &p = w.p;
+    column += tile.column;
+    const int64_t at = tile.batch * p.bias.batch + column * p.bias.column;
+    return column < p.columns ? load_bits(DTYPE, bias + at * ELEMENT_BYTES) : 0;
+  }
+
+  // A bias that all rows share is loaded a tile ahead, two columns to a thread.
+  __device__ uint2 load_shared_bias(uint32_t number) const {
+    if (!bias || number >= w.plan.tiles || thread >= COLUMNS / 2)
+      return {};
+    const Tile tile = w.tile(number);
+    return {bias_bits(tile, 2 * thread), bias_bits(tile, 2 * thread + 1)};
+  }
+
+  // Tiles take turns between two areas, so one meeting is enough.
+  __device__ void start_from_shared_bias(uint2 bits, uint32_t turn) {
+    float4 *area = (float4 *)(shared + BIAS_AT + (2 * group + turn) * BIAS_BYTES);
+    const float left = w.p.beta * to_float(DTYPE, bits.x);
+    const float right = w.p.beta * to_float(DTYPE, bits.y);
+    if (thread < COLUMNS / 2)
+      area[thread] = {left, right, left, right};
+    meet(1 + group, 128);
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 4) {
+      const float4 four = area[i + lane % 4];
+      sums[i] = four.x, sums[i + 1] = four.y, sums[i + 2] = four.z, sums[i + 3] = four.w;
+    }
+  }
+
+  __device__ void release(Stage which) const {
+    if (CLUSTER == 1 && thread == 0)
+      barrier_arrive(which.empty());
+    if (CLUSTER > 1 && thread < CLUSTER)
+      barrier_arrive_at(which.empty(), thread);
+  }
+
+  // One stage's products are still running when the next one's are issued.
+  __device__ void multiply(int stages) {
+    pin_sums(sums);
+#pragma unroll 1
+    for (int i = 0; i == 0 || i < stages; i++, spent = stage, stage.advance()) {
+      const uint64_t a = matrix_descriptor(stage.a() + group * 64 * LINE_BYTES);
+      const uint64_t b = matrix_descriptor(stage.b(), BY_ROWS ? PANEL_BYTES : 16);
+      barrier_wait(stage.full(), stage.parity);
+      wgmma_fence();
+#pragma unroll
+      for (int step = 0; step < 4; step++)
+#pragma unroll
+        for (int part = 0; part < PARTS; part++)
+          wgmma<DTYPE, PART_COLUMNS, BY_ROWS>(
+              ((float(*)[PART_COLUMNS / 2]) sums)[part], descriptor_plus(a, step * 32),
+              descriptor_plus(b, step * (BY_ROWS ? 2048 : 32) + part * PART_COLUMNS * LINE_BYTES));
+      wgmma_commit();
+      wgmma_wait<1>();
+      if (i > 0)
+        release(spent);
+    }
+    wgmma_wait<0>();
+    pin_sums(sums);
+    release(spent);
+  }
+
+  __device__ void stage_sums() const {
+    if constexpr (DTYPE == AOTP_FLOAT32) {
+      char *to = shared + STAGING_AT + (warp_row + lane / 4) * PITCH + lane % 4 * 8;
+#pragma unroll
+      for (int i = 0; i < COLUMNS / 2; i += 2)
+        *(float2 *)(to + i % 4 * 4 * PITCH + i / 4 * 32) = {sums[i], sums[i + 1]};
+    } else {
+      const uint32_t to =
+          shared_address(shared) + STAGING_AT + (warp_row + lane % 16) * PITCH + lane / 16 * 16;
+      const auto pair = [&](int i) { return to_pair(DTYPE, sums[i], sums[i + 1]); };
+#pragma unroll
+      for (int i = 0; i < COLUMNS / 2; i += 8)
+        store_fragment(to + i * 4, pair(i), pair(i + 2), pair(i + 4), pair(i + 6));
+    }
+  }
+
+  __device__ void run() {
+    const int stages = w.taps() * w.plan.tap_stages;
+    wait_for_predecessors();
+    uint2 bits = load_shared_bias(w.first);
+    for (uint32_t number = w.first, turn = 0; number < w.plan.tiles; number += w.step, turn ^= 1) {
+      start_from_shared_bias(bits, turn);
+      bits = load_shared_bias(number + w.step);
+      multiply(stages);
+      barrier_wait(barrier_at(WRITTEN), turn ^ 1);
+      stage_sums();
+      __syncwarp();
+      if (lane == 0)
+        barrier_arrive(barrier_at(STAGED));
+    }
+  }
+};
+
+// ---- Writers: a thread keeps to one chunk of columns ----
+
+constexpr int ROW_CHUNKS = COLUMNS / CHUNK_ELEMENTS, ROW_STEP = 32 * WRITERS / ROW_CHUNKS;
+constexpr int THREAD_ROWS = (ROWS + ROW_STEP - 1) / ROW_STEP;
+constexpr int SLOTS = THREAD_ROWS < 4 ? THREAD_ROWS : 4;
+
+struct Writer {
+  const Work &w;
+  char *out;
+  const int thread;
+  const int first_row = thread / ROW_CHUNKS, chunk = thread % ROW_CHUNKS;
+
+  __device__ void store_plain(Tile tile, int row, int column, uint4 bits) const {
+    const aotp_gemm_params &p = w.p;
+    char *to = out + (tile.batch * p.out.batch + row * p.out.row + column) * ELEMENT_BYTES;
+    *(uint4 *)to = bits;
+  }
+
+  // The other operands of an epilogue are fetched while the tile is still being multiplied.
+  __device__ void write(Tile tile, uint32_t turn) const {
+    const int column = tile.column + chunk * CHUNK_ELEMENTS;
+    const bool has_work = first_row < ROW_STEP && column < w.p.columns;
+    const int end = has_work ? min(tile.row + ROWS, w.p.rows) : 0;
+    int row = tile.row + first_row;
+    if (has_epilogue() && has_work) {
+      for_slots<SLOTS>([&](auto slot) {
+        if (row + slot.value * ROW_STEP < end)
+          epilogue_fetch<slot.value>(tile.batch, row + slot.value * ROW_STEP, column);
+      });
+      epilogue_columns(tile.batch, column);
+    }
+    barrier_wait(barrier_at(STAGED), turn);
+    const char *from = shared + STAGING_AT + first_row * PITCH + chunk * AOTP_CHUNK_BYTES;
+#pragma unroll 1
+    for (; row < end; row += SLOTS * ROW_STEP, from += SLOTS * ROW_STEP * PITCH) {
+      uint4 bits[SLOTS];
+      for_slots<SLOTS>([&](auto slot) {
+        if (row + slot.value * ROW_STEP < end)
+          bits[slot.value] = *(const uint4 *)(from + slot.value * ROW_STEP * PITCH);
+      });
+      for_slots<SLOTS>([&](auto slot) {
+        const int here = row + slot.value * ROW_STEP, next = here + SLOTS * ROW_STEP;
+        if (here < end && has_epilogue())
+          epilogue_store<slot.value>(tile.batch, here, column, bits[slot.value]);
+        else if (here < end)
+          store_plain(tile, here, column, bits[slot.value]);
+        if (THREAD_ROWS > SLOTS && next < end && has_epilogue())
+          epilogue_fetch<slot.value>(tile.batch, next, column);
+      });
+    }
+    __syncwarp();
+    if (thread % 32 == 0)
+      barrier_arrive(barrier_at(WRITTEN));
+  }
+
+  __device__ void run() const {
+    wait_for_predecessors();
+#pragma unroll 1
+    for (uint32_t number = w.first, turn = 0; number < w.plan.tiles; number += w.step, turn ^= 1)
+      write(w.tile(number), turn);
+  }
+};
+
+DEVICE void start_barriers() {
+  if (threadIdx.x < STAGES) {
+    barrier_init(barrier_at(threadIdx.x), 2);
+    barrier_init(barrier_at(STAGES + threadIdx.x), MULTIPLIERS * CLUSTER);
+  } else if (threadIdx.x == STAGES) {
+    barrier_init(barrier_at(STAGED), 4 * MULTIPLIERS);
+    barrier_init(barrier_at(WRITTEN), WRITERS);
+  }
+  publish_barriers();
+  if (CLUSTER > 1)
+    meet_cluster<false>();
+  else
+    __syncthreads();
+}
+
+template <int COUNT> DEVICE void set_registers() {
+  if constexpr (SHARES_REGISTERS && COUNT < START_REGISTERS)
+    give_up_registers<COUNT>();
+  else if constexpr (SHARES_REGISTERS && COUNT > START_REGISTERS)
+    take_registers<COUNT>();
+}
+
+#if CLUSTER_BLOCKS > 1 // A kernel that states even a size of 1 is launched as clusters.
+#define CLUSTER_SIZE __cluster_dims__(CLUSTER)
+#else
+#define CLUSTER_SIZE
+#endif
+static_assert(CLUSTER_BLOCKS == CLUSTER);
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENTS) CLUSTER_SIZE
+    ENTRY(char *out, const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
+          const char *bias, const __grid_constant__ aotp_gemm_params p,
+          const __grid_constant__ aotp_hopper_plan plan) {
+  const uint32_t warp = __shfl_sync(~0u, threadIdx.x / 32, 0), group = warp / 4;
+  if (threadIdx.x == 32)
+    prefetch_map(b);
+  start_barriers();
+  const Work w = {p, plan};
+  if (warp < FETCHERS) {
+    set_registers<FETCHER_REGISTERS>();
+    if (warp == 0 && elect_one())
+      fetch_a(w, a);
+    if (warp == 1 && elect_one())
+      fetch_b(w, b);
+  } else if (group > 0 && group <= MULTIPLIERS) {
+    set_registers<MULTIPLIER_REGISTERS>();
+    Multiplier{w, bias, group - 1}.run();
+  } else {
+    set_registers<WRITER_REGISTERS>();
+    Writer{w, out, (int)threadIdx.x % (32 * WRITERS)}.run();
+  }
+  if (CLUSTER > 1) // The other block may still arrive at this one's barriers.
+    meet_cluster<false>();
+}
