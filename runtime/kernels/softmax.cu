@@ -1,10 +1,7 @@
 // A warp for each row of runtime/ops/softmax.h.
-#include "runtime/kernels/element.cuh"
+#include "runtime/kernels/attention_scores.cuh"
 #include "runtime/kernels/iterator.cuh"
 #include "runtime/ops/softmax.h"
-
-// PyTorch's kernels work in powers of 2, where a lesser score overflows to minus infinity.
-constexpr float LEAST_SCORE = -3.40282347e38f / 1.44269504f;
 
 extern "C" __global__ void softmax(char *weights, const char *scores, const char *mask,
                                    aotp_softmax_plan plan) {

@@ -128,7 +128,8 @@ static void matmuls_convolutions_and_attention_have_their_shapes(void **state) {
                                    .key = keys[i],
                                    .value = heads,
                                    .causal = one,
-                                   .scale = one});
+                                   .scale = one,
+                                   .rule = one});
     assert_was_broken(f, wrongs[i]);
   }
 }

@@ -84,6 +84,7 @@ static bool build_attention(Builder *b, Call *call, AttentionOp a, Sym dropout, 
   if (a.mask && !(a.mask = build_broadcast(b, a.mask, RANK, shape)))
     return false;
   a.scale = a.scale ? a.scale : default_scale(b->syms, query[SIZE]);
+  a.rule = sym_int(b->syms, AOTP_SOFTMAX_FUSED);
   add_attention(b, a);
   return true;
 }

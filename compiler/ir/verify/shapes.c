@@ -74,23 +74,6 @@ const char *verify_convolution(const Op *op) {
   return agree ? NULL : "its tensors differ in images, groups or channels";
 }
 
-const char *verify_attention(const Op *op) {
-  enum { BATCH, HEADS, LENGTH, SIZE, RANK };
-  AttentionOp a = op_attention(op);
-  for (TensorCursor at = {.op = op}; tensor_next(&at);)
-    if (at.tensor->rank != RANK || !sizes_agree(at.tensor->shape[BATCH], a.out->shape[BATCH]))
-      return "its tensors are not all [batch, heads, length, size]";
-  if (a.query->dtype != a.out->dtype || a.key->dtype != a.out->dtype ||
-      a.value->dtype != a.out->dtype)
-    return "its tensors differ in type";
-  bool agree = sizes_agree(a.out->shape[HEADS], a.query->shape[HEADS]) &&
-               sizes_agree(a.out->shape[LENGTH], a.query->shape[LENGTH]) &&
-               sizes_agree(a.out->shape[SIZE], a.value->shape[SIZE]) &&
-               sizes_agree(a.key->shape[SIZE], a.query->shape[SIZE]) &&
-               sizes_agree(a.key->shape[LENGTH], a.value->shape[LENGTH]);
-  return agree ? NULL : "its tensors differ in heads, length or size";
-}
-
 const char *verify_sort(const Op *op) {
   SortOp s = op_sort(op);
   bool agree = s.values->dtype == s.input->dtype && s.values->rank == s.input->rank &&

@@ -22,6 +22,8 @@ Bytes kernel_text(Builder *b, const BuiltinKernel *kernel); // The PTX of its mo
 // Removes their signatures and modules, and tells for each kernel whether it is one of them.
 const bool *unused_kernels_drop(Program *program);
 
+// Whether its rows are dense and aligned, so that it needs no copy.
+bool attention_can_read(const Tensor *tensor);
 // Adds matmuls and softmaxes in its place.
 void select_large_heads(Builder *b, const AttentionOp *a);
 

@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-enum { HEAD_SIZE = 1, MASK = 6, CAUSAL, SCALE };
+static AttentionOp last_op(const Fixture *f) {
+  return op_attention(&f->program.run.items[f->program.run.count - 1]);
+}
 
 static Operand half(Fixture *f, const char *shape, const char *strides) {
   return tensor(f, AOTP_FLOAT16, shape, strides);
@@ -33,8 +35,8 @@ static void flash_follows_the_query(void **state) {
   assert_null(f->call.results[1]);
   assert_ops(f, "attention");
   assert_int_equal(f->program.guards.count, 0);
-  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_TO_LAST));
-  assert_true(fabs(last_operands(f)[SCALE].scalar->real - 0.125) < 1e-12);
+  assert_true(sym_is(last_op(f).causal, AOTP_CAUSAL_TO_LAST));
+  assert_true(fabs(last_op(f).scale->real - 0.125) < 1e-12);
 }
 
 static void efficient_puts_heads_inside_queries(void **state) {
@@ -42,11 +44,10 @@ static void efficient_puts_heads_inside_queries(void **state) {
   assert_true(efficient(f, half(f, "2 4 10 32", NULL), half(f, "2 4 24 32", NULL),
                         half(f, "2 4 24 72", NULL), half(f, "2 1 1 24", NULL)));
   assert_layout(f, f->call.results[0], "2 4 10 72", "2880 72 288 1");
-  assert_layout(f, last_operands(f)[MASK].tensor, "2 4 10 24", "24 0 0 1");
-  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_FROM_FIRST));
-  assert_true(sym_is(last_operands(f)[HEAD_SIZE].scalar, 128));
-  assert_int_equal(f->model.modules.count, 1);
-  assert_string_equal(f->model.modules.items[0].name, "builtin_attention_float16_128");
+  assert_layout(f, last_op(f).mask, "2 4 10 24", "24 0 0 1");
+  assert_true(sym_is(last_op(f).causal, AOTP_CAUSAL_FROM_FIRST));
+  assert_true(sym_is(last_op(f).head_size, 128));
+  assert_string_equal(last_op(f).narrow->module, "attention_float16_128");
 }
 
 static void cudnn_orders_another_head_size_as_the_query(void **state) {
@@ -54,7 +55,7 @@ static void cudnn_orders_another_head_size_as_the_query(void **state) {
   assert_true(cudnn(f, half(f, "2 4 10 32", "128 32 256 1"), half(f, "2 4 24 32", NULL),
                     half(f, "2 4 24 16", NULL), ABSENT));
   assert_layout(f, f->call.results[0], "2 4 10 16", "64 16 128 1");
-  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_NOT_CAUSAL));
+  assert_true(sym_is(last_op(f).causal, AOTP_NOT_CAUSAL));
 }
 
 static void unaligned_rows_go_through_scratch(void **state) {
@@ -84,12 +85,12 @@ static void the_forward_calls_have_lengths_before_heads(void **state) {
   assert_true(flash_forward(f, query, key, ABSENT, integer(f, -1), integer(f, 0), ABSENT));
   assert_layout(f, f->call.results[0], "2 10 4 32", "1280 32 320 1");
   assert_layout(f, op_attention(f->program.run.items).key, "2 2 24 32", "1536 32 64 1");
-  assert_true(sym_is(last_operands(f)[CAUSAL].scalar, AOTP_CAUSAL_TO_LAST));
+  assert_true(sym_is(last_op(f).causal, AOTP_CAUSAL_TO_LAST));
   const int causals[] = {AOTP_NOT_CAUSAL, AOTP_CAUSAL_FROM_FIRST, AOTP_CAUSAL_TO_LAST};
   for (int type = 0; type < 3; type++) {
     assert_true(efficient_forward(f, query, key, type, ABSENT));
     assert_layout(f, f->call.results[0], "2 10 4 32", NULL);
-    assert_true(sym_is(last_operands(f)[CAUSAL].scalar, causals[type]));
+    assert_true(sym_is(last_op(f).causal, causals[type]));
   }
 }
 

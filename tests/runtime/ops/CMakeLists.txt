@@ -1,6 +1,6 @@
 # The host side of the ops, on a runtime that only notes what they launch.
-set(operations attention complex_math copy elementwise embedding_bag fft nms pool random scan
-  scatter sort iterator)
+set(operations complex_math copy elementwise embedding_bag fft nms pool random scan scatter sort
+  iterator)
 list(TRANSFORM operations REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
 add_executable(test_launches test_launches.c ${operations} "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
 target_link_libraries(test_launches PRIVATE PkgConfig::CMOCKA)
@@ -12,6 +12,11 @@ add_executable(test_ops_gemm test_gemm.c ${operations} "${PROJECT_SOURCE_DIR}/ru
   "${PROJECT_SOURCE_DIR}/runtime/hash.c")
 target_link_libraries(test_ops_gemm PRIVATE PkgConfig::CMOCKA)
 add_test(NAME ops.gemm COMMAND test_ops_gemm)
+
+add_executable(test_ops_attention test_attention.c "${PROJECT_SOURCE_DIR}/runtime/ops/attention.c"
+  "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
+target_link_libraries(test_ops_attention PRIVATE PkgConfig::CMOCKA)
+add_test(NAME ops.attention COMMAND test_ops_attention)
 
 add_executable(test_ops_teams test_teams.c "${PROJECT_SOURCE_DIR}/runtime/ops/linalg.c"
   "${PROJECT_SOURCE_DIR}/runtime/ops/teams.c" "${PROJECT_SOURCE_DIR}/runtime/dtype.c")

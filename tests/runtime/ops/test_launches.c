@@ -1,4 +1,3 @@
-#include "runtime/ops/attention.h"
 #include "runtime/ops/copy.h"
 #include "runtime/ops/fft.h"
 #include "runtime/ops/nms.h"
@@ -28,7 +27,6 @@ typedef struct {
     aotp_elementwise_plan elementwise;
     aotp_pool_plan pool;
     aotp_nms_plan nms;
-    aotp_attention_plan attention;
   } args[MOST_ARGS];
 } Launch;
 
@@ -89,36 +87,6 @@ static void a_change_of_layout_turns_tiles(void **state) {
   Launch launch = copied(dense(AOTP_FLOAT32, 2, 40, 9, 9), channels_last);
   assert_int_equal(launch.kernel, SECOND_KERNEL);
   assert_int_equal(launch.shape.grid[0], 2 * 2 * 3);
-}
-
-static Launch attended(aotp_dtype dtype, int64_t heads, int64_t queries, int64_t keys,
-                       int64_t size) {
-  aotp_run run = {0};
-  aotp_view query = dense(dtype, 1, heads, queries, size);
-  aotp_view key = dense(dtype, 1, 1, keys, size);
-  aotp_attention(&run, FIRST_KERNEL, size, &query, &query, &key, &key, NULL, AOTP_NOT_CAUSAL, 1);
-  assert_int_equal(run.count, 1);
-  return run.launches[0];
-}
-
-static void attention_fits_every_gpu(void **state) {
-  (void)state;
-  for (aotp_dtype dtype = AOTP_FLOAT16; dtype <= AOTP_FLOAT32; dtype++)
-    for (int64_t size = 32; size <= 256; size *= 2)
-      for (int64_t queries = 1; queries < 10000; queries *= 3)
-        for (int64_t keys = 1; keys < 1000; keys *= 2) {
-          aotp_launch_shape shape = attended(dtype, 4, queries, keys, size).shape;
-          assert_in_range(shape.shared_bytes, 1, AOTP_ATTENTION_SHARED_BYTES);
-          // The kernel loads a row in one pass, which takes up to 64 threads.
-          assert_in_range(shape.block[1] * shape.block[2], 2, AOTP_ATTENTION_WARPS);
-          assert_true(shape.grid[0] * shape.block[2] * AOTP_ATTENTION_WARP_QUERIES >= 4 * queries);
-        }
-}
-
-static void small_attention_spreads_over_the_gpu(void **state) {
-  (void)state;
-  assert_int_equal(attended(AOTP_BFLOAT16, 9, 128, 128, 64).shape.grid[0], 9 * 8);
-  assert_int_equal(attended(AOTP_BFLOAT16, 96, 128, 128, 64).shape.grid[0], 96 * 2);
 }
 
 static void topk_merges_only_what_it_keeps(void **state) {
@@ -226,7 +194,6 @@ static void empty_tensors_launch_nothing(void **state) {
   aotp_view empty = dense(AOTP_FLOAT32, 0, 4, 8, 32);
   aotp_copy(&run, FIRST_KERNEL, SECOND_KERNEL, &empty, &empty);
   aotp_fill_float(&run, FIRST_KERNEL, &empty, 1);
-  aotp_attention(&run, FIRST_KERNEL, 32, &empty, &empty, &empty, &empty, NULL, AOTP_NOT_CAUSAL, 1);
   aotp_sort(&run, FIRST_KERNEL, SECOND_KERNEL, &empty, &empty, &empty, NULL, 0, 0);
   aotp_adaptive_pool(&run, FIRST_KERNEL, &empty, NULL, &empty, 2);
   assert_int_equal(run.count, 0);
@@ -236,8 +203,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_copy_moves_the_widest_aligned_units),
       cmocka_unit_test(a_change_of_layout_turns_tiles),
-      cmocka_unit_test(attention_fits_every_gpu),
-      cmocka_unit_test(small_attention_spreads_over_the_gpu),
       cmocka_unit_test(topk_merges_only_what_it_keeps),
       cmocka_unit_test(pooling_threads_follow_memory),
       cmocka_unit_test(boxes_are_suppressed_a_panel_at_a_time),
