@@ -22,6 +22,7 @@ MODEL_FILES = (
     "linear_algebra",
     "memory_use",
     "signals",
+    "written_attention",
 )
 
 

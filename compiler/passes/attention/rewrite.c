@@ -1,0 +1,121 @@
+#include "compiler/passes/attention/attention.h"
+
+#include "compiler/ir/triton/reader.h"
+
+static bool is_fence(const Op *op) {
+  return op->opaque || !(op_is_work(op) || op->kind == OP_CHECK);
+}
+
+Rewrite rewrite_begin(Program *program, Diag *diag) {
+  Arena *scratch = &program->scratch;
+  size_t count = program->run.count;
+  Rewrite r = {builder_new(program, diag),
+               program->run.items,
+               count,
+               uses_find(program, &program->run),
+               NEW_ARRAY(scratch, Fate, count),
+               NEW_ARRAY(scratch, size_t, count),
+               NEW_ARRAY(scratch, Ops, count),
+               NEW_ARRAY(scratch, size_t, program->buffers.count)};
+  for (size_t i = 1; i < count; i++)
+    r.regions[i] = r.regions[i - 1] + (is_fence(&r.ops[i - 1]) || is_fence(&r.ops[i]));
+  return r;
+}
+
+Builder *rewrite_before(Rewrite *r, size_t op) {
+  r->b.ops = &r->inserted[op];
+  r->b.loc = r->ops[op].loc;
+  r->b.label = r->ops[op].label;
+  r->b.block = r->ops[op].block;
+  return &r->b;
+}
+
+// `is_read` is by buffer.
+static bool is_needed(const Op *op, const bool *is_read) {
+  for (TensorCursor at = {.op = op}; tensor_next(&at);) {
+    const Buffer *buffer = buffer_resolve(at.tensor->buffer);
+    if (at.access & ACCESS_WRITE && (buffer->kind != BUFFER_WORKSPACE || is_read[buffer->id]))
+      return true;
+  }
+  return false;
+}
+
+static void read_note(void *is_read, Buffer *buffer, Access access) {
+  ((bool *)is_read)[buffer->id] |= access & ACCESS_READ;
+}
+
+void rewrite_end(Rewrite *r) {
+  Program *program = r->b.program;
+  bool *is_read = NEW_ARRAY(&program->scratch, bool, program->buffers.count);
+  for (size_t i = 0; i < r->count; i++) {
+    for (size_t j = 0; j < r->inserted[i].count; j++)
+      op_visit(&r->inserted[i].items[j], read_note, is_read);
+    if (r->fates[i] <= FATE_BYPASSED)
+      op_visit(&r->ops[i], read_note, is_read);
+  }
+  Ops run = {0};
+  for (size_t i = 0; i < r->count; i++) {
+    for (size_t j = 0; j < r->inserted[i].count; j++)
+      PUSH(program->arena, &run, r->inserted[i].items[j]);
+    if (r->fates[i] == FATE_KEPT ||
+        (r->fates[i] == FATE_BYPASSED && is_needed(&r->ops[i], is_read)))
+      PUSH(program->arena, &run, r->ops[i]);
+  }
+  program->run = run;
+}
+
+const Use *first_use(const Rewrite *r, const Tensor *tensor) {
+  return r->uses.of_buffer[buffer_resolve(tensor->buffer)->id];
+}
+
+size_t last_writer(const Rewrite *r, const Tensor *tensor, size_t before) {
+  size_t writer = NO_OP;
+  for (const Use *use = first_use(r, tensor); use && use->op < before; use = use->next)
+    writer = use->access & ACCESS_WRITE ? use->op : writer;
+  return writer;
+}
+
+size_t next_user(const Rewrite *r, const Tensor *tensor, size_t after) {
+  const Use *use = first_use(r, tensor);
+  while (use && use->op <= after)
+    use = use->next;
+  return use ? use->op : NO_OP;
+}
+
+bool is_unchanged(const Rewrite *r, const Tensor *tensor, size_t first, size_t last) {
+  size_t writer = last_writer(r, tensor, last + 1);
+  return r->regions[first] == r->regions[last] && (writer == NO_OP || writer < first) &&
+         r->early[buffer_resolve(tensor->buffer)->id] <= first;
+}
+
+static bool is_overwritten(const Rewrite *r, const Use *use) {
+  const Tensor *tensor = use->tensor;
+  return use->access == ACCESS_WRITE && !(use->next && use->next->op == use->op) &&
+         r->ops[use->op].block == 0 && tensor_is_dense(r->b.syms, tensor) &&
+         tensor_span_bytes(r->b.syms, tensor) == use->buffer->size_bytes;
+}
+
+// In a loop, a use that comes earlier could read it in the next turn.
+bool is_private(const Rewrite *r, const Tensor *tensor, size_t writer, size_t reader, size_t last) {
+  const Use *use = first_use(r, tensor);
+  if (r->regions[writer] != r->regions[last] || (r->ops[writer].block && use->op != writer))
+    return false;
+  for (; use && use->op <= last; use = use->next)
+    if (use->op > writer && use->op != reader && use->op != last)
+      return false;
+  return use ? is_overwritten(r, use) : buffer_resolve(tensor->buffer)->kind == BUFFER_WORKSPACE;
+}
+
+bool shares_buffer(const Tensor *a, const Tensor *b) {
+  return buffer_resolve(a->buffer) == buffer_resolve(b->buffer);
+}
+
+Tensor *tensor_expanded(Builder *b, const Tensor *tensor) {
+  Tensor *expanded = tensor_clone(b->arena, tensor);
+  expanded->offset_bytes = triton_expanded(b->syms, tensor->offset_bytes);
+  for (int d = 0; d < tensor->rank; d++) {
+    expanded->shape[d] = triton_expanded(b->syms, tensor->shape[d]);
+    expanded->strides[d] = triton_expanded(b->syms, tensor->strides[d]);
+  }
+  return expanded;
+}
