@@ -22,12 +22,6 @@ DEVICE Chunk load_shared(uint32_t from) {
   return c;
 }
 
-DEVICE uint32_t load_shared_word(uint32_t from) {
-  uint32_t word;
-  asm volatile("ld.shared.b32 %0, [%1];" : "=r"(word) : "r"(from));
-  return word;
-}
-
 // ---- Unpacking. A pair is two 16-bit floats in a word. ----
 
 template <int DTYPE> DEVICE uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
