@@ -102,13 +102,11 @@ static void leaves_a_package_its_own_interface(void **state) {
 
 static void a_later_function_gives_way_to_the_package_s_own(void **state) {
   (void)state;
-  static const char header[] =
-      "\n#ifndef AOTP_OWN_@NAME@_seed\n#endif\n#ifndef AOTP_OWN_@NAME@_tune\n"
-      "#endif\n#ifndef AOTP_OWN_@NAME@_plan\n#endif\n";
   const Model model = model_with("a.c", "void f(void) { net_seed(); }\n"
-                                        "int net_tune(void), net_plans; // net_plan\n");
-  assert_string_equal(library_own_functions(&arena, &model, header),
-                      "#define AOTP_OWN_net_tune 1 // The package has its own.\n");
+                                        "int net_save(void), net_maps; // net_map\n");
+  const Strings own = library_own_functions(&arena, &model);
+  assert_int_equal(own.count, 1);
+  assert_string_equal(own.items[0], "net_save");
 }
 
 static void describes_dynamic_inputs(void **state) {
