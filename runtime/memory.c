@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 static void ledger_add(aotp_ledger *ledger, aotp_purpose purpose, uint64_t bytes) {
-  const uint64_t now = ledger->now[purpose] += bytes;
+  const uint64_t now = atomic_fetch_add(&ledger->now[purpose], bytes) + bytes;
   uint64_t most = ledger->most[purpose];
   while (most < now && !atomic_compare_exchange_weak(&ledger->most[purpose], &most, now))
     continue;
