@@ -17,6 +17,9 @@ from pathlib import Path
 from harness import CORPUS, TOOL, package, run, stored_bytes
 
 RELEASE = Path(__file__).resolve().parent / "0.1.0"
+# The second kept the version number. Its folder holds only what it added to.
+RELEASES = (RELEASE, RELEASE.with_name("0.1.0-2"))
+IDENTITY = r"identity(?:_2)? = UINT64_C\((\w+)\)"
 TORCH_CASES = ("aliases", "at_load", "dynamic")
 
 
@@ -36,11 +39,11 @@ def sources(release, work):
 
 
 def identities(source):
-    """Of each library, in hexadecimal."""
+    """Of each library, in hexadecimal: for weights files of version 1, then of version 2."""
     with tempfile.TemporaryDirectory() as scratch:
         project = package(source, Path(scratch, "project"), "network")
         return {
-            path.parent.name: re.search(r"identity = UINT64_C\((\w+)\)", path.read_text())[1]
+            path.parent.name: " ".join(re.findall(IDENTITY, path.read_text()))
             for path in sorted(project.glob("models/*/program.c"))
         }
 

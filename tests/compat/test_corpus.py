@@ -1,17 +1,25 @@
-"""Real packages keep the identities that the release gave them, so its weights files still fit."""
+"""Real packages keep the identities that a release gave them, so its weights files still fit."""
 
+import functools
 import json
 import unittest
 
 from harness import CORPUS, main
-from release import RELEASE, identities
+from release import RELEASES, identities
 
 
 class Corpus(unittest.TestCase):
     def test_identities_are_the_same(self):
-        for case, released in json.loads((RELEASE / "written/corpus.json").read_text()).items():
-            with self.subTest(case):
-                self.assertEqual(identities(CORPUS / case / "model.pt2"), released)
+        today = functools.cache(identities)
+        for release in RELEASES:
+            for case, libraries in json.loads(
+                (release / "written/corpus.json").read_text()
+            ).items():
+                with self.subTest(f"{case} of {release.name}"):
+                    found = today(CORPUS / case / "model.pt2")
+                    self.assertEqual(set(found), set(libraries))
+                    for name, released in libraries.items():
+                        self.assertEqual(found[name][: len(released)], released)
 
 
 main(needs_corpus=True)

@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
+from itertools import permutations, product
 
 from harness import ROOT, STRICT, CommandCase, configure, main, make, package, run
-from release import RELEASE
+from release import RELEASE, RELEASES
 
 HEADERS = ("runtime/aotp.h", "runtime/program.h", "runtime/api.h")
 # The runtime makes these, or reads them from tables that are built with it.
@@ -52,18 +53,18 @@ def macros(text):
 
 
 class Headers(CommandCase):
-    def released(self):
-        return "".join(code(RELEASE / "include" / header) for header in HEADERS)
+    def released(self, release):
+        return "".join(code(release / "include" / header) for header in HEADERS)
 
     def compile(self, source, *flags):
         (self.root / "probe.c").write_text(source)
         self.run_ok(os.environ["CC"], *STRICT.split(), "-Wno-shadow", "probe.c", *flags)
 
-    def assert_prints_as_released(self, functions, statements):
+    def assert_prints_as_released(self, release, functions, statements):
         source = f'#include "runtime/api.h"\n#include <stdio.h>\n{functions}'
         source += f"int main(void) {{\n{statements}}}\n"
         answers = []
-        for folder in RELEASE / "include", ROOT:
+        for folder in release / "include", ROOT:
             self.compile(source, f"-I{folder}", "-o", "probe")
             answers.append(self.run_ok("./probe").splitlines())
         self.assertTrue(answers[0])
@@ -75,14 +76,16 @@ class Headers(CommandCase):
             self.assertEqual(types_block(path), types_block(RELEASE / "include/network.h"))
 
     def test_fields_and_constants_keep_their_places_and_values(self):
-        asked = list(facts(self.released()))
-        self.assertIn("offsetof(aotp_program, run)", asked)
-        lines = "".join(f'  printf("{fact} = %zu\\n", (size_t){fact});\n' for fact in asked)
-        self.assert_prints_as_released("", lines)
+        for release in RELEASES:
+            asked = list(facts(self.released(release)))
+            self.assertIn("offsetof(aotp_program, run)", asked)
+            lines = "".join(f'  printf("{fact} = %zu\\n", (size_t){fact});\n' for fact in asked)
+            self.assert_prints_as_released(release, "", lines)
 
     def test_macros_stay(self):
         today = macros("".join(code(ROOT / header) for header in HEADERS))
-        changed = macros(self.released()) - today
+        self.assertEqual(macros(self.released(RELEASES[-1])) - today, set())
+        changed = macros(self.released(RELEASE)) - today
         self.assertEqual(changed, {"#define AOTP_VALUE(type, value) AOTP_ARG(type, value, 0)"})
 
     def test_a_value_passes_the_same_bytes(self):
@@ -91,6 +94,7 @@ class Headers(CommandCase):
         lines = [f"show(AOTP_VALUE({name}, 2.5));" for name in types]
         lines += ["show(AOTP_VALUE(const float, 1 + 2));", "show(AOTP_VALUE(void *, NULL));"]
         self.assert_prints_as_released(
+            RELEASE,
             "static void show(aotp_arg arg) {\n"
             "  for (size_t i = 0; i < arg.bytes; i++)\n"
             '    printf("%02x", ((const unsigned char *)arg.value)[i]);\n'
@@ -101,14 +105,19 @@ class Headers(CommandCase):
 
     def test_functions_keep_their_types_and_are_defined(self):
         """A C package names each function, and then declares it again as it was released."""
-        released = prototypes(self.released() + code(RELEASE / "include/network.h"))
-        self.assertLessEqual({"aotp_scratch", "aotp_instance_run", "network_free"}, set(released))
+        declared = [prototypes(self.released(r) + code(r / "include/network.h")) for r in RELEASES]
+        released = {name for functions in declared for name in functions}
+        self.assertLessEqual({"aotp_scratch", "aotp_read_size", "network_seed"}, released)
         source = shutil.copytree(RELEASE / "package", self.root / "package")
         (source / "all.c").write_text(
             '#include "network.h"\n#include "runtime/api.h"\nvoid (*const every[])(void) = {\n'
-            + "".join(f"  (void (*)(void)){name},\n" for name in released)
+            + "".join(f"  (void (*)(void)){name},\n" for name in sorted(released))
             + "};\n"
-            + "\n".join(released.values())
+            + "\n".join(declared[0].values())
+            # Outside braces, a later function's name would say that the package has its own.
+            + "\nvoid later(void) {\n"
+            + "\n".join(text for functions in declared[1:] for text in functions.values())
+            + "}\n"
         )
         self.build(source, "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,-z,defs")
 
@@ -122,10 +131,11 @@ class Headers(CommandCase):
         later = re.sub(r"(?s)#ifndef AOTP_TYPES_1\n.*?\n#endif\n", "", code(ROOT / HEADERS[0]))
         uses = [f"(void){fact};" for fact in facts(later)]
         uses += ["(void)network_run;", "(void)renamed_run;"]
-        for first, second in ("network", "renamed"), ("renamed", "network"):
+        orders = permutations(["network", "renamed"])
+        for release, (first, second) in product(RELEASES, orders):
             source = f'#include "{first}.h"\n#include "{second}.h"\n'
             source += f"int main(void) {{ {' '.join(uses)} }}\n"
-            folders = f"-I{RELEASE}/include", f"-I{project}/include"
+            folders = f"-I{release}/include", f"-I{project}/include"
             self.compile(source, "-fsyntax-only", *folders)
             run("c++", *STRICT.split(), "-fsyntax-only", *folders, "-xc++", self.root / "probe.c")
 

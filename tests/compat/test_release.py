@@ -5,7 +5,7 @@ import json
 import shutil
 
 import harness as h
-from release import RELEASE, TORCH_CASES, sources
+from release import RELEASE, RELEASES, TORCH_CASES, sources
 
 WRITTEN = RELEASE / "written"
 # An optimisation may change these, so only their keys and types are promised.
@@ -82,8 +82,10 @@ class Packages(h.ProjectCase):
         """The tests of the wheel hold the stubs to the module."""
         project = h.package(RELEASE / "package", self.work / "python", "network")
         today = interface((project / "python/package/_native.pyi").read_text())
-        for name, parts in interface((WRITTEN / "python.txt").read_text()).items():
-            self.assertEqual(today[name][: len(parts)], parts, name)
+        for release in RELEASES:
+            for name, parts in interface((release / "written/python.txt").read_text()).items():
+                if "._" not in name or "__" in name:
+                    self.assertEqual(today[name][: len(parts)], parts, name)
 
 
 def interface(stubs, node=None, name=""):
@@ -114,8 +116,8 @@ class Library(h.ProjectCase):
         cls.prefix = cls.work / "prefix"
         h.run(h.CMAKE, "--install", cls.build, "--prefix", cls.prefix)
 
-    def test_the_released_program_runs_with_either_header(self):
-        for headers in RELEASE / "include", self.prefix / "include":
+    def test_the_released_program_runs_with_any_header(self):
+        for headers in (folder / "include" for folder in (*RELEASES, self.prefix)):
             flags = [*h.STRICT.split(), f"-I{headers}", f"-I{h.ROOT}", f"-L{self.build}"]
             flags += ["-lnetwork", f"-Wl,-rpath,{self.build}", h.FAKE_DRIVER / "libcuda.so.1"]
             h.run("cc", RELEASE / "program.c", *flags, "-o", self.work / "program")
