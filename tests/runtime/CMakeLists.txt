@@ -34,3 +34,19 @@ if(AOTP_THREAD_SANITIZER_WORKS)
 else()
   add_skipped_test(runtime.threads "ThreadSanitizer does not run here")
 endif()
+
+# The C samples of docs/api.md, behind the real header and entry points.
+set(NAME net)
+add_model_header(net)
+configure_file("${PROJECT_SOURCE_DIR}/templates/model/api.c.in" api.c @ONLY)
+set(manual "${PROJECT_SOURCE_DIR}/docs/api.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${manual}")
+execute_process(COMMAND sed -n [[/^```c$/,/^```$/{/^```/!p;}]] "${manual}"
+  OUTPUT_FILE "${CMAKE_CURRENT_BINARY_DIR}/samples.inc" COMMAND_ERROR_IS_FATAL ANY)
+add_executable(test_runtime_manual test_manual.c "${CMAKE_CURRENT_BINARY_DIR}/api.c")
+target_compile_definitions(test_runtime_manual PRIVATE
+  _GNU_SOURCE aotp_model=net_model aotp_instance=net_instance)
+target_include_directories(test_runtime_manual PRIVATE
+  "${CMAKE_CURRENT_BINARY_DIR}" "${CMAKE_CURRENT_BINARY_DIR}/include")
+target_link_libraries(test_runtime_manual PRIVATE runtime_rig)
+add_test(NAME runtime.manual COMMAND test_runtime_manual)
