@@ -1,4 +1,4 @@
-"""The command: `export` is handled here, and all else by the tool."""
+"""The command: `export` and `compare` are handled here, and all else by the tool."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import signal
 import sys
 from typing import Any
 
+from .comparing import compare
 from .exporting import export
 from .tool import Error, UsageError, find_tool
 
@@ -67,11 +68,32 @@ def _export(words: list[str]) -> None:
     )
 
 
+def _compare(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="aoti-package compare",
+        description="Builds and runs a project that aoti_package.export wrote with keep=, and "
+        "names the first module whose output is not PyTorch's. It needs no PyTorch.",
+        epilog="Other options, such as --weights and --disable, are those of the project's runner.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("project", metavar="DIR")
+    add("--outputs", nargs="+", default=[], metavar="FILE",
+        help="what the runner wrote on another machine, a file for each run")  # fmt: skip
+    add("--all", action="store_true", help="print every layer's error")
+    args, options = parser.parse_known_args(words)
+    comparison = compare(args.project, outputs=args.outputs, options=options)
+    print(*[comparison.table()] * args.all, comparison, sep="\n")
+    return int(comparison.first_wrong is not None)
+
+
 def main() -> int:
     try:
         if sys.argv[1:2] == ["export"]:
             _export(sys.argv[2:])
             return 0
+        if sys.argv[1:2] == ["compare"]:
+            return _compare(sys.argv[2:])
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec keeps that.
             signal.signal(number, signal.SIG_DFL)
         os.execv(find_tool(), ["aoti-package", *sys.argv[1:]])

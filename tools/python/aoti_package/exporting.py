@@ -8,6 +8,7 @@ import importlib.util
 import json
 import os
 import pickle
+import re
 import shlex
 import shutil
 import subprocess
@@ -19,25 +20,30 @@ import zipfile
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .comparing import store_layers
 from .devices import find_device
-from .job import MESSAGE_MARK, Job
+from .job import MESSAGE_MARK, MODELS, Job, Method
 from .targets import Gpu, target_of
 from .tool import (
+    LINES_SHOWN,
     Architectures,
     Error,
+    Names,
     PathLike,
     arch_text,
+    as_list,
     check_arguments,
     find_tool,
     package,
     wheel_toolkit,
+    with_flags,
 )
 
-LINES_SHOWN = 25
+METADATA_OPTION = "aot_inductor.metadata"
 PACKAGING_OPTIONS = (
     "aot_inductor.package",
     "aot_inductor.embed_kernel_binary",
@@ -56,6 +62,8 @@ class Exported:
     outputs: list[str]
     tolerances: list[float]  # One for each stored sample.
     tuned: bool
+    # The names of each method's inputs and outputs. Those above are the first's.
+    methods: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
 
     def __fspath__(self) -> str:
         return os.fspath(self.directory)
@@ -71,6 +79,8 @@ def export(
     kwargs: Mapping[str, Any] | None = None,
     dynamic_shapes: Any = None,
     output_names: Sequence[str] | None = None,
+    methods: Mapping[str, Method] | None = None,
+    prepare: Callable[[Any], object] | None = None,
     samples: bool | Sequence[Any] = True,
     tune: bool | None = None,
     keep_package: PathLike | None = None,
@@ -79,6 +89,10 @@ def export(
     export_options: Mapping[str, Any] | None = None,
     imports: Sequence[str] = (),
     operators: PathLike | None = None,
+    metadata: Mapping[str, str] | None = None,
+    keep: Names = (),
+    disable: Names = (),
+    tuning: PathLike | None = None,
     options: Sequence[str] = (),
     tool: PathLike | None = None,
     progress: bool = True,
@@ -94,16 +108,23 @@ def export(
     name: of the library, and the prefix of its functions.
     arch: such as "87" or [80, 90].
     output_names: one for each tensor that is returned. Default: keys and fields, or `outputN`.
+    methods: several ways to call the model, which share its weights and state. Each has its own
+        example, so `args` is None.
+    prepare: a function that changes the model's copy once that is on the GPU, or on its stand-in,
+        such as one that calls torchao's quantize_.
     samples: the calls whose answers `ctest` checks, after the example. Each is a tuple of
         arguments or a dict of keywords, laid over the example's. True makes them up, and False
-        stores none at all.
+        stores none at all. With methods, each is a pair of a method's name and such a call.
     tune: whether to time kernels on a GPU of the target's kind. Default: if there is one.
     keep_package: where to keep the .pt2.
     loadable: whether PyTorch can load that too, which takes a C++ compiler and some seconds.
     inductor_configs, export_options: further options for Inductor and torch.export.export.
     imports: modules that register operators or types, if the model's own code imports none of them.
     operators: a folder of C and PTX for the model's torch.library operators.
-    options, tool: as for `package`.
+    metadata: text that the library carries, as `aot_inductor.metadata`.
+    keep: names or patterns of modules whose outputs become the library's too. PyTorch's values for
+        them are stored in the project, for `compare`.
+    disable, tuning, options, tool: as for `package`.
     progress, verbose: whether to show each stage, and all that PyTorch prints.
     """
     report = _reporter(name) if progress else lambda _: None
@@ -113,14 +134,15 @@ def export(
         if not operators.exists():
             raise Error(f"operators is {operators}, which does not exist")
         options = [*options, "--operators", str(operators)]
+    options = with_flags(options, keep, disable, tuning)
     check_arguments(directory, name, arch, options, tool)
+    entries = _entries(Method(args, kwargs, dynamic_shapes, output_names), methods)
+    more = None if isinstance(samples, bool) else _named_samples(samples, entries)
     target = target_of(arch_text(arch))
     _require_pytorch()
     if keep_package is not None and Path(keep_package).is_dir():
         raise Error(f"keep_package is the folder {keep_package}; name a file, such as model.pt2")
-    for option in inductor_configs or ():
-        if option.startswith(PACKAGING_OPTIONS):
-            raise Error(f"export chooses how the package is laid out; leave out {option}")
+    configs = _inductor_configs(inductor_configs or {}, metadata or {})
     device = _choose_device(target, tune)
     with tempfile.TemporaryDirectory(prefix="aoti-package-") as folder:
         job = Job(
@@ -131,25 +153,67 @@ def export(
             loadable=loadable and keep_package is not None,
             wants_samples=samples is not False,
             tool=tool,
-            output_names=None if output_names is None else list(output_names),
-            inductor_configs=dict(inductor_configs or {}),
+            inductor_configs=configs,
             imports=list(imports),
+            keep=as_list(keep),
             operators=operators,
         )
-        more = None if isinstance(samples, bool) else list(samples)
         with _same_environment():
             from .transfer import send  # It imports PyTorch.
 
-            send(job, model, args, kwargs, dynamic_shapes, more, export_options)
+            send(job, model, prepare, entries, more, export_options)
         _compile(job, device, report, verbose)
         if keep_package is not None:
             Path(keep_package).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(job.package_file, keep_package)
         report("writing the project")
         package(job.package_file, directory, name=name, arch=arch, options=options, tool=tool)
+        store_layers(job, Path(directory))
         result = _describe(job, Path(directory))
     report(f"wrote {directory}. Next:\n{_next_steps(result)}")
     return result
+
+
+def _inductor_configs(configs: Mapping[str, Any], metadata: Mapping[str, str]) -> dict[str, Any]:
+    for option in configs:
+        if option.startswith(PACKAGING_OPTIONS):
+            raise Error(f"export chooses how the package is laid out; leave out {option}")
+    metadata = {**configs.get(METADATA_OPTION, {}), **metadata}
+    for key, value in metadata.items():
+        if not isinstance(key, str) or not isinstance(value, str):
+            raise Error(f"metadata holds only text, and has {key!r}: {value!r}")
+    return {**configs, METADATA_OPTION: metadata}
+
+
+def _entries(whole: Method, methods: Mapping[str, Method] | None) -> Mapping[Any, Method]:
+    if methods is None:
+        return {None: whole}
+    if any(value is not None for value in vars(whole).values()):
+        raise Error(
+            "with methods, pass None for `args`, and give each Method its own args, kwargs, "
+            "dynamic_shapes and output_names"
+        )
+    if not isinstance(methods, Mapping) or not methods:
+        raise Error("`methods` must be a dict such as {'decode': aoti_package.Method(args)}")
+    for name, method in methods.items():
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+            raise Error(f"a method's name must be a C identifier, and {name!r} is none")
+        if not isinstance(method, Method):
+            raise Error(f"methods['{name}'] is a {type(method).__name__}; write Method(args)")
+    return methods
+
+
+def _named_samples(samples: Sequence[Any], entries: Mapping[Any, Method]) -> list[tuple[Any, Any]]:
+    if None in entries:
+        return [(None, sample) for sample in samples]
+    for number, sample in enumerate(samples):
+        is_pair = isinstance(sample, tuple | list) and len(sample) == 2
+        if not is_pair or not isinstance(sample[0], str) or sample[0] not in entries:
+            raise Error(
+                f"samples[{number}] must be a pair (method, arguments), whose method is one of: "
+                f"{', '.join(entries)}"
+            )
+    return [tuple(sample) for sample in samples]
 
 
 def _reporter(name: str) -> Callable[[str], None]:
@@ -244,14 +308,18 @@ def _compile(job: Job, device: str | None, report: Callable[[str], None], verbos
 
 def _describe(job: Job, directory: Path) -> Exported:
     with zipfile.ZipFile(job.package_file) as archive:
-        manifest = json.loads(archive.read(f"{job.package_file.stem}/manifest.json"))
-    return Exported(
-        directory,
-        [port["name"] for port in manifest["inputs"]],
-        [port["name"] for port in manifest["outputs"]],
-        [sample["tolerance"] for sample in manifest["samples"]],
-        job.uses_gpu,
-    )
+
+        def read(folder: str) -> Any:
+            return json.loads(archive.read(f"{job.package_file.stem}/{folder}manifest.json"))
+
+        def names(model: Any) -> tuple[list[str], list[str]]:
+            return [p["name"] for p in model["inputs"]], [p["name"] for p in model["outputs"]]
+
+        manifest = read("")
+        methods = {name: names(read(f"{MODELS}{name}/")) for name in manifest.get("methods", ())}
+    inputs, outputs = next(iter(methods.values())) if methods else names(manifest)
+    tolerances = [sample["tolerance"] for sample in manifest["samples"]]
+    return Exported(directory, inputs, outputs, tolerances, job.uses_gpu, methods)
 
 
 def _next_steps(result: Exported) -> str:

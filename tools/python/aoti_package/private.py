@@ -19,6 +19,7 @@ NAMES = {
     # Programs, their arguments and their operators
     "compile_and_package": f"{_INDUCTOR}:aoti_compile_and_package",
     "inductor_config": f"{_INDUCTOR}:config",
+    "fresh_cache": f"{_INDUCTOR}.utils:fresh_cache",
     "tree_leaves": "torch.utils._pytree:tree_leaves",
     "tree_map": "torch.utils._pytree:tree_map",
     "tree_flatten_with_path": "torch.utils._pytree:tree_flatten_with_path",
@@ -33,6 +34,9 @@ NAMES = {
     "set_attention_order": "torch._C:_set_sdp_priority_order",
     "dispatch_mode": "torch.utils._python_dispatch:TorchDispatchMode",
     "lower_node": f"{_INDUCTOR}.graph:GraphLowering.run_node",
+    "box_type": f"{_INDUCTOR}.ir:MutableBox",
+    "computed_type": f"{_INDUCTOR}.ir:OperationBuffer",
+    "library_call_type": f"{_INDUCTOR}.ir:ExternKernelAlloc",
     # Tensors with no device
     "storage_at": "torch._C:_construct_storage_from_data_pointer",
     "cuda_tensor_on": "torch._C:_construct_CUDA_Tensor_From_Storage_And_Metadata",
@@ -88,6 +92,8 @@ FIELDS = {
     *("configs", "custom_kernel", "launchers", "size_hints"),  # A CachingAutotuner
     *("info_dict", "input_nodes", "layout"),  # A choice of template, and then its operands
     *("size", "get_size", "get_dtype"),
+    *("buffers", "mutated_buffers", "removed_buffers", "inplaced_to_remove"),  # A GraphLowering
+    "from_node",  # A NodeSource
     *("_init_fn", "_qualname", "_schema", "_backend_fns"),  # A CustomOpDef; an OpOverload's schema
     *("_abstract_fn", "_torch_dispatch_fns"),
     "_scaled_dot_product_attention_math",  # torch.ops.aten

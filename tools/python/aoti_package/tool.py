@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+LINES_SHOWN = 25
 PathLike = str | os.PathLike[str]
+Names = str | Sequence[str]
 Architectures = str | int | float | Sequence[str | int | float]
 
 
@@ -43,6 +45,18 @@ def _operand(path: PathLike) -> str:
     """A relative path must not pass for an option, or for a word such as `inspect`."""
     text = os.fspath(path)
     return os.path.join(os.curdir, text) if text.startswith("-") or os.sep not in text else text
+
+
+def as_list(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def with_flags(
+    options: Sequence[str], keep: Names, disable: Names, tuning: PathLike | None
+) -> list[str]:
+    words = [*options, *(word for name in as_list(keep) for word in ("--keep", name))]
+    words += ["--disable", ",".join(as_list(disable))] if disable else []
+    return words + ([] if tuning is None else ["--tuning", os.fspath(tuning)])
 
 
 def package_command(
@@ -90,19 +104,35 @@ def _failure(done: subprocess.CompletedProcess[str]) -> Error:
     return kind(done.stderr.strip() or f"{done.args[0]} ended with status {done.returncode}")
 
 
+def run_command(command: Sequence[str]) -> None:
+    try:
+        done = _run(command)
+    except OSError as error:
+        raise Error(f"{command[0]} could not be run: {error.strerror}") from error
+    if done.returncode != 0:
+        said = (done.stdout + done.stderr).strip().splitlines()[-LINES_SHOWN:]
+        raise Error("\n".join([f"{command[0]} ended with status {done.returncode}:", *said]))
+
+
 def package(
     source: PathLike,
     directory: PathLike,
     *,
     name: str | None = None,
     arch: Architectures | None = None,
+    methods: bool = False,
+    keep: Names = (),
+    disable: Names = (),
+    tuning: PathLike | None = None,
     options: Sequence[str] = (),
     tool: PathLike | None = None,
 ) -> Path:
     """Writes the project for a compiled package in `directory`, and returns that.
 
-    `options` are further words for the command, such as ["--weights", "file"].
+    The keywords are the command's options of those names. `options` are further words for it, such
+    as ["--weights", "file"].
     """
+    options = with_flags(options, keep, disable, tuning) + ["--methods"] * methods
     done = _run(
         package_command(source, directory, name=name, arch=arch, options=options, tool=tool)
     )
@@ -130,10 +160,14 @@ def check_arguments(
 
 
 def inspect(
-    source: PathLike, *, operators: PathLike | None = None, tool: PathLike | None = None
+    source: PathLike,
+    *,
+    operators: PathLike | None = None,
+    options: Sequence[str] = (),
+    tool: PathLike | None = None,
 ) -> dict[str, Any]:
     """What `aoti-package inspect --json` says. A model that is refused has its `error` there."""
-    options = [] if operators is None else ["--operators", os.fspath(operators)]
+    options = [*options, *([] if operators is None else ["--operators", os.fspath(operators)])]
     done = _run([find_tool(tool), "inspect", _operand(source), "--json", *options])
     if done.returncode not in (0, 1) or not done.stdout:
         raise _failure(done)

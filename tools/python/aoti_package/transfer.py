@@ -6,6 +6,7 @@ cloudpickle sends what a script or a notebook defines as code, and the rest by i
 import contextlib
 import copyreg
 import importlib
+import inspect
 import linecache
 import marshal
 import os
@@ -14,7 +15,7 @@ import pkgutil
 import sys
 import types
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,13 @@ import torch
 import triton
 from torch.nn.utils import parametrize
 
-from . import private
-from .job import Job
+from . import caches, private
+from .job import Job, Method
 from .tool import Error
 
 ATTENTION_BACKENDS = ("flash", "mem_efficient", "cudnn", "math")
+ALREADY_TRACED = "a program is already traced; give those options to torch.export.export"
+Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 @dataclass
@@ -59,14 +62,24 @@ class Settings:
 
 
 @dataclass
+class Entry:
+    """A method, or a model that has none."""
+
+    name: str | None
+    function: str
+    example: Call | None  # None leaves a program its own.
+    dynamic_shapes: Any
+    output_names: list[str] | None
+
+
+@dataclass
 class Payload:
     settings: Settings
     operators: list[Any]  # Reading them registers them.
     model: torch.nn.Module | None
-    args: tuple[Any, ...] | None
-    kwargs: dict[str, Any]
-    dynamic_shapes: Any
-    samples: list[Any] | None
+    prepare: Callable[[Any], object] | None
+    entries: list[Entry]
+    samples: list[tuple[str | None, Any]] | None  # Each with its entry's name.
     export_options: dict[str, Any]
 
 
@@ -211,16 +224,55 @@ def _user_operators() -> list[Any]:
     return operators
 
 
+def function_of(model: torch.nn.Module, name: str) -> Any:
+    """What has the signature of the model's method or submodule."""
+    found = getattr(model, name, None)
+    if not callable(found):
+        raise Error(f"{type(model).__name__} has no method or submodule '{name}'")
+    return found.forward if isinstance(found, torch.nn.Module) else found
+
+
+def _dynamic_shapes(function: Any, call: Call, sizes: Any) -> Any:
+    if isinstance(sizes, torch.export.ShapesCollection | torch.export.AdditionalInputs):
+        # They know tensors by identity, which a copy loses.
+        return sizes.dynamic_shapes(function, *caches.as_tensors(call))
+    if sizes is None or not caches.caches_in(call):
+        return sizes
+    try:
+        arguments = inspect.signature(function).bind(*call[0], **call[1]).arguments
+    except TypeError as error:
+        raise Error(f"the example does not fit the model's arguments: {error}") from error
+    return caches.spread_sizes({**arguments, **call[1]}, sizes)
+
+
+def _entry(model: torch.nn.Module | None, name: str | None, method: Method) -> Entry:
+    call = (() if method.args is None else as_arguments(method.args), dict(method.kwargs or {}))
+    names = None if method.output_names is None else list(method.output_names)
+    if model is None:
+        if name is not None:
+            raise Error("methods are traced from a module; pass that, and not a program")
+        if method.dynamic_shapes is not None:
+            raise Error(ALREADY_TRACED)
+        return Entry(
+            None, "forward", None if method.args is None and not call[1] else call, None, names
+        )
+    function = method.function or (name if name and hasattr(model, name) else "forward")
+    sizes = _dynamic_shapes(function_of(model, function), call, method.dynamic_shapes)
+    return Entry(name, function, call, sizes, names)
+
+
 def send(
     job: Job,
     model: Any,
-    args: Any,
-    kwargs: Mapping[str, Any] | None,
-    dynamic_shapes: Any,
-    samples: list[Any] | None,
+    prepare: Callable[[Any], object] | None,
+    methods: Mapping[Any, Method],
+    samples: Sequence[tuple[str | None, Any]] | None,
     export_options: Mapping[str, Any] | None,
 ) -> None:
-    """Writes the job's payload, and notes in the job what else must be loaded."""
+    """Writes the job's payload, and notes in the job what else must be loaded.
+
+    A model with no methods has one under the key None.
+    """
     if torch.version.cuda is None:
         raise Error(
             f"PyTorch {torch.__version__} is not a build for CUDA, which exporting needs even with "
@@ -237,22 +289,20 @@ def send(
             f"the model is a {type(model).__name__}; pass a torch.nn.Module that is not scripted, "
             "an ExportedProgram, or a file from torch.export.save"
         )
-    if job.program_file and (dynamic_shapes is not None or export_options):
-        raise Error("a program is already traced; give those options to torch.export.export")
-    args = None if args is None else as_arguments(args)
-    if isinstance(dynamic_shapes, torch.export.ShapesCollection | torch.export.AdditionalInputs):
-        # They know tensors by identity, which a copy loses.
-        dynamic_shapes = dynamic_shapes.dynamic_shapes(model, args or (), kwargs)
+    if job.program_file and export_options:
+        raise Error(ALREADY_TRACED)
+    if job.program_file and prepare:
+        raise Error("`prepare` changes a module; pass that, and not a program")
+    module = None if job.program_file else getattr(model, "_orig_mod", model)  # From torch.compile.
     job.imports += _registering_modules()
     job.libraries = sorted(torch.ops.loaded_libraries)
     payload = Payload(
         Settings.read(),
         _user_operators(),
-        None if job.program_file else getattr(model, "_orig_mod", model),  # From torch.compile.
-        args,
-        dict(kwargs or {}),
-        dynamic_shapes,
-        samples,
+        module,
+        prepare,
+        [_entry(module, name, method) for name, method in methods.items()],
+        None if samples is None else list(samples),
         dict(export_options or {}),
     )
     _save(payload, job.payload_file)
@@ -271,4 +321,8 @@ def receive(job: Job) -> Payload:
             f"the model could not be rebuilt in the compiling process: {error!r}. Its classes must "
             "be defined in the calling script, or in modules that can be imported from sys.path"
         ) from error
+    if payload.model is not None and payload.model.training:
+        payload.model.eval()
+    if payload.prepare is not None:
+        payload.prepare(payload.model)
     return payload

@@ -13,11 +13,15 @@ from ..job import Job
 from ..tool import Error
 from ..transfer import receive
 from . import host_code, stand_ins
-from .manifest import add_manifest
+from .layers import kept_layers
+from .manifest import Compiled, describe_model, write_package
 from .messages import stage, tell
-from .refusals import check_package, watch_lowering
-from .samples import make_samples
-from .tracing import Traced, has_scalar_weight, trace
+from .reference import write_reference
+from .refusals import check_package
+from .samples import Given, Sample, checkable_samples, run_samples
+from .tracing import Traced, trace
+from .values import Lowered, find_values, watch_lowering
+from .weights import describe_weights, has_scalar_weight
 
 INDUCTOR_CONFIGS = {
     # So that a retrained model has the same kernels: small weights are not written into them, and
@@ -49,20 +53,18 @@ def _prepare(job: Job) -> None:
         torch.ops.load_library(library)
 
 
-def _inductor_configs(job: Job, traced: Traced) -> dict[str, Any]:
+def _common_configs(job: Job) -> dict[str, Any]:
     configs: dict[str, Any] = dict(INDUCTOR_CONFIGS)
-    if has_scalar_weight(traced.program):  # That pass takes it for a constant, even if it is state.
-        configs["joint_graph_constant_folding"] = False
     if not job.uses_gpu:
         configs |= stand_ins.INDUCTOR_CONFIGS
     if job.loadable:
         host_code.prepare_library(job.folder / "toolkit")
     else:
         configs |= host_code.skip_library()
-    return configs | job.inductor_configs
+    return configs
 
 
-def _export(job: Job) -> None:
+def _trace_all(job: Job) -> tuple[list[Traced], Given]:
     with stage(
         f"tracing with PyTorch {torch.__version__}",
         "PyTorch could not trace the model" if job.program_file is None else "loading failed",
@@ -73,27 +75,64 @@ def _export(job: Job) -> None:
         _prepare(job)
         payload = receive(job)
         payload.settings.apply()
-        traced = trace(job, payload)
+        methods = []
+        for number in range(len(payload.entries)):
+            payload = receive(job) if number else payload
+            methods.append(trace(job, payload, payload.entries[number]))
+    return methods, payload.samples
+
+
+def _compile(
+    job: Job, traced: Traced, folder: Path, configs: dict[str, Any], lowered: list[Lowered]
+) -> Compiled:
+    package = folder / job.package_file.name
+    if has_scalar_weight(traced.program):  # That pass takes it for a constant, even if it is state.
+        configs = configs | {"joint_graph_constant_folding": False}
+    configs = configs | job.inductor_configs
+    facts = describe_weights(traced.program, configs)
+    folder.mkdir()
+    lowered.clear()
+    # Inductor knows a kernel by its name, which another method may have used.
+    with torch.no_grad(), private.fresh_cache(dir=folder, delete=False):
+        private.compile_and_package(
+            traced.program, package_path=str(package), inductor_configs=dict(configs)
+        )
+    describe_model(package, traced, facts | {"values": find_values(traced.program, lowered)})
+    return Compiled(traced, package, check_package(job, package, [each.node for each in lowered]))
+
+
+def _compile_all(job: Job, methods: list[Traced]) -> list[Compiled]:
     how = "tuning on this machine's GPU" if job.uses_gpu else "with no GPU"
-    with stage(f"compiling for sm_{job.target.number}, {how}", "Inductor failed", SEE_MORE):
-        lowered = watch_lowering()
-        with torch.no_grad():
-            private.compile_and_package(
-                traced.program,
-                package_path=str(job.package_file),
-                inductor_configs=_inductor_configs(job, traced),
-            )
-        model = check_package(job, lowered)
-    samples = []
+    configs, lowered, results = _common_configs(job), watch_lowering(), []
+    for number, traced in enumerate(methods):
+        what = " ".join(filter(None, ["compiling", traced.method, f"for sm_{job.target.number}"]))
+        with stage(f"{what}, {how}", "Inductor failed", SEE_MORE):
+            results.append(_compile(job, traced, job.folder / f"part{number}", configs, lowered))
+    return results
+
+
+def _make_samples(job: Job, compiled: list[Compiled], given: Given) -> list[Sample]:
+    methods = [each.traced for each in compiled]
+    has_state = any(w["kind"] == "state" for each in compiled for w in each.report["weights"])
+    layers = {each.traced.method: kept_layers(each.report, job.keep) for each in compiled}
+    runs = run_samples(job, methods, given, has_state, layers)
+    if job.keep:
+        named = {each.method: (each, layers[each.method]) for each in methods}
+        write_reference(job, named, runs)
+    return checkable_samples(methods, runs, has_state)
+
+
+def _export(job: Job) -> None:
+    methods, given = _trace_all(job)
+    compiled, samples = _compile_all(job, methods), []
     if job.wants_samples:
         with stage(
             "running samples, for PyTorch's answers and their rounding noise",
             "the model failed on a sample in eager PyTorch",
             "Pass other samples, or samples=False for a project with no test.",
         ):
-            has_state = any(weight["kind"] == "state" for weight in model["weights"])
-            samples = make_samples(job, traced, payload.samples, has_state)
-    add_manifest(job, traced, samples)
+            samples = _make_samples(job, compiled, given)
+    write_package(job, compiled, samples)
 
 
 def main() -> int:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, UntypedStorage
 
 from .. import private
+from .quantised import ON_HOST
 
 GPU = torch.device("cuda", 0)
 KERNELS = torch.library.Library("aten", "IMPL")  # They stay registered while this lives.
@@ -73,6 +74,11 @@ def run_on_host(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return private.tree_map(lift, function(*host_args, **host_kwargs))
 
 
+def host_kernel(operator: Any) -> Callable[..., Any]:
+    kernel: Callable[..., Any] = ON_HOST.get(operator.overloadpacket.__name__, operator)
+    return kernel
+
+
 def _replace_kernels() -> None:
     for name in {*private.operators_with_kernel("CUDA"), "aten::copy_"}:
         namespace, _, rest = name.partition("::")
@@ -82,7 +88,7 @@ def _replace_kernels() -> None:
             if packet in {"_use_cudnn_ctc_loss", "_use_miopen_ctc_loss"}:  # No CPU kernel answers.
                 KERNELS.impl(operator, lambda *_: False, "CUDA")
             elif not operator.is_view:
-                KERNELS.impl(operator, partial(run_on_host, operator), "CUDA")
+                KERNELS.impl(operator, partial(run_on_host, host_kernel(operator)), "CUDA")
 
 
 def _clone_storage(storage: UntypedStorage) -> UntypedStorage:

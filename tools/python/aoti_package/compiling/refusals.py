@@ -3,6 +3,7 @@
 import linecache
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,20 +14,6 @@ from ..tool import Error, inspect
 from .messages import users_place
 
 PLACES_SHOWN = 3
-
-
-def watch_lowering() -> list[torch.fx.Node]:
-    """A list that gets each node as Inductor lowers it. The calls in a package are these nodes'
-    operators, which decomposition may have made out of quite other ones."""
-    nodes: list[torch.fx.Node] = []
-    lower = private.lower_node
-
-    def note_and_lower(graph: Any, node: torch.fx.Node) -> Any:
-        nodes.append(node)
-        return lower(graph, node)
-
-    private.replace("lower_node", note_and_lower)
-    return nodes
 
 
 def _stands_for(node: torch.fx.Node, call: str) -> bool:
@@ -58,10 +45,10 @@ def _describe(call: dict[str, Any], nodes: Sequence[torch.fx.Node]) -> str:
     return f"{operator or call['name']}: {call['why']}{''.join(places[:PLACES_SHOWN])}{more}"
 
 
-def check_package(job: Job, nodes: Sequence[torch.fx.Node]) -> dict[str, Any]:
+def check_package(job: Job, package: Path, nodes: Sequence[torch.fx.Node]) -> dict[str, Any]:
     """Returns what the tool says of the model, if it takes it."""
     model: dict[str, Any]
-    (model,) = inspect(job.package_file, operators=job.operators, tool=job.tool)["models"]
+    (model,) = inspect(package, operators=job.operators, tool=job.tool)["models"]
     if model["error"] is None:
         return model
     calls = model.get("library_calls") or []

@@ -12,13 +12,15 @@ import torch
 from torch import Tensor
 
 from .. import private
-from .host_tensors import run_on_host, to_host
+from .host_tensors import host_kernel, run_on_host, to_host
 
 WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.float32: torch.float64}
 # In units of the last place. A GPU's float32 division, exp and long sums are not exactly rounded.
 SPREAD = {torch.float16: 1, torch.bfloat16: 1, torch.float32: 4}
 TF32_EPSILON = 2.0**-10
 PRODUCTS = {"linear", "matmul", "mm", "bmm", "addmm", "baddbmm", "einsum"}
+# They take only the types that they were given.
+QUANTISED = {"_weight_int4pack_mm", "_weight_int8pack_mm", "_scaled_mm", "_scaled_mm_v2"}
 # Their meaning depends on the type.
 TYPE_BOUND = {"rms_norm", "nan_to_num", "nextafter", "frexp", "linalg_pinv", "linalg_matrix_rank"}
 
@@ -76,9 +78,13 @@ class Eager(private.dispatch_mode):  # type: ignore[misc, name-defined, unused-i
 
     def _compute(self, operator: Any, *args: Any, **kwargs: Any) -> Any:
         name = operator.overloadpacket.__name__
+        if self.on_host and (stand_in := host_kernel(operator)) is not operator:
+            return stand_in(*args, **kwargs)
         dtype = _own_type(private.tree_leaves((args, kwargs)))
         writes = private.field(operator, "_schema").is_mutable
         in_place = writes and name.endswith("_") and isinstance(args[0], Tensor)
+        if name in QUANTISED:
+            return operator(*args, **kwargs)
         if dtype is None or operator.namespace != "aten" or (writes and not in_place):
             return operator(*args, **kwargs)
         # A GPU adds half types up in float32. A CPU is slow at them, or has no such kernel.

@@ -1,7 +1,7 @@
 """Chooses sample inputs, and finds PyTorch's answers and how far a right one may differ."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,29 +9,36 @@ import torch
 from torch import Tensor
 from torch.export.graph_signature import InputKind, TensorArgument
 
-from .. import private
+from .. import caches, private
 from ..job import Job
 from ..tool import Error
-from ..transfer import as_arguments
+from ..transfer import Call, as_arguments
+from .layers import Recorder
 from .messages import tell
 from .rounding import Eager, interpret_triton
-from .signature import flat_outputs, input_tensors
-from .tracing import Call, Traced, copy_call, fresh_model
+from .signature import input_tensors
+from .tracing import Traced, copy_call, fresh_callers
 
 RUNS_WITH_STATE = 3
+ROUNDS_OF_METHODS = 2
 TRIALS = 3
 MARGIN = 3  # Times the largest error of those trials.
 LEAST_TOLERANCE = 1e-5  # A GPU's float32 sin, exp and rsqrt are approximations.
 WIDE_TOLERANCE = 0.1
 USELESS_TOLERANCE = 0.5  # All zeros have an error of 1.
+MethodCall = tuple[str | None, Call]
+Layers = Mapping[str | None, Collection[str]]  # For each method, the modules to record.
+Given = Sequence[tuple[str | None, Any]] | None
 
 
 @dataclass
 class Sample:
+    method: str | None
     inputs: list[Tensor]
     outputs: list[Tensor]
     written: list[Tensor] | None  # The inputs afterwards, if the model changed any.
     draws: bool  # Whether the model drew random numbers.
+    layers: dict[str, Tensor]
     tolerance: float = 0.0
 
 
@@ -77,6 +84,7 @@ def _smaller_call(job: Job, traced: Traced) -> Call | None:
 
 def _given_call(example: Call, sample: Any, number: int) -> Call:
     args, kwargs = example
+    sample = caches.as_tensors(sample)
     if isinstance(sample, Mapping) and kwargs and set(sample) <= set(kwargs):
         call = (args, {**kwargs, **sample})
     else:
@@ -93,12 +101,14 @@ def _given_call(example: Call, sample: Any, number: int) -> Call:
     return call
 
 
-def _calls(job: Job, traced: Traced, given: Sequence[Any] | None, has_state: bool) -> list[Call]:
+def _calls(job: Job, methods: Sequence[Traced], given: Given, has_state: bool) -> list[MethodCall]:
+    examples = {traced.method: traced.example for traced in methods}
+    calls = list(examples.items())
     if given is not None:
-        return [traced.example, *(_given_call(traced.example, s, i) for i, s in enumerate(given))]
+        return calls + [(m, _given_call(examples[m], s, i)) for i, (m, s) in enumerate(given)]
     if has_state:
-        return [traced.example] * RUNS_WITH_STATE
-    return [traced.example, *filter(None, [_smaller_call(job, traced)])]
+        return calls * (RUNS_WITH_STATE if len(calls) == 1 else ROUNDS_OF_METHODS)
+    return calls + [(t.method, call) for t in methods if (call := _smaller_call(job, t))]
 
 
 def _stored(values: Sequence[Any]) -> list[Tensor]:
@@ -112,18 +122,22 @@ def _random_state(job: Job) -> Tensor:
     return torch.cuda.get_rng_state() if job.uses_gpu else torch.get_rng_state()
 
 
-def _run(job: Job, calls: Sequence[Call], seed: int | None) -> list[Sample]:
-    model, samples = fresh_model(job), []
-    for call in calls:
+def _run(job: Job, calls: Sequence[MethodCall], layers: Layers, seed: int | None) -> list[Sample]:
+    callers, samples = fresh_callers(job), []
+    recorder = Recorder(next(iter(callers.values())).model, any(layers.values()))
+    for method, call in calls:
         args, kwargs = copy_call(call)
+        recorder.names = layers[method]
         before, random_state = _stored(input_tensors(call)), _random_state(job)
         with torch.inference_mode(), Eager(not job.uses_gpu, seed):
-            result = model(*args, **kwargs)
+            result = callers[method]((args, kwargs))
         after = _stored(input_tensors((args, kwargs)))
         unchanged = all(map(_same_bits, before, after))
-        outputs = _stored([value for _, value in flat_outputs(result)])
+        outputs = _stored(result)
         draws = not torch.equal(random_state, _random_state(job))
-        samples.append(Sample(before, outputs, None if unchanged else after, draws))
+        samples.append(
+            Sample(method, before, outputs, None if unchanged else after, draws, recorder.take())
+        )
     return samples
 
 
@@ -146,7 +160,7 @@ def _error(got: Tensor, want: Tensor) -> float:
     return float(difference / want[finite].norm()) if difference else 0
 
 
-def _tolerance(want: Tensor, trials: Sequence[Tensor]) -> float:
+def measured_tolerance(want: Tensor, trials: Sequence[Tensor]) -> float:
     """At least a unit of the last place, by which even one rounding can differ."""
     noise = max(_error(got, want) for got in trials)
     least = torch.finfo(want.dtype).eps if want.is_floating_point() else 0
@@ -160,27 +174,35 @@ def _fault(sample: Sample, trials: Sequence[Sample], names: Sequence[str]) -> st
     for i, (name, want) in enumerate(zip(names, sample.outputs, strict=True)):
         if (want != want).any():
             return f"PyTorch's own output '{name}' holds NaN"
-        tolerance = _tolerance(want, [trial.outputs[i] for trial in trials])
+        tolerance = measured_tolerance(want, [trial.outputs[i] for trial in trials])
         if tolerance >= USELESS_TOLERANCE:
             return f"rounding alone changes the output '{name}', as with ties or cancelling sums"
         sample.tolerance = max(sample.tolerance, float(f"{tolerance:.2g}"))
     return None
 
 
-def make_samples(
-    job: Job, traced: Traced, given: Sequence[Any] | None, has_state: bool
-) -> list[Sample]:
+def run_samples(
+    job: Job, methods: Sequence[Traced], given: Given, has_state: bool, layers: Layers
+) -> list[tuple[Sample, ...]]:
+    """Each call as PyTorch answers it, and then as it does in each trial."""
     torch.backends.cuda.enable_math_sdp(True)  # The one back end that takes every type.
     if job.uses_gpu:  # Its TF32 would add its own error to the answers.
         torch.backends.cudnn.enabled = False
     else:
         interpret_triton()
-    calls = _calls(job, traced, given, has_state)
-    samples = _run(job, calls, None)
-    trials = [_run(job, calls, seed) for seed in range(TRIALS)]
+    calls = _calls(job, methods, given, has_state)
+    return list(
+        zip(*(_run(job, calls, layers, seed) for seed in (None, *range(TRIALS))), strict=True)
+    )
+
+
+def checkable_samples(
+    methods: Sequence[Traced], runs: Sequence[Sequence[Sample]], has_state: bool
+) -> list[Sample]:
+    names = {traced.method: traced.outputs for traced in methods}
     kept = []
-    for number, sample in enumerate(samples):
-        fault = _fault(sample, [trial[number] for trial in trials], traced.outputs)
+    for number, (sample, *trials) in enumerate(runs):
+        fault = _fault(sample, trials, names[sample.method])
         if fault is None:
             kept.append(sample)
             if sample.tolerance > WIDE_TOLERANCE:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.export.graph_signature import ConstantArgument, InputKind, TensorArgument
 
-from .. import private
+from .. import caches, private
 from ..tool import Error
 
 NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
@@ -29,18 +29,25 @@ def _parts(value: Any) -> Iterable[tuple[Any, Any]] | None:
     return None
 
 
-def flat_outputs(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each tensor or number, with the keys that lead to it. None is left out."""
+def flat_outputs(
+    value: Any, in_place: Sequence[Any] = (), path: Path = ()
+) -> Iterator[tuple[Path, Any]]:
+    """Each tensor or number, with the keys that lead to it. None is left out, and so are those
+    tensors of a cache that are `in_place`."""
     if isinstance(value, (Tensor, *NUMBERS)):
         yield path, value
+    elif caches.is_cache(value):
+        keys = path if path and isinstance(path[-1], str) else (*path[:-1], "cache")
+        for name, tensor in caches.tensors_of(value).items():
+            if not any(tensor is other for other in in_place):
+                yield ("new", *keys, name), tensor
     elif (parts := _parts(value)) is not None:
         for key, part in parts:
-            yield from flat_outputs(part, (*path, key))
+            yield from flat_outputs(part, in_place, (*path, key))
     elif value is not None:
         which = f"output '{'.'.join(map(str, path))}'" if path else "output"
-        advice = "pass use_cache=False, or " if "Cache" in type(value).__name__ else ""
         raise Error(
-            f"the model's {which} is a {type(value).__name__}; {advice}return only tensors, in "
+            f"the model's {which} is a {type(value).__name__}; return only tensors, in "
             "tuples, lists, dicts or dataclasses"
         )
 

@@ -8,21 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.export import ExportedProgram
-from torch.export.graph_signature import InputKind
 from torch.export.passes import move_to_device_pass
 
-from .. import private
+from .. import caches, private
 from ..job import Job
 from ..tool import Error
-from ..transfer import Payload, receive
+from ..transfer import Call, Entry, Payload, receive
 from . import signature
+from .calling import Caller
 
 GPU = "cuda:0"
-Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 @dataclass
 class Traced:
+    method: str | None
     program: ExportedProgram
     example: Call
     inputs: list[str]
@@ -50,16 +50,13 @@ def _on_gpu(program: ExportedProgram) -> ExportedProgram:
     return move_to_device_pass(program, GPU)
 
 
-def _for_inference(model: torch.nn.Module) -> torch.nn.Module:
-    return model.eval() if model.training else model
-
-
-def fresh_model(job: Job) -> torch.nn.Module:
-    if job.program_file:
-        return _on_gpu(torch.export.load(job.program_file)).module()
-    model = receive(job).model
-    assert model is not None
-    return _for_inference(model)
+def fresh_callers(job: Job) -> dict[str | None, Caller]:
+    """Each method of one new copy of the model."""
+    payload = receive(job)
+    model = payload.model
+    if model is None:
+        model = _on_gpu(torch.export.load(job.program_file)).module()
+    return {entry.name: Caller(model, entry) for entry in payload.entries}
 
 
 @contextmanager
@@ -76,34 +73,26 @@ def _tracing_triton_launches() -> Iterator[None]:
     private.replace("triton_on_grid", on_grid)
 
 
-def _trace_module(model: torch.nn.Module, payload: Payload) -> tuple[ExportedProgram, list[Any]]:
-    """The program returns a tensor or a flat tuple, so no class of the model's need be known."""
-    paths: list[Any] = []
-
-    def flatten(_module: Any, _args: Any, result: Any) -> Any:
-        outputs = list(signature.flat_outputs(result))
-        paths[:] = [path for path, _ in outputs]
-        return result if isinstance(result, Tensor) else tuple(value for _, value in outputs)
-
-    model.register_forward_hook(flatten)
-    call = (payload.args or (), payload.kwargs)
+def _trace_module(caller: Caller, options: dict[str, Any]) -> tuple[ExportedProgram, list[Any]]:
+    caller.prepare_to_trace()
+    call, dynamic_shapes = caches.as_tensors(caller.entry.example), caller.entry.dynamic_shapes
     signature.register_input_types(call)
     # PyTorch proves what it assumes of a named size. For any other, the library must check that.
-    sizes = private.tree_leaves(payload.dynamic_shapes)
+    sizes = private.tree_leaves(dynamic_shapes)
     unproved = not all(isinstance(size, torch.export.Dim | int | None) for size in sizes)
-    options = {"prefer_deferred_runtime_asserts_over_guards": unproved, **payload.export_options}
+    options = {"prefer_deferred_runtime_asserts_over_guards": unproved, **options}
     with _tracing_triton_launches():
         program = torch.export.export(
-            model, *copy_call(call), dynamic_shapes=payload.dynamic_shapes, **options
+            caller.model, *copy_call(call), dynamic_shapes=dynamic_shapes, **options
         )
-    return program, paths
+    return program, caller.paths
 
 
-def _load_program(job: Job, payload: Payload) -> tuple[ExportedProgram, list[Any]]:
+def _load_program(job: Job, entry: Entry) -> tuple[ExportedProgram, list[Any]]:
     assert job.program_file is not None
     program = _on_gpu(torch.export.load(job.program_file))
-    if payload.args is not None or payload.kwargs:
-        program.example_inputs = (payload.args or (), payload.kwargs)
+    if entry.example is not None:
+        program.example_inputs = entry.example
     if program.example_inputs is None:
         raise Error("the program was saved without its example inputs; pass some as `args`")
     program.example_inputs = copy_call(program.example_inputs)
@@ -114,24 +103,14 @@ def _load_program(job: Job, payload: Payload) -> tuple[ExportedProgram, list[Any
     return program, [path for path, _ in signature.flat_outputs(shape)]
 
 
-def trace(job: Job, payload: Payload) -> Traced:
+def trace(job: Job, payload: Payload, entry: Entry) -> Traced:
+    """It changes the payload's model, which so serves only once."""
     with torch.no_grad():
         if payload.model is None:
-            program, paths = _load_program(job, payload)
+            program, paths = _load_program(job, entry)
         else:
-            program, paths = _trace_module(_for_inference(payload.model), payload)
+            program, paths = _trace_module(Caller(payload.model, entry), payload.export_options)
             program = _on_gpu(program)
     inputs = signature.input_names(program)
-    outputs = signature.output_names(paths, job.output_names, inputs)
-    return Traced(program, copy_call(program.example_inputs), inputs, outputs)
-
-
-def has_scalar_weight(program: ExportedProgram) -> bool:
-    """Whether it reads a parameter or buffer of one element."""
-    placeholders = {node.name: node for node in program.graph.find_nodes(op="placeholder")}
-    weights = (
-        placeholders[spec.arg.name]
-        for spec in program.graph_signature.input_specs
-        if spec.kind in (InputKind.PARAMETER, InputKind.BUFFER)
-    )
-    return any(node.users and node.meta["val"].numel() == 1 for node in weights)
+    outputs = signature.output_names(paths, entry.output_names, inputs)
+    return Traced(entry.name, program, copy_call(program.example_inputs), inputs, outputs)
