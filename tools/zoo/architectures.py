@@ -212,3 +212,28 @@ def wav2vec2() -> Case:
     fill_parameters(net)
     runs = [[periodic(1, samples)] for samples in (8000, 5003, 16000)]
     return Case(lambda m, x: m(x).logits, runs, net, ({1: Dim.AUTO},))
+
+
+@case
+def detr() -> Case:
+    """DETR on a thin ResNet, in float32, with a padding mask and a dynamic batch."""
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
+    def forward(net: nn.Module, pixels: Tensor, mask: Tensor) -> Any:
+        found = net(pixel_values=pixels, pixel_mask=mask)
+        return {"logits": found.logits, "boxes": found.pred_boxes}
+
+    def run(batch: int) -> list[Tensor]:
+        mask = torch.arange(160) < 160 - 40 * torch.arange(batch)[:, None, None]
+        return [periodic(batch, 3, 128, 160), mask.expand(-1, 128, -1).long()]
+
+    backbone = ResNetConfig(
+        embedding_size=16, hidden_sizes=[32, 32, 64, 128], depths=[1] * 4, out_features=["stage4"]
+    )
+    halves = {"layers": 1, "attention_heads": 2, "ffn_dim": 96}
+    sizes = {f"{half}_{key}": n for half in ("encoder", "decoder") for key, n in halves.items()}
+    net = DetrForObjectDetection(
+        DetrConfig(backbone_config=backbone, d_model=64, num_queries=20, num_labels=9, **sizes)
+    )
+    fill_parameters(net)
+    return Case(forward, [run(2), run(1), run(3)], net, (BATCH, BATCH))

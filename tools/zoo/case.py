@@ -15,15 +15,21 @@ class Case:
 
     `forward` takes `net` and then one run's inputs. The first run is the export's example, and
     `dynamic` has one entry per input. `options` are Inductor's.
+
+    With `methods`, each of which has its own `dynamic`, `calls` names the method of each run. The
+    first runs are their examples.
     """
 
     forward: Callable[..., Any]
-    runs: Sequence[Sequence[Tensor]]
+    runs: Sequence[Sequence[Any]]
     net: nn.Module = field(default_factory=nn.Identity)
     dynamic: tuple[Any, ...] | None = None
     dtype: torch.dtype = torch.float32
     options: Mapping[str, object] = field(default_factory=dict)
     attention: SDPBackend | None = None
+    methods: Mapping[str, tuple[Any, ...] | None] = field(default_factory=dict)
+    calls: Sequence[str] = ()
+    prepare: Callable[[nn.Module], object] | None = None
 
 
 CASES: dict[str, Callable[[], Case]] = {}

@@ -18,12 +18,16 @@ MODEL_FILES = (
     "control_flow",
     "detection",
     "dynamic_shapes",
+    "few_rows",
+    "generation",
     "library_calls",
     "linear_algebra",
     "memory_use",
+    "quantised",
     "signals",
     "written_attention",
 )
+BENCHMARK_FILES = ("benchmarks", "decoding")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -44,12 +48,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    for module in (*MODEL_FILES, "benchmarks"):
+    for module in (*MODEL_FILES, *BENCHMARK_FILES):
         import_module(module)
     parser = _parser()
     args = parser.parse_intermixed_args()
     listed = [
-        n for n, make in CASES.items() if (make.__module__ == "benchmarks") == args.benchmarks
+        n for n, make in CASES.items() if (make.__module__ in BENCHMARK_FILES) == args.benchmarks
     ]
     if args.list:
         print("\n".join(listed))

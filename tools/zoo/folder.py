@@ -30,38 +30,52 @@ class Model(nn.Module):  # type: ignore[misc, unused-ignore]
         return self.body(self.net, *inputs)
 
 
-def _cast(run: Sequence[Tensor], dtype: torch.dtype) -> tuple[Tensor, ...]:
-    return tuple(t.to(dtype) if t.is_floating_point() else t for t in run)
+def _cast(run: Sequence[Any], dtype: torch.dtype) -> tuple[Any, ...]:
+    return tuple(t.to(dtype) if isinstance(t, Tensor) and t.is_floating_point() else t for t in run)
 
 
-def _unpack_samples(folder: Path) -> None:
+def _arguments(case: Case) -> dict[str, Any]:
+    runs = [_cast(run, case.dtype) for run in case.runs]
+    if not case.methods:
+        dynamic = case.dynamic and (case.dynamic,)
+        return {"args": runs[0], "dynamic_shapes": dynamic, "samples": runs[1:]}
+    methods = {
+        name: aoti_package.Method(run, dynamic_shapes=dynamic and (dynamic,))
+        for (name, dynamic), run in zip(case.methods.items(), runs, strict=False)
+    }
+    samples = list(zip(case.calls, runs, strict=True))[len(methods) :]
+    return {"args": None, "methods": methods, "samples": samples}
+
+
+def _unpack_samples(folder: Path, calls: Sequence[tuple[str, int]]) -> None:
     with zipfile.ZipFile(folder / "model.pt2") as package:
         for member in package.namelist():
             if Path(member).parent.name == "samples":
                 number, role, _ = Path(member).name.split(".")
-                run_file(folder, int(number), role).write_bytes(package.read(member))
+                method, run = calls[int(number)] if calls else ("", int(number))
+                (folder / method).mkdir(exist_ok=True)
+                run_file(folder / method, run, role).write_bytes(package.read(member))
 
 
 def write_folder(case: Case, about: str, folder: Path, **settings: Any) -> None:
     """`settings` go to the export. case.json is written last, so a folder with one is complete."""
-    example, *samples = (_cast(run, case.dtype) for run in case.runs)
     with ExitStack() as stack:
         if case.attention is not None:
             stack.enter_context(sdpa_kernel([case.attention, SDPBackend.MATH], set_priority=True))
         exported = aoti_package.export(
             Model(case).eval().to(case.dtype),
-            example,
-            stack.enter_context(tempfile.TemporaryDirectory()),
+            directory=stack.enter_context(tempfile.TemporaryDirectory()),
             name=folder.name,
-            dynamic_shapes=case.dynamic and (case.dynamic,),
-            samples=samples,
+            prepare=case.prepare,
             keep_package=folder / "model.pt2",
             inductor_configs=case.options,
+            **_arguments(case),
             **settings,
         )
     if len(exported.tolerances) != len(case.runs):
         raise aoti_package.Error("a run has no answer that can be checked")
-    _unpack_samples(folder)
+    calls = [(name, case.calls[:i].count(name)) for i, name in enumerate(case.calls)]
+    _unpack_samples(folder, calls)
     facts = {
         "about": about,
         "torch": torch.__version__,
@@ -71,4 +85,6 @@ def write_folder(case: Case, about: str, folder: Path, **settings: Any) -> None:
         "runs": len(case.runs),
         "tolerance": max(exported.tolerances),
     }
+    if calls:
+        facts |= {"shared": True, "calls": calls}
     (folder / "case.json").write_text(json.dumps(facts, indent=2) + "\n")
