@@ -123,7 +123,8 @@ static bool edges_extend(aotp_instance *instance, aotp_nodes *nodes, const aotp_
     for (size_t parent = 0; parent < order.parent_count; parent++)
       edges[count + 1 + parent] = order.parents[parent];
     if (old) {
-      *changed |= old[0] != edges[count] || memcmp(old, edges + count, (1 + old[0]) * sizeof *old);
+      *changed |=
+          old[0] != edges[count] || memcmp(old, edges + count, (1 + old[0]) * sizeof *old) != 0;
       old += 1 + old[0];
     }
     count += 1 + order.parent_count;
