@@ -76,21 +76,37 @@ bool aotp_options_read(aotp_session *session, const void *given, void *ours, siz
   return true;
 }
 
+static void turn_end(const aotp_gpu *gpu) {
+  if (gpu->turn)
+    pthread_mutex_unlock(gpu->turn);
+}
+
+static CuResult context_push(aotp_session *session) {
+  const aotp_gpu *gpu = session->gpu;
+  if (gpu->turn)
+    pthread_mutex_lock(gpu->turn);
+  const CuResult result = gpu->driver.context_push(gpu->context);
+  session->pushed = result == CU_OK;
+  if (!session->pushed)
+    turn_end(gpu);
+  return result;
+}
+
 bool aotp_enter(aotp_session *session) {
   session->status = AOTP_OK;
   void *current = NULL;
   if (!AOTP_CU(session, context_current, &current))
     return false;
-  if (current == session->gpu->context)
-    return true;
-  session->pushed = AOTP_CU(session, context_push, session->gpu->context);
-  return session->pushed;
+  return current == session->gpu->context ||
+         aotp_check(session, context_push(session), offsetof(aotp_driver, context_push));
 }
 
 aotp_status aotp_leave(aotp_session *session) {
   void *popped;
-  if (session->pushed)
+  if (session->pushed) {
     AOTP_CU(session, context_pop, &popped);
+    turn_end(session->gpu);
+  }
   session->pushed = false;
   return session->status;
 }
@@ -183,16 +199,28 @@ bool aotp_gpu_narrow(aotp_gpu *gpu, aotp_session *session, int64_t multiprocesso
                CU_GREEN_DEFAULT_STREAM))
     return false;
   gpu->device.multiprocessors = gpu->info.multiprocessors = (int32_t)part.multiprocessors;
-  return AOTP_CU(session, green_context, &gpu->context, gpu->green);
+  gpu->turn = aotp_host_alloc(session, 1, sizeof(pthread_mutex_t));
+  if (gpu->turn)
+    pthread_mutex_init(gpu->turn, NULL);
+  return gpu->turn && AOTP_CU(session, green_context, &gpu->context, gpu->green);
 }
 
 void aotp_gpu_close(aotp_gpu *gpu) {
+  if (gpu->turn)
+    pthread_mutex_destroy(gpu->turn);
+  free(gpu->turn);
   if (gpu->green)
     gpu->driver.green_destroy(gpu->green);
   if (gpu->retained)
     gpu->driver.primary_release(gpu->handle);
 }
 
+// A load destroys an instance of its own, and has its turn already.
 void aotp_enter_to_release(aotp_session *session) {
-  session->pushed = session->gpu->driver.context_push(session->gpu->context) == CU_OK;
+  const aotp_gpu *gpu = session->gpu;
+  void *current = NULL;
+  if (gpu->turn)
+    gpu->driver.context_current(&current);
+  if (current != gpu->context)
+    context_push(session);
 }

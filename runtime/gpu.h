@@ -5,14 +5,16 @@
 #include "runtime/driver.h"
 #include "runtime/program.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 
 typedef struct {
   aotp_driver driver;
   void *context;
-  int handle;    // The CUdevice.
-  bool retained; // The context is the primary one, and we hold a reference.
-  void *green;   // A green context of ours, of which `context` is a view; or NULL.
+  int handle;            // The CUdevice.
+  bool retained;         // The context is the primary one, and we hold a reference.
+  void *green;           // A green context of ours, of which `context` is a view; or NULL.
+  pthread_mutex_t *turn; // With one: held while it is current, which it may be on one thread only.
   aotp_device device;
   int reads_pageable;   // Its kernels can use any memory of the process.
   int reads_registered; // They can use registered memory at the host's address for it.

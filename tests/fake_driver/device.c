@@ -262,6 +262,11 @@ CuResult cu_context_set(void *handle) {
 
 CuResult cu_context_push(void *handle) {
   ENTER(context_push, NEEDS_INIT);
+  Context *context = object_peek(handle, CONTEXT);
+  if (context && context->green && context->pushed)
+    return FAULT(FAKE_INVALID_CONTEXT, "the green context is current already");
+  if (context)
+    context->pushed = true;
   return push(handle);
 }
 
@@ -269,7 +274,9 @@ CuResult cu_context_pop(void **handle) {
   BEGIN(context_pop, NEEDS_INIT);
   if (!depth)
     return FAULT(FAKE_INVALID_CONTEXT, "no context was pushed");
-  depth--;
+  Context *context = object_peek(stack[--depth], CONTEXT);
+  if (context)
+    context->pushed = false;
   if (handle)
     *handle = stack[depth];
   return call.result;
@@ -325,6 +332,7 @@ CuResult cu_green_create(void **handle, void *description, int device, unsigned 
     return FAULT(FAKE_INVALID_VALUE, "a green context needs its default stream");
   Context *context = context_new(device);
   context->multiprocessors = (unsigned)(uintptr_t)description;
+  context->green = true;
   *handle = context->object.handle;
   return CU_OK;
 }

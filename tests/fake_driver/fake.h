@@ -53,7 +53,8 @@ struct Context {
   Object object;
   int device;
   unsigned multiprocessors;
-  CuResult lost; // The error that every call now gives.
+  bool green, pushed; // A green context may be pushed once at a time.
+  CuResult lost;      // The error that every call now gives.
 };
 
 void *must_alloc(size_t bytes); // Zeroed.

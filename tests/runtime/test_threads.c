@@ -46,17 +46,15 @@ static void *work(void *shared) {
   return ok ? shared : NULL;
 }
 
-int main(void) {
-  fake_reset(NULL);
-  fake_hook(play, NULL);
-  toy_build("sm_90");
+static bool threads_pass(int64_t multiprocessors) {
+  const aotp_model_options_2 options = {{.size = sizeof options}, multiprocessors};
   aotp_model *model;
-  if (aotp_model_load(&toy, NULL, &model) != AOTP_OK)
-    return 1;
+  if (aotp_model_load(&toy, &options.base, &model) != AOTP_OK)
+    return false;
   pthread_t threads[THREADS];
   for (size_t i = 0; i < THREADS; i++)
     if (pthread_create(&threads[i], NULL, work, model) != 0)
-      return 1;
+      return false;
   bool updated = true;
   for (size_t i = 0; i < UPDATES; i++)
     updated &= aotp_model_update(model, NULL) == AOTP_OK;
@@ -67,5 +65,12 @@ int main(void) {
   }
   aotp_model_unload(model);
   printf("%zu threads passed; %zu faults, %zu leaks\n", passed, fake_faults(), fake_leaks());
-  return passed == THREADS && updated && !fake_faults() && !fake_leaks() ? 0 : 1;
+  return passed == THREADS && updated && !fake_faults() && !fake_leaks();
+}
+
+int main(void) {
+  fake_reset(NULL);
+  fake_hook(play, NULL);
+  toy_build("sm_90");
+  return threads_pass(0) && threads_pass(16) ? 0 : 1;
 }
