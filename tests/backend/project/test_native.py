@@ -11,7 +11,9 @@ import harness as h
 
 HERE = Path(__file__).resolve().parent
 API = """alloc create describe destroy download error free launch load model_error profile reserve
-reset results run run_host seed shapes stream unload upload wait"""
+reset results run run_host seed shapes stream unload upload wait budget choose gpu identity map memory metadata
+metadata_key method method_describe method_name method_shapes restore save saved_bytes trace unmap
+update"""
 
 
 def readme_program(project, path):
@@ -140,7 +142,9 @@ class OddNames(h.ProjectCase):
         callers = [*project.glob("runner/*.c"), project / "models/net/api.c"]
         endings = "|".join([*API.split(), "model", "instance"])
         names = set(
-            re.findall(rf"\b([a-z]\w*)_(?:{endings}) ?\(", h.run("cc", "-E", *flags, *callers))
+            re.findall(
+                rf"(?<![\w.>])([a-z]\w*?)_(?:{endings}) ?\(", h.run("cc", "-E", *flags, *callers)
+            )
         )
         runtime = [*h.ROOT.glob("runtime/*.c"), *h.ROOT.glob("runtime/ops/*.c")]
         included = h.run("cc", "-M", "-MG", *flags, f"-I{h.ROOT}", *callers, *runtime)
@@ -148,7 +152,7 @@ class OddNames(h.ProjectCase):
         self.assertLessEqual({"pthread", "stdio"}, names)
         inspect = [h.TOOL, "inspect", self.work / "package", "--json", "--name"]
         kept = {name for name in names if f'"model_{name}"' not in h.run(*inspect, name)}
-        self.assertEqual(kept, {"net", "net_model"})
+        self.assertEqual(kept, {"net"})
 
     def test_a_name_with_a_reserved_form_gets_a_note(self):
         for stem, noted in ("mod\u00e8le", True), ("net (1)", True), ("my net", False):
