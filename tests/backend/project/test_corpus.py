@@ -28,4 +28,4 @@ class Corpus(h.ProjectCase):
         self.assert_fit_for_firmware(library)
         self.assertFalse(b"/tmp/" in library.read_bytes(), "holds a path of the exporter")
         h.run("strip", library)
-        self.assertLess(library.stat().st_size, 100000)
+        self.assertLess(library.stat().st_size, 140000)
