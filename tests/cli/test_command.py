@@ -12,7 +12,9 @@ class Usage(CommandCase):
     def test_help_and_version(self):
         text = self.command("--help").stdout
         self.assertIn("Usage: aoti-package PACKAGE -o DIR", text)
-        self.assertIn("fold (or hoist), schedule (or overlap), pdl (or early-launch)", text)
+        passes = "fold (or hoist), schedule (or overlap), pdl (or early-launch), tf32"
+        self.assertIn(passes, " ".join(text.split()))
+        self.assertLessEqual(max(map(len, text.splitlines())), 80)
         self.assertEqual(self.command("inspect", "-h").stdout, text)
         self.assertRegex(self.command("--version").stdout, r"^aoti-package \d+\.\d+\.\d+\n$")
 
@@ -32,7 +34,7 @@ class Usage(CommandCase):
             "net -o out --arch orin": "orin",
             "net -o out --disable hoist,speed": "does not know 'speed'",
             "net -o out --disable plan": "does not know 'plan'",
-            "inspect net --ir=fuse": "it takes import, select, fold, schedule, plan, pdl",
+            "inspect net --ir=fuse": "select, fold, schedule, plan, pdl",
             "inspect net --ir --json": "--ir goes with",
             "net -o out --ir": "--ir goes with",
             "net -o out --json": "--json goes with",

@@ -26,9 +26,11 @@ class Corpus(CommandCase):
 
     def test_several_models(self):
         self.command(case("two_models"), "-o", "out", "--name", "pair")
-        self.assertEqual(set(tree(self.root / "out/include")), {"pair_first.h", "pair_second.h"})
+        self.assertEqual(
+            {path.stem for path in self.root.glob("out/include/*")}, {"pair_first", "pair_second"}
+        )
         self.command(case("two_models"), "-o", "out", "--name", "pair", "--model", "second")
-        self.assertEqual(set(tree(self.root / "out/include")), {"pair.h"})
+        self.assertEqual(set(tree(self.root / "out/include")), {"pair.h", "pair.hpp"})
         self.assert_refused(case("two_models"), "one of: first, second", args=["--model", "x"])
 
     def test_each_optimisation_can_be_disabled(self):
