@@ -10,6 +10,12 @@ add_custom_target(kernels)
 # A project gets whole modules, so each holds only what one call needs.
 function(add_kernel module source)
   set(ptx "${CMAKE_CURRENT_BINARY_DIR}/${module}.ptx")
+  set_property(GLOBAL APPEND PROPERTY AOTP_KERNELS "${ptx}")
+  # CI has several builds of the same sources, and compiles their kernels once.
+  if(DEFINED ENV{AOTP_KERNELS_FROM} AND EXISTS "$ENV{AOTP_KERNELS_FROM}/${module}.ptx")
+    configure_file("$ENV{AOTP_KERNELS_FROM}/${module}.ptx" "${ptx}" COPYONLY)
+    return()
+  endif()
   cmake_parse_arguments(kernel "" ARCHITECTURE OPTIONS ARCHITECTURE 80 ${ARGN})
   list(TRANSFORM kernel_UNPARSED_ARGUMENTS PREPEND -D OUTPUT_VARIABLE definitions)
   add_custom_command(OUTPUT "${ptx}"
@@ -20,7 +26,6 @@ function(add_kernel module source)
             -DARCHITECTURE=${kernel_ARCHITECTURE} -P "${lower}"
     DEPENDS "${source}" "${lower}" DEPFILE "${ptx}.d" VERBATIM)
   target_sources(kernels PRIVATE "${ptx}")
-  set_property(GLOBAL APPEND PROPERTY AOTP_KERNELS "${ptx}")
 endfunction()
 
 file(GLOB families CONFIGURE_DEPENDS *.cmake)
