@@ -54,7 +54,9 @@ static bool program_read(Arena *arena, TorchFiles *files, PassOptions options, M
   model->workspace_bytes = model->live_bytes = model->staging_bytes = -1;
   model->keeps = options.keeps;
   model->exact_float32 = options.exact_float32;
-  return torch_translate(files, program, diag);
+  const bool ok = torch_translate(files, program, diag);
+  arena_release(&program->scratch);
+  return ok;
 }
 
 static bool passes_run(Program *program, PassOptions options, Diag *diag) {
