@@ -105,14 +105,16 @@ print(theirs(y), ours({CALL})[1])"""
 @unittest.skipUnless(CORPUS.is_dir(), "needs the corpus")
 class Corpus(unittest.TestCase):
     def test_methods_have_their_own_inputs(self):
-        project = package(CORPUS / "two_models/model.pt2", "joined", "--methods")
+        project = package(CORPUS / "field/prefill_decode/model.pt2", "joined", "--methods")
         pip("install", project, "--upgrade", "--target", SITE, env=QUICKLY)
         program = """import joined
 model = joined.Model()
 for method in model, *map(model.method, model.methods):
-    shape = [size or 5 for size in method.inputs[0].shape]
-    print(method(joined.from_bytes(bytes(4 * shape[0] * shape[1]), 'float32', shape))[0].shape)"""
-        self.assertEqual(python(program, **FAKE).splitlines(), ["(8, 10)", "(8, 10)", "(5, 10)"])
+    count = method.inputs[1].shape[0] or 5
+    inputs = [joined.from_bytes(bytes(8 * count), 'int64', s) for s in ([1, count], [count])]
+    print(count, method(*inputs)[0].shape)"""
+        said = python(program, **FAKE).splitlines()
+        self.assertEqual(said, ["1 (1, 48)", "1 (1, 48)", "5 (1, 48)"])
 
     def test_several_models(self):
         project = package(CORPUS / "two_models/model.pt2", "pair")
