@@ -54,10 +54,12 @@ EmbeddedFiles runtime_files(Arena *arena, bool with_core, const Strings *operati
 // void aotp_step(aotp_run *run, const char *label);
 // extern const aotp_program aotp_this_program;
 static bool declares_symbol(const EmbeddedFile *file, Bytes word) {
+  if (!starts_with(word.data, "aotp_"))
+    return false;
   const char *line = word.data;
   while (line > file->start && line[-1] != '\n')
     line--;
-  if (!starts_with(word.data, "aotp_") || starts_with(line, "typedef "))
+  if (starts_with(line, "typedef "))
     return false;
   char next = word.data[word.size];
   return next == '(' || (starts_with(line, "extern ") && next != ' ');
