@@ -34,33 +34,43 @@ def _noting_failure(result: Result, program: str) -> Iterator[None]:
             result.figures[program] = {"run_us": error.figures["run_us"]}
 
 
-def _prepare(tool: Path, result: Result, work: Path) -> dict[str, Path]:
+def _prepare(args: argparse.Namespace, result: Result, work: Path) -> dict[str, Path]:
     """Returns the runners, by variant, that build and give the right answers."""
     runners: dict[str, Path] = {}
 
     def prepare_variant(variant: str) -> None:
         with _noting_failure(result, variant):
             runner = build.build_runner(work / "project", variant, work / variant)
-            measure.check_answers(runner, result.case)
+            measure.check_answers(runner, result.case, args.multiprocessors)
             runners[variant] = runner
+            if variant == "default":
+                result.figures["study"] = measure.study(runner, result.case, args.multiprocessors)
 
     work.mkdir(exist_ok=True)
     with _noting_failure(result, "default"), ThreadPoolExecutor() as pool:
-        build.write_project(tool, result.case, work / "project")
-        list(pool.map(prepare_variant, build.VARIANTS))
+        build.write_project(args.tool, result.case, work / "project", args.arch)
+        list(pool.map(prepare_variant, ["default"] if args.no_vendor else build.VARIANTS))
     return runners
 
 
 def _time(
-    result: Result, peer: Path, runners: dict[str, Path], starts: int, floor: measure.Floor
+    args: argparse.Namespace,
+    result: Result,
+    peer: Path,
+    runners: dict[str, Path],
+    floor: measure.Floor,
 ) -> None:
     with _noting_failure(result, "libtorch"):
-        result.figures["libtorch"] = measure.time_peer(peer, result.case, starts)
+        result.figures["libtorch"] = measure.time_peer(
+            peer, result.case, args.starts, args.multiprocessors
+        )
     for variant, runner in sorted(runners.items()):
         # Only the default build has start-up targets.
-        count, beside = (starts, floor) if variant == "default" else (1, None)
+        count, beside = (args.starts, floor) if variant == "default" and args.starts else (1, None)
         with _noting_failure(result, variant):
-            result.figures[variant] = measure.time_runner(runner, result.case, count, beside)
+            result.figures[variant] = measure.time_runner(
+                runner, result.case, count, beside, args.multiprocessors
+            )
     print(f"{result.case.name}: {json.dumps(result.figures)}", file=sys.stderr)
 
 
@@ -70,10 +80,10 @@ def _bench(args: argparse.Namespace, results: Sequence[Result], work: Path) -> F
     context_only = build.build_context_only(work / "context_only")
     with ThreadPoolExecutor(len(results) + 1) as pool:
         peer = pool.submit(lambda: args.peer or build.build_peer(work / "peer"))
-        runners = list(pool.map(lambda r: _prepare(args.tool, r, work / r.case.name), results))
+        runners = list(pool.map(lambda r: _prepare(args, r, work / r.case.name), results))
     floor = measure.Floor(context_only)
     for result, built in zip(results, runners, strict=True):
-        _time(result, peer.result().resolve(), built, args.starts, floor)
+        _time(args, result, peer.result().resolve(), built, floor)
     return floor.figures()
 
 
@@ -85,14 +95,17 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--work", type=Path, help="build here and keep the results")
     parser.add_argument("--json", type=Path, help="also write the figures to this file")
     parser.add_argument("--starts", type=int, default=5, help="processes per start-up figure (5)")
+    parser.add_argument("--arch", help="the tool's --arch, such as 80-virtual")
+    parser.add_argument("--multiprocessors", type=int, default=0, help="use only so many of them")
+    parser.add_argument("--no-vendor", action="store_true", help="skip the build with libraries")
     return parser
 
 
 def main() -> int:
     parser = _parser()
     args = parser.parse_args()
-    if args.starts < 1:
-        parser.error("--starts must be at least 1")
+    if min(args.starts, args.multiprocessors) < 0:
+        parser.error("--starts and --multiprocessors cannot be negative")
     results = []
     for folder in args.cases:
         try:

@@ -47,9 +47,9 @@ def build_context_only(program: Path) -> Path:
     return program
 
 
-def write_project(tool: Path, case: Case, project: Path) -> None:
+def write_project(tool: Path, case: Case, project: Path, arch: str | None = None) -> None:
     try:
-        package(case.package, project, name=PROJECT_NAME, options=["--force"], tool=tool)
+        package(case.package, project, name=PROJECT_NAME, arch=arch, options=["--force"], tool=tool)
     except Error as error:
         raise StepError(str(error)) from error
 

@@ -15,11 +15,15 @@ from aoti_package import cases
 @dataclass(frozen=True, kw_only=True)
 class Case(cases.Case):
     weight_bytes: int
-    calls_libraries: bool
 
     @property
     def first_inputs(self) -> Path:
         return cases.run_file(self.folder, 0, "in")
+
+    @property
+    def exact_outputs(self) -> Path:
+        """See accuracy.py. A case need not have them."""
+        return cases.run_file(self.folder, 0, "exact")
 
 
 def read_case(folder: Path) -> Case:
@@ -32,7 +36,6 @@ def read_case(folder: Path) -> Case:
     return Case(
         **vars(cases.read_case(folder)),
         weight_bytes=sum(map(int, re.findall(r"\.data_size = (\d+);", wrapper))),
-        calls_libraries="aoti_torch_cuda_" in wrapper,
     )
 
 

@@ -1,6 +1,7 @@
 """Checks and times one program on one case. Nothing else may run meanwhile."""
 
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import median
@@ -17,8 +18,22 @@ def _medians(samples: list[Figures], required: Iterable[str]) -> Figures:
     return {name: median(s[name] for s in samples if name in s) for name in sorted(names)}
 
 
-def check_answers(runner: Path, case: Case) -> None:
-    run([runner, *case.runner_options(case.folder)])
+def _runner_on(runner: Path, multiprocessors: int) -> list[str | Path]:
+    return [runner, "--multiprocessors", str(multiprocessors)] if multiprocessors else [runner]
+
+
+def check_answers(runner: Path, case: Case, multiprocessors: int = 0) -> None:
+    run([*_runner_on(runner, multiprocessors), *case.runner_options(case.folder)])
+
+
+def study(runner: Path, case: Case, multiprocessors: int) -> Figures:
+    """The figures that are no times, and so may be taken beside other programs."""
+    profile = run([*_runner_on(runner, multiprocessors), "--input", case.first_inputs, "--profile"])
+    figures = {"roofline_us": profile["roofline_us"]} if "roofline_us" in profile else {}
+    if case.exact_outputs.exists():
+        errors = run([sys.executable, Path(__file__).with_name("accuracy.py"), case.folder, runner])
+        figures |= {name: errors[name] for name in ("default_error", "libtorch_error")}
+    return figures
 
 
 class Floor:
@@ -36,24 +51,30 @@ class Floor:
         return _medians(self.samples, ["first_output_ms"])
 
 
-def time_runner(runner: Path, case: Case, starts: int, floor: Floor | None) -> Figures:
+def time_runner(
+    runner: Path, case: Case, starts: int, floor: Floor | None, multiprocessors: int = 0
+) -> Figures:
+    command = [*_runner_on(runner, multiprocessors), "--input", case.first_inputs, "--bench"]
     samples = []
     for _ in range(starts):
         if floor:
             floor.sample()
-        samples.append(run([runner, "--input", case.first_inputs, "--bench"]))
+        samples.append(run(command))
     return _medians(samples, ["first_output_ms", "run_us"])
 
 
-def time_peer(peer: Path, case: Case, starts: int) -> Figures:
+def time_peer(peer: Path, case: Case, starts: int, multiprocessors: int) -> Figures:
     """One process times the warm calls and fills the file cache; its own start is not counted."""
     folders = [str(torch_folder() / "lib"), os.environ.get("LD_LIBRARY_PATH", "")]
     env = {**os.environ, "LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
     arguments: list[str | Path] = [
+        str(multiprocessors),
         case.package,
         case.first_inputs,
         *describe_tensors(case.first_inputs),
     ]
     warm = _medians([run([peer, "warm", *arguments], env)], ["run_us", "graph_us"])
     samples = [run([peer, "first", *arguments], env) for _ in range(starts)]
-    return warm | _medians(samples, ["first_output_ms"])
+    return {name: warm[name] for name in ("run_us", "graph_us")} | (
+        _medians(samples, ["first_output_ms"]) if samples else {}
+    )

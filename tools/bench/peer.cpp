@@ -1,13 +1,14 @@
 // Times a package under libtorch's AOTIModelPackageLoader.
 //
-//   peer first|warm PACKAGE FILE TENSOR...
+//   peer first|warm MULTIPROCESSORS PACKAGE FILE TENSOR...
 //
 // Each TENSOR is DTYPE,OFFSET[,SIZE...]: a row-major input at that byte of FILE, its type named as
 // in safetensors. Prints first_output_ms=; `warm` adds run_us= and graph_us=, the same call
-// captured in a CUDA graph.
+// captured in a CUDA graph. MULTIPROCESSORS is the size of a green context, or 0 for the whole GPU.
 #include "clock.h"
 
 #include <ATen/cuda/CUDAGraph.h>
+#include <ATen/cuda/CUDAGreenContext.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
@@ -25,7 +26,8 @@ using Loader = torch::inductor::AOTIModelPackageLoader;
 using Tensors = std::vector<at::Tensor>;
 
 constexpr int warm_up_calls = 20;
-constexpr int timed_calls = 300;
+constexpr size_t timed_calls = 300;
+constexpr double timed_us = 500000;
 
 at::ScalarType dtype_named(const std::string &name) {
   static const std::map<std::string, at::ScalarType> dtypes = {
@@ -63,12 +65,14 @@ Tensors tensors_to(Tensors tensors, at::DeviceType device) {
 template <typename Call> double median_us(const c10::cuda::CUDAStream &stream, Call call) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  for (int i = -warm_up_calls; i < timed_calls; i++) {
+  double total = 0;
+  for (int i = -warm_up_calls; times.size() < timed_calls && total < timed_us; i++) {
     Clock::time_point start = Clock::now();
     call();
     stream.synchronize();
     if (i >= 0)
-      times.push_back(std::chrono::duration<double, std::micro>(Clock::now() - start).count());
+      total += times.emplace_back(
+          std::chrono::duration<double, std::micro>(Clock::now() - start).count());
   }
   std::sort(times.begin(), times.end());
   return times[times.size() / 2];
@@ -105,10 +109,19 @@ void report(const char *name, double value) {
   fflush(stdout);
 }
 
-void bench(bool warm, const char *package, const Tensors &host_inputs) {
+// Not the default stream, which cannot be captured.
+c10::cuda::CUDAStream stream_on(uint32_t multiprocessors) {
+  if (multiprocessors == 0)
+    return c10::cuda::getStreamFromPool();
+  // It stays the current context until the process ends.
+  at::cuda::GreenContext *part = at::cuda::GreenContext::create(multiprocessors, 0).release();
+  part->setContext();
+  return part->Stream();
+}
+
+void bench(bool warm, uint32_t multiprocessors, const char *package, const Tensors &host_inputs) {
   Tensors inputs = tensors_to(host_inputs, at::kCUDA);
-  // The default stream cannot be captured.
-  c10::cuda::CUDAStream stream = c10::cuda::getStreamFromPool();
+  c10::cuda::CUDAStream stream = stream_on(multiprocessors);
   c10::cuda::setCurrentCUDAStream(stream);
   Loader loader(package);
   Tensors outputs = tensors_to(loader.run(inputs), at::kCPU);
@@ -122,17 +135,18 @@ void bench(bool warm, const char *package, const Tensors &host_inputs) {
 } // namespace
 
 int main(int argc, char **argv) {
-  std::string mode = argc >= 4 ? argv[1] : "";
+  std::string mode = argc >= 5 ? argv[1] : "";
   if (mode != "first" && mode != "warm") {
-    fprintf(stderr, "usage: peer first|warm PACKAGE FILE DTYPE,OFFSET[,SIZE...]...\n");
+    fprintf(stderr,
+            "usage: peer first|warm MULTIPROCESSORS PACKAGE FILE DTYPE,OFFSET[,SIZE...]...\n");
     return 2;
   }
   try {
     c10::InferenceMode inference;
     Tensors inputs;
-    for (int i = 4; i < argc; i++)
-      inputs.push_back(tensor_read(argv[3], argv[i]));
-    bench(mode == "warm", argv[2], inputs);
+    for (int i = 5; i < argc; i++)
+      inputs.push_back(tensor_read(argv[4], argv[i]));
+    bench(mode == "warm", std::stoul(argv[2]), argv[3], inputs);
     return 0;
   } catch (const std::exception &error) {
     fprintf(stderr, "peer: %s\n", error.what());

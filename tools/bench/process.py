@@ -39,7 +39,7 @@ def run(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> 
         deadline.cancel()
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
-    figures = {name: float(n) for name, n in re.findall(r"(?m)\b(\w+_\w+)=([\d.]+)$", output)}
+    figures = {name: float(n) for name, n in re.findall(r"\b(\w+_\w+)=([\d.]+)(?!\S)", output)}
     if child.returncode != 0:
         tail = "\n".join(output.splitlines()[-LINES_SHOWN:])
         raise StepError(f"{shlex.join(words)} ended with {child.returncode}:\n{tail}", figures)

@@ -13,7 +13,7 @@ SMALL_MODEL_BYTES = 1_000_000
 
 @dataclass
 class Result:
-    """Figures and errors by program: `libtorch`, `default` and `vendor`."""
+    """Figures and errors by program: `libtorch`, `default` and `vendor`; `study` has the rest."""
 
     case: Case
     figures: dict[str, Figures] = field(default_factory=dict)
@@ -39,17 +39,15 @@ class Target:
 def targets(result: Result, context_only: Figures) -> list[Target]:
     case = result.case
     plain, graph = result.get("libtorch", "run_us"), result.get("libtorch", "graph_us")
-    default, vendor = result.get("default", "run_us"), result.get("vendor", "run_us")
-    best = min((time for time in (default, vendor) if not isnan(time)), default=nan)
-    speed_up = 1.0 if case.weight_bytes < SMALL_MODEL_BYTES else 1.2
+    default = result.get("default", "run_us")
+    speed_up = 1.0 if case.weight_bytes < SMALL_MODEL_BYTES else 1.15
     start_ms = 1.15 * context_only.get("first_output_ms", nan) + case.weight_bytes / 4e6
     extra_mb = result.get("default", "peak_rss_mb") - context_only.get("peak_rss_mb", nan)
-    # With no library calls, libtorch's run is close to its graph: the graph is the one to beat.
-    over_run, over_graph = (2.0, 1.15) if case.calls_libraries else (1.0, 1 / speed_up)
+    errors = result.get("study", "default_error") / result.get("study", "libtorch_error")
     return [
-        Target("libtorch run ÷ default", plain / default, over_run, is_minimum=True),
-        Target("Default ÷ graph", default / graph, over_graph, is_minimum=False),
-        Target("Graph ÷ faster build", graph / best, speed_up, is_minimum=True),
+        Target("libtorch run ÷ default", plain / default, speed_up, is_minimum=True),
+        Target("Graph ÷ default", graph / default, speed_up, is_minimum=True),
+        Target("Error ÷ libtorch's", errors, 1.0, is_minimum=False),
         Target(
             "First output ÷ allowance",
             result.get("default", "first_output_ms") / start_ms,
@@ -65,6 +63,7 @@ FIGURE_COLUMNS = {
     "libtorch graph, µs": ("libtorch", "graph_us"),
     "Default, µs": ("default", "run_us"),
     "Vendor, µs": ("vendor", "run_us"),
+    "Roofline, µs": ("study", "roofline_us"),
     "libtorch first output, ms": ("libtorch", "first_output_ms"),
     "Default first output, ms": ("default", "first_output_ms"),
     "libtorch peak RSS, MB": ("libtorch", "peak_rss_mb"),

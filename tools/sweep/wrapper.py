@@ -104,6 +104,18 @@ class Wrapper:
         index = list(self.pools).index(tensor.dtype)
         return self.view(f"arg{index}_1", tensor, start + int(tensor.storage_offset()))
 
+    def empty(self, layout: torch.Tensor) -> str:
+        sizes = f"{layout.dim()}, {self.array(layout.shape)}, {self.array(layout.stride())}"
+        name = self.fresh("buf")
+        self.lines += [
+            f"AtenTensorHandle {name}_handle;",
+            f"AOTI_TORCH_ERROR_CODE_CHECK(aoti_torch_empty_strided({sizes}, "
+            f"{self.argument('d', layout.dtype)}, cached_torch_device_type_cuda, "
+            f"this->device_idx_, &{name}_handle));",
+            f"RAIIAtenTensorHandle {name}({name}_handle);",
+        ]
+        return name
+
     def written(self, tensor: torch.Tensor) -> str:
         """A view like `tensor` of a copy of its memory, all of which becomes an output."""
         copy = self.call("aoti_torch_clone", "tr", [storage_of(tensor)])[0]
