@@ -176,12 +176,12 @@ static const aotp_variant *pick_variant(aotp_run *run, const aotp_gemm_job *job,
   const aotp_variant *usable[AOTP_MOST_VARIANTS] = {variants};
   size_t count = 0, best = 0;
   double least = 0;
+  const int multiprocessors = aotp_share_of(aotp_run_device(run)->multiprocessors, job->share);
   for (const aotp_variant *v = variants; v->splits; v++) {
     if (aotp_row_is_hopper(v->row) &&
         !(aotp_kernel_usable(run, v->kernel) && aotp_hopper_takes(job)))
       continue;
-    const double cost =
-        aotp_variant_cost(work, v->row, v->splits, aotp_run_device(run)->multiprocessors);
+    const double cost = aotp_variant_cost(work, v->row, v->splits, multiprocessors);
     if (count == 0 || cost < least) {
       least = cost;
       best = count;
@@ -210,7 +210,8 @@ void aotp_gemm_launch(aotp_run *run, aotp_gemm_job *job, const aotp_gemm_kernels
                                (int64_t)p->depth * (p->dtype == AOTP_FLOAT32 ? 4 : 2),
                                p->channels && p->depth ? p->depth / p->tap_depth.value : 1,
                                (int)kernels->arithmetic,
-                               job->epilogue ? job->epilogue->instructions : 0};
+                               job->epilogue ? job->epilogue->instructions : 0,
+                               job->share};
   aotp_gemm_plan_output(run, job);
   if (aotp_is_constant(run, job->b))
     p->flags |= AOTP_GEMM_B_CONSTANT;

@@ -29,6 +29,7 @@ typedef struct {
   aotp_gemm_params params;
   aotp_ptr out, a, b, bias;
   const aotp_epilogue *epilogue; // Takes the result in place of `out`; or NULL.
+  int share;                     // See AOTP_WHOLE_GPU.
 } aotp_gemm_job;
 
 aotp_divisor aotp_divisor_of(int64_t value);

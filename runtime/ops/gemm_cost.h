@@ -10,7 +10,7 @@
 typedef struct {
   int64_t batches, rows, columns, depth_bytes;
   int64_t taps; // That share the depth.
-  int arithmetic, epilogue_instructions;
+  int arithmetic, epilogue_instructions, share;
 } aotp_gemm_work;
 
 static inline aotp_tile aotp_tile_at(int id) {

@@ -66,6 +66,9 @@ enum {
   AOTP_GEMM_SPLITS_FLOATS = 256,
 };
 
+// Of the multiprocessors, an op that runs beside others gets a share in these parts. 0 is all.
+enum { AOTP_WHOLE_GPU = 120 };
+
 typedef enum {
   AOTP_GEMM_TENSOR_CORES, // On which float32 is rounded to TF32.
   AOTP_GEMM_FLOATS,       // float32's own multiplications and additions.

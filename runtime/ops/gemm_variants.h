@@ -20,6 +20,10 @@ static inline aotp_hopper_tile aotp_hopper_tile_at(int row) {
   return tiles[row - AOTP_TILE_COUNT];
 }
 
+static inline int aotp_share_of(int multiprocessors, int64_t share) {
+  return share ? (int)aotp_max(1, multiprocessors * share / AOTP_WHOLE_GPU) : multiprocessors;
+}
+
 static inline double aotp_larger(double a, double b) {
   return a > b ? a : b;
 }
@@ -33,7 +37,8 @@ static inline double aotp_hopper_cost(aotp_gemm_work work, aotp_hopper_tile tile
       (double)work.batches * (double)down * (double)aotp_ceil_div(work.columns, tile.columns);
   const double turns = tiles > INT32_MAX ? tiles / multiprocessors
                                          : (double)aotp_ceil_div((int64_t)tiles, multiprocessors);
-  const double load = tiles / turns / 132, area = (double)tile.rows * tile.columns;
+  const double load = tiles / turns / aotp_share_of(132, work.share),
+               area = (double)tile.rows * tile.columns;
   const double fetching =
       (work.taps > 1 ? 1.02 : 0.64) * tile.rows + 0.28 * tile.columns / tile.cluster;
   const double stage = aotp_larger(0.0139 * area, 135) + load * (fetching + 0.0035 * area);

@@ -1,6 +1,6 @@
 #include "runtime/ops/hopper_gemm.h"
 
-#include "runtime/arithmetic.h"
+#include "runtime/ops/gemm_variants.h"
 
 // The driver's enumerations. A copy of TF32 rounds, where the tensor cores would cut bits off.
 enum { MAP_16_BITS = 1, MAP_TF32 = 11, SWIZZLE_128 = 3, PROMOTE_128 = 2 };
@@ -129,8 +129,8 @@ void aotp_hopper_launch(aotp_run *run, const aotp_gemm_job *job, size_t kernel,
   const aotp_tensor_map b = b_map(job, tile);
 
   // No more clusters than make the same number of turns, which leaves room for other kernels.
-  const int64_t room =
-      aotp_ceil_div((int64_t)aotp_run_device(run)->multiprocessors * tile.residents, tile.cluster);
+  const int64_t multiprocessors = aotp_share_of(aotp_run_device(run)->multiprocessors, job->share);
+  const int64_t room = aotp_ceil_div(multiprocessors * tile.residents, tile.cluster);
   const int64_t clusters = aotp_ceil_div(plan.tiles, aotp_ceil_div(plan.tiles, room));
   const aotp_launch_shape shape = {{clusters * tile.cluster, 1, 1},
                                    {(uint32_t)AOTP_HOPPER_THREADS(tile), 1, 1},

@@ -4,7 +4,7 @@
 
 void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const aotp_view *b,
                  const aotp_view *bias, double alpha, double beta, const aotp_variant *variants,
-                 size_t sum, const aotp_view *partials, int64_t arithmetic,
+                 size_t sum, const aotp_view *partials, int64_t arithmetic, int64_t share,
                  const aotp_epilogue *epilogue) {
   const int64_t batches = out->rank == 3 ? out->shape[0] : 1;
   const int64_t rows = out->shape[out->rank - 2], columns = out->shape[out->rank - 1];
@@ -18,6 +18,7 @@ void aotp_matmul(aotp_run *run, const aotp_view *out, const aotp_view *a, const 
   aotp_gemm_params *p = &job.params;
   job.out = out->data;
   job.epilogue = epilogue;
+  job.share = (int)share;
   p->out = aotp_matrix_strides(out);
   p->flags = out->dtype != a->dtype ? AOTP_GEMM_OUT_FLOAT : 0;
   if (depth > 0) {

@@ -22,15 +22,14 @@ static void a_matmul_gets_kernels_and_a_packed_operand(void **state) {
                "  buffer %w: f16[16, 8 : 1, 16]\n"
                "  matmul out=%y a=%x b=%w alpha=1.0 beta=1.0\n");
   assert_true(pass_select(&f->program, &f->diag));
-  assert_ir(f,
-            "  buffer %scratch: f16[8, 16]\n"
-            "  buffer %x: f16[8, 16 : 1, 8]\n"
-            "  copy to=%scratch from=%x kernel=@builtin_copy_strided "
-            "other_kernel=@builtin_copy_transposed\n"
-            "  buffer %y: f16[8, 8]\n"
-            "  buffer %w: f16[16, 8 : 1, 16]\n"
-            "  matmul out=%y a=%scratch b=%w alpha=1.0 beta=1.0 "
-            "kernel=@builtin_product_float16_16x16 other_kernel=@builtin_product_float16_16x16\n");
+  assert_ir(f, "  buffer %scratch: f16[8, 16]\n"
+               "  buffer %x: f16[8, 16 : 1, 8]\n"
+               "  copy to=%scratch from=%x kernel=@builtin_copy_strided "
+               "other_kernel=@builtin_copy_transposed\n"
+               "  buffer %y: f16[8, 8]\n"
+               "  buffer %w: f16[16, 8 : 1, 16]\n"
+               "  matmul out=%y a=%scratch b=%w alpha=1.0 beta=1.0 "
+               "variants=[@builtin_product_float16_16x16]\n");
 }
 
 static void a_row_names_its_module_by_type(void **state) {

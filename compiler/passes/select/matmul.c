@@ -44,6 +44,7 @@ void select_matmul(Builder *b, const Op *op) {
                    .rows = m.a->shape[rank - 2],
                    .columns = m.b->shape[rank - 1],
                    .depth = m.a->shape[rank - 1],
+                   .share = m.share,
                    .phases = 1,
                    .epilogue = m.epilogue};
   GemmKernels chosen = gemm_choose(b, &work);

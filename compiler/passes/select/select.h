@@ -41,6 +41,7 @@ typedef struct {
   bool by_rows, suits_hopper; // The run has the last word on that: see aotp_hopper_takes.
   int64_t taps;               // That share the depth.
   Sym batches, rows, columns, depth;
+  Sym share;      // NULL for the whole GPU.
   int64_t phases; // Launches that share the rows and the depth between them.
   const Epilogue *epilogue;
 } GemmWork;

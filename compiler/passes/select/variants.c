@@ -49,6 +49,7 @@ static bool is_fixed(const GemmWork *work) {
 
 static void guess_add(Choice *c, Syms *syms, double scale, int multiprocessors, bool has_hopper) {
   const GemmWork *work = c->work;
+  const int share = work->share ? (int)work->share->value : 0;
   int64_t depth = aotp_ceil_div(guess_size(syms, work->depth, scale), work->phases);
   c->guesses[c->guess_count++] =
       (Guess){{.batches = guess_size(syms, work->batches, scale),
@@ -57,10 +58,11 @@ static void guess_add(Choice *c, Syms *syms, double scale, int multiprocessors, 
                .depth_bytes = depth * (int64_t)aotp_dtype_bytes(work->dtype),
                .taps = work->taps > 1 ? work->taps : 1,
                .arithmetic = work->arithmetic,
-               .epilogue_instructions = work->epilogue ? work->epilogue->cost : 0},
-              multiprocessors,
+               .epilogue_instructions = work->epilogue ? (int)work->epilogue->cost : 0,
+               .share = share},
+              aotp_share_of(multiprocessors, share),
               has_hopper && work->suits_hopper,
-              work->may_split && is_fixed(work)};
+              work->may_split && is_fixed(work) && multiprocessors == LARGE_GPU};
 }
 
 static double cost_of(const Guess *guess, Variant variant) {

@@ -112,7 +112,7 @@ static aotp_run multiplied_in(aotp_run run, aotp_view out, int64_t depth, double
   const aotp_view b = {B, AOTP_FLOAT16, 2, {depth, out.shape[1]}, {1, pitch}};
   const aotp_view bias = matrix(BIAS, out.shape[0], out.shape[1], 0);
   aotp_matmul(&run, &out, &a, &b, &bias, alpha, beta, partials ? splitting : variants, SUM_KERNEL,
-              partials, AOTP_GEMM_TENSOR_CORES, NULL);
+              partials, AOTP_GEMM_TENSOR_CORES, 0, NULL);
   return run;
 }
 
