@@ -160,6 +160,28 @@ struct Multiplier {
   float sums[COLUMNS / 2];
   Stage stage, spent;
 
+  __device__ bool has_matrix_bias() const { return DTYPE != AOTP_FLOAT32 && w.p.bias.row != 0; }
+
+  // Such as a residual. It lies in aligned pairs, and what is past its edges repeats the last.
+  __device__ void start_from_matrix_bias(Tile tile) {
+    const aotp_gemm_params &p = w.p;
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+      const int row = min(tile.row + (int)(warp_row + lane / 4) + 8 * half, p.rows - 1);
+      const uint32_t *pairs =
+          (const uint32_t *)(bias + (tile.batch * p.bias.batch + row * p.bias.row) * ELEMENT_BYTES);
+#pragma unroll
+      for (int i = 2 * half; i < COLUMNS / 2; i += 4)
+        sums[i] = __uint_as_float(
+            pairs[min(tile.column / 2 + i / 4 * 4 + (int)lane % 4, p.columns / 2 - 1)]);
+    }
+#pragma unroll
+    for (int i = 0; i < COLUMNS / 2; i += 2) {
+      sums[i + 1] = p.beta * to_float(DTYPE, __float_as_uint(sums[i]) >> 16);
+      sums[i] = p.beta * to_float(DTYPE, __float_as_uint(sums[i]));
+    }
+  }
+
   __device__ uint32_t bias_bits(Tile tile, int column) const {
     const aotp_gemm_params &p = w.p;
     column += tile.column;
@@ -169,7 +191,7 @@ struct Multiplier {
 
   // A bias that all rows share is loaded a tile ahead, two columns to a thread.
   __device__ uint2 load_shared_bias(uint32_t number) const {
-    if (!bias || number >= w.plan.tiles || thread >= COLUMNS / 2)
+    if (!bias || has_matrix_bias() || number >= w.plan.tiles || thread >= COLUMNS / 2)
       return {};
     const Tile tile = w.tile(number);
     return {bias_bits(tile, 2 * thread), bias_bits(tile, 2 * thread + 1)};
@@ -244,7 +266,10 @@ struct Multiplier {
     wait_for_predecessors();
     uint2 bits = load_shared_bias(w.first);
     for (uint32_t number = w.first, turn = 0; number < w.plan.tiles; number += w.step, turn ^= 1) {
-      start_from_shared_bias(bits, turn);
+      if (has_matrix_bias())
+        start_from_matrix_bias(w.tile(number));
+      else
+        start_from_shared_bias(bits, turn);
       bits = load_shared_bias(number + w.step);
       multiply(stages);
       barrier_wait(barrier_at(WRITTEN), turn ^ 1);

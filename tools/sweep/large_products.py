@@ -27,9 +27,15 @@ def add_product(s: Sweep) -> None:
     if s.pick(False, True):
         s.call("cuda_bmm_out" if batch else "cuda_mm_out", "ott", [out, a, b], [want])
         return
-    bias, beta = s.values([columns], dtype), s.pick(1, 1, -0.5)
+    bias, beta = (
+        s.values(s.pick([columns], [columns], [rows, columns], want.shape), dtype),
+        s.pick(1, 1, -0.5),
+    )
     name = "cuda_baddbmm_out" if batch else "cuda_addmm_out"
-    s.call(name, "otttff", [out, bias, a, b, beta, 1], [want + beta * bias.double()])
+    if s.pick(False, False, True):
+        s.call(name, "o=ttff", [out, a, b, beta, 1], [want + beta * out.double()])
+    else:
+        s.call(name, "otttff", [out, bias, a, b, beta, 1], [want + beta * bias.double()])
 
 
 def add_convolution(s: Sweep) -> None:

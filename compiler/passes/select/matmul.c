@@ -19,7 +19,8 @@ static bool suits_hopper(const MatmulOp *m) {
   int rank = m->out->rank;
   return m->a->dtype != AOTP_FLOAT32 && m->out->dtype == m->a->dtype &&
          hopper_can_store(m->out, rank - 1, m->epilogue) &&
-         (!m->bias || sym_is(m->bias->strides[rank - 2], 0));
+         (!m->bias || sym_is(m->bias->strides[rank - 2], 0) ||
+          sym_is(m->bias->strides[rank - 1], 1));
 }
 
 void select_matmul(Builder *b, const Op *op) {
