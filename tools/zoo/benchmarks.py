@@ -8,15 +8,43 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend
 from weights import fill_parameters, periodic, settle_batch_norms
 
-TOKENS = 128
 
-
-def _on_tokens(net: nn.Module, dtype: torch.dtype, **keywords: Any) -> Case:
+def on_tokens(
+    net: nn.Module, dtype: torch.dtype, shape: tuple[int, int] = (1, 128), **keywords: Any
+) -> Case:
     def forward(net: nn.Module, ids: Tensor) -> Any:
         return net(ids, **keywords)[0]
 
     fill_parameters(net)
-    return Case(forward, [[torch.randint(1000, (1, TOKENS))] for _ in range(2)], net, dtype=dtype)
+    return Case(forward, [[torch.randint(1000, shape)] for _ in range(2)], net, dtype=dtype)
+
+
+def on_images(name: str, images: int, side: int) -> Case:
+    """One of timm's models, with 10 classes, in float16."""
+    from timm import create_model
+
+    net = create_model(name, num_classes=10)
+    fill_parameters(net)
+    for block in (module for module in net.modules() if hasattr(module, "bn3")):
+        block.bn3.weight.detach().div_(4)  # As after training; or each block amplifies rounding.
+    settle_batch_norms(net, torch.randn(4, 3, side, side))
+    runs = [[periodic(images, 3, side, side)] for _ in range(2)]
+    return Case(call, runs, net, dtype=torch.float16)
+
+
+def smol_config() -> Any:
+    from transformers import AutoConfig
+
+    return AutoConfig.for_model(
+        "llama",
+        num_hidden_layers=30,
+        hidden_size=576,
+        intermediate_size=1536,
+        num_attention_heads=9,
+        num_key_value_heads=3,
+        vocab_size=49152,
+        tie_word_embeddings=True,
+    )
 
 
 @case
@@ -31,14 +59,7 @@ def mlp_default() -> Case:
 @case
 def resnet50() -> Case:
     """timm's ResNet-50 with 10 classes, in float16, on one image of 224 x 224."""
-    from timm import create_model
-
-    net = create_model("resnet50", num_classes=10)
-    fill_parameters(net)
-    for block in (module for module in net.modules() if hasattr(module, "bn3")):
-        block.bn3.weight.detach().div_(4)  # As after training; or each block amplifies rounding.
-    settle_batch_norms(net, torch.randn(4, 3, 224, 224))
-    return Case(call, [[periodic(1, 3, 224, 224)] for _ in range(2)], net, dtype=torch.float16)
+    return on_images("resnet50", 1, 224)
 
 
 @case
@@ -46,7 +67,7 @@ def bert_base() -> Case:
     """BERT-base's encoder in float16, on 128 tokens."""
     from transformers import AutoConfig, AutoModel
 
-    return _on_tokens(AutoModel.from_config(AutoConfig.for_model("bert")), torch.float16)
+    return on_tokens(AutoModel.from_config(AutoConfig.for_model("bert")), torch.float16)
 
 
 @case
@@ -61,16 +82,8 @@ def bert_base_triton() -> Case:
 @case
 def llama_135m() -> Case:
     """A Llama with the sizes of SmolLM2-135M, in bfloat16, on 128 tokens with no cache."""
-    from transformers import AutoConfig, AutoModelForCausalLM
+    from transformers import AutoModelForCausalLM
 
-    config = AutoConfig.for_model(
-        "llama",
-        num_hidden_layers=30,
-        hidden_size=576,
-        intermediate_size=1536,
-        num_attention_heads=9,
-        num_key_value_heads=3,
-        vocab_size=49152,
-        tie_word_embeddings=True,
+    return on_tokens(
+        AutoModelForCausalLM.from_config(smol_config()), torch.bfloat16, use_cache=False
     )
-    return _on_tokens(AutoModelForCausalLM.from_config(config), torch.bfloat16, use_cache=False)

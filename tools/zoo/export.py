@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 from case import CASES
-from folder import aoti_package, write_folder
+from folder import aoti_package, write_exact, write_folder
 
 MODEL_FILES = (
     "architectures",
@@ -27,7 +27,7 @@ MODEL_FILES = (
     "signals",
     "written_attention",
 )
-BENCHMARK_FILES = ("benchmarks", "decoding")
+BENCHMARK_FILES = ("benchmarks", "decoding", "serving")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -41,6 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--arch", default="90", help="the GPUs to export for (90)")
     add("--no-tune", action="store_true", help="use no GPU, even if one of that kind is here")
     add("--loadable", action="store_true", help="for libtorch too, which takes a C++ compiler")
+    add(
+        "--exact", action="store_true", help="add the first answer in a wider type, for tools/bench"
+    )
     add("--tool", help="default: the installed package's")
     add("--verbose", action="store_true", help="show what PyTorch prints")
     add("--list", action="store_true", help="print the cases' names")
@@ -68,7 +71,10 @@ def main() -> int:
     for name in args.cases or listed:
         torch.manual_seed(0)
         try:
-            write_folder(CASES[name](), CASES[name].__doc__ or "", args.out / name, **settings)
+            made = CASES[name]()
+            if args.exact:
+                write_exact(made, args.out / name)
+            write_folder(made, CASES[name].__doc__ or "", args.out / name, **settings)
             print(f"{name}: exported", flush=True)
         except aoti_package.Error as error:
             print(f"{name}: {error}", file=sys.stderr)

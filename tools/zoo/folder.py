@@ -1,5 +1,6 @@
 """Turns a case into a folder: model.pt2, case.json, and eager PyTorch's answer to each run."""
 
+import copy
 import json
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from typing import Any
 
 import torch
 from case import Case
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -55,6 +57,16 @@ def _unpack_samples(folder: Path, calls: Sequence[tuple[str, int]]) -> None:
                 method, run = calls[int(number)] if calls else ("", int(number))
                 (folder / method).mkdir(exist_ok=True)
                 run_file(folder / method, run, role).write_bytes(package.read(member))
+
+
+def write_exact(case: Case, folder: Path) -> None:
+    """For a case with one output. It starts from the rounded weights and inputs."""
+    wide = torch.float64 if case.dtype == torch.float32 else torch.float32
+    model = copy.deepcopy(Model(case)).eval().to(case.dtype).to(wide)
+    with torch.no_grad():
+        output = model(*_cast(_cast(case.runs[0], case.dtype), wide))
+    folder.mkdir(parents=True, exist_ok=True)
+    save_file({"output0": output.contiguous()}, run_file(folder, 0, "exact"))
 
 
 def write_folder(case: Case, about: str, folder: Path, **settings: Any) -> None:
