@@ -14,8 +14,9 @@ enum { MOST_GUESSES = 9, MOST_SPLITS = 64 };
 // guesses.
 #define FIXED_GAIN 1.02
 #define DYNAMIC_GAIN 1.2
-// The next best, if within this, is kept for --tune to try.
+// The next best, if within this, is kept for --tune to try; but not where there is little to gain.
 #define RIVAL_COST 1.12
+#define LEAST_RIVALLED_NS 5000
 
 typedef struct {
   aotp_gemm_work work;
@@ -126,7 +127,8 @@ static void keep_the_best(Choice *c, double gain) {
 
 static void keep_a_rival(Choice *c, const Guess *guess) {
   Variant best = best_for(c, guess, -1), rival = best_for(c, guess, best.row);
-  if (rival.splits == 1 && cost_of(guess, rival) < RIVAL_COST * cost_of(guess, best))
+  if (rival.splits == 1 && cost_of(guess, best) >= LEAST_RIVALLED_NS &&
+      cost_of(guess, rival) < RIVAL_COST * cost_of(guess, best))
     keep(c, rival);
 }
 

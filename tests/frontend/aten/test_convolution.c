@@ -2,7 +2,7 @@
 
 #include "compiler/support/text.h"
 
-enum { OUT, INPUT, WEIGHT, KERNEL = 8 };
+enum { OUT, INPUT, WEIGHT, KERNEL = 12 };
 
 // What is left out is 1 or 0, as in PyTorch.
 typedef struct {

@@ -1,31 +1,32 @@
 #include "tests/frontend/aten/fixture.h"
 
 #include "compiler/support/text.h"
+#include "runtime/ops/gemm_params.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { OUT, LEFT, RIGHT, BIAS, ALPHA, BETA, KERNEL, OTHER_KERNEL, SUM, PARTIALS };
+enum { OUT, LEFT, RIGHT, BIAS, ALPHA, BETA, VARIANTS, SUM, PARTIALS, ARITHMETIC };
 
 static Operand half(Fixture *f, const char *shape, const char *strides) {
   return tensor(f, AOTP_FLOAT16, shape, strides);
 }
 
-static const char *entry_of(const Fixture *f, int operand) {
-  return f->model.kernels.items[last_operands(f)[operand].count].entry;
-}
-
-static long tile_rows(const Fixture *f, int operand) {
-  return strtol(strrchr(entry_of(f, operand), '_') + 1, NULL, 10);
+// Whether the name of one of the last op's variants starts so.
+static bool has_variant(const Fixture *f, const char *start) {
+  const Operand *variants = &last_operands(f)[VARIANTS];
+  for (size_t i = 0; i < variants->count; i++)
+    if (starts_with(variants->variants[i].kernel->entry, start))
+      return true;
+  return false;
 }
 
 static void aligned_operands_are_not_copied(void **state) {
   Fixture *f = *state;
   Operand out = half(f, "n 72", NULL), left = half(f, "n 64", NULL);
   assert_true(LOWER(f, "mm_out", out, left, half(f, "64 72", "1 64")));
-  assert_false(starts_with(entry_of(f, KERNEL), "product_by_rows"));
+  assert_false(has_variant(f, "product_by_rows"));
   assert_true(LOWER(f, "mm_out", out, left, half(f, "64 72", NULL)));
-  assert_true(starts_with(entry_of(f, KERNEL), "product_by_rows_float16"));
+  assert_true(has_variant(f, "product_by_rows_float16"));
   assert_ops(f, "matmul matmul");
   assert_int_equal(f->program.guards.count, 0);
 }
@@ -88,7 +89,7 @@ static void only_a_deep_matmul_of_fixed_size_is_split(void **state) {
   Operand right = half(f, "65536 10", "1 65536");
   assert_true(LOWER(f, "mm_out", half(f, "7 10", NULL), half(f, "7 65536", NULL), right));
   const Tensor *partials = last_operands(f)[PARTIALS].tensor;
-  assert_string_equal(entry_of(f, SUM), "tile_sum");
+  assert_string_equal(last_operands(f)[SUM].kernel->entry, "tile_sum");
   assert_true(partials->shape[0]->value > 1);
   assert_string_equal(sizes_text(&f->arena, partials->shape + 1, 3), "[1, 7, 12]");
   assert_true(LOWER(f, "mm_out", half(f, "n 10", NULL), half(f, "n 65536", NULL), right));
@@ -99,8 +100,35 @@ static void a_dynamic_size_gets_a_small_tile_and_a_large_one(void **state) {
   Fixture *f = *state;
   assert_true(LOWER(f, "mm_out", half(f, "m 1024", NULL), half(f, "m 1024", NULL),
                     half(f, "1024 1024", NULL)));
-  assert_true(tile_rows(f, KERNEL) <= 32);
-  assert_true(tile_rows(f, OTHER_KERNEL) >= 64);
+  assert_true(has_variant(f, "product_by_rows_float16_16x"));
+  assert_true(has_variant(f, "product_by_rows_float16_128x"));
+  assert_true(has_variant(f, "hopper_by_rows_float16_128x"));
+}
+
+static void hopper_s_kernels_come_only_where_they_can_run_and_win(void **state) {
+  Fixture *f = *state;
+  Operand left = half(f, "4096 1024", NULL), right = half(f, "1024 1024", "1 1024");
+  assert_true(LOWER(f, "mm_out", half(f, "4096 1024", NULL), left, right));
+  assert_true(has_variant(f, "hopper_float16") && has_variant(f, "product_float16"));
+  assert_true(LOWER(f, "mm_out", half(f, "4096 1024", "1 4096"), left, right));
+  assert_false(has_variant(f, "hopper"));
+  assert_true(LOWER(f, "mm_out", half(f, "8 8", NULL), half(f, "8 8", NULL), half(f, "8 8", NULL)));
+  assert_int_equal(last_operands(f)[VARIANTS].count, 1);
+}
+
+static bool splits_floats(Fixture *f, const char *left, const char *right, const char *out) {
+  assert_true(LOWER(f, "mm_out", tensor(f, AOTP_FLOAT32, out, NULL),
+                    tensor(f, AOTP_FLOAT32, left, NULL), tensor(f, AOTP_FLOAT32, right, NULL)));
+  return last_operands(f)[ARITHMETIC].scalar->value == AOTP_GEMM_SPLIT_FLOATS;
+}
+
+static void floats_are_split_only_in_deep_matmuls_and_unless_disabled(void **state) {
+  Fixture *f = *state;
+  assert_true(splits_floats(f, "64 128", "128 64", "64 64"));
+  assert_false(splits_floats(f, "64 124", "124 64", "64 64"));
+  assert_false(splits_floats(f, "64 k", "k 64", "64 64"));
+  f->model.exact_float32 = true;
+  assert_false(splits_floats(f, "64 128", "128 64", "64 64"));
 }
 
 static void refusals_name_their_cause(void **state) {
@@ -145,6 +173,8 @@ int main(void) {
       LOWER_TEST(only_a_deep_matmul_of_fixed_size_is_split),
       LOWER_TEST(a_dynamic_size_gets_a_small_tile_and_a_large_one),
       LOWER_TEST(a_bilinear_layer_is_two_matmuls),
+      LOWER_TEST(hopper_s_kernels_come_only_where_they_can_run_and_win),
+      LOWER_TEST(floats_are_split_only_in_deep_matmuls_and_unless_disabled),
       LOWER_TEST(refusals_name_their_cause),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
