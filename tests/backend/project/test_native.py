@@ -10,10 +10,10 @@ from pathlib import Path
 import harness as h
 
 HERE = Path(__file__).resolve().parent
-API = """alloc create describe destroy download error free launch load model_error profile reserve
-reset results run run_host seed shapes stream unload upload wait budget choose gpu identity map memory metadata
-metadata_key method method_describe method_name method_shapes restore save saved_bytes trace unmap
-update"""
+API = """alloc budget choose create describe destroy download error free gpu identity launch load
+map memory metadata metadata_key method method_describe method_name method_shapes model_error
+profile reserve reset restore results run run_host save saved_bytes seed shapes stream trace unload
+unmap update upload wait"""
 
 
 def readme_program(project, path):
