@@ -98,6 +98,8 @@ def write_database(build: Path, folder: Path) -> None:
     for path in sources(".c"):
         if str(path) not in entries or path.name.startswith("vendor_"):
             own = [f"-iquote{place}" for place in path.parent.glob("*/")]
+            if path.parent == ROOT / "tests/compat/0.1.0/package":
+                own.append("-DAOTP_OWN_network_method")  # As the tool does: the package has one.
             arguments = [*flags, *own, "-c", str(path)]
             entries[str(path)] = {"directory": str(ROOT), "file": str(path), "arguments": arguments}
     (folder / "compile_commands.json").write_text(json.dumps(list(entries.values())))

@@ -10,7 +10,8 @@
 #define SEE_MANUAL " (see aoti-package's docs/exporting.md)"
 
 int module_only_architecture(const Module *module) {
-  return module->builtin && ptx_needed_suffix(module->ptx) ? module->ptx->architecture : 0;
+  const PtxModule *ptx = module->builtin ? module->ptx : NULL;
+  return ptx && ptx_needed_suffix(ptx) ? ptx->architecture : 0;
 }
 
 static bool is_left_out(const Module *module, Architecture architecture) {
