@@ -16,9 +16,9 @@ from typing import Any
 import torch
 from aoti_package import private, transfer
 from aoti_package.compiling import stand_ins
-from aoti_package.compiling.__main__ import _inductor_configs
+from aoti_package.compiling.__main__ import common_configs, method_configs
 from aoti_package.compiling.tracing import trace
-from aoti_package.job import Job
+from aoti_package.job import Job, Method
 from aoti_package.targets import Gpu, target_of
 from model import Model, NotExportableError
 from results import EXPORTED, NOT_EXPORTABLE, UNDECIDED, Result, read_results
@@ -45,18 +45,18 @@ def _compile(module: torch.nn.Module, inputs: list[torch.Tensor], gpu: Gpu, pack
             loadable=False,
             wants_samples=False,
             tool="",
-            output_names=None,
             inductor_configs={},
             imports=[],
         )
         try:
-            transfer.send(job, module, inputs, None, None, None, None)
-            traced = trace(job, transfer.receive(job))
+            transfer.send(job, module, None, {None: Method(inputs)}, None, None)
+            payload = transfer.receive(job)
+            traced = trace(job, payload, payload.entries[0])
             with torch.no_grad():
                 private.compile_and_package(
                     traced.program,
                     package_path=str(job.package_file),
-                    inductor_configs=_inductor_configs(job, traced),
+                    inductor_configs=common_configs(job) | method_configs(job, traced),
                 )
         except Exception as error:
             raise NotExportableError(_cause(error)) from error

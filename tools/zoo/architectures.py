@@ -216,16 +216,16 @@ def wav2vec2() -> Case:
 
 @case
 def detr() -> Case:
-    """DETR on a thin ResNet, in float32, with a padding mask and a dynamic batch."""
+    """DETR on a thin ResNet, in float32, with a padding mask and dynamic batch and sides."""
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
     def forward(net: nn.Module, pixels: Tensor, mask: Tensor) -> Any:
         found = net(pixel_values=pixels, pixel_mask=mask)
         return {"logits": found.logits, "boxes": found.pred_boxes}
 
-    def run(batch: int) -> list[Tensor]:
-        mask = torch.arange(160) < 160 - 40 * torch.arange(batch)[:, None, None]
-        return [periodic(batch, 3, 128, 160), mask.expand(-1, 128, -1).long()]
+    def run(batch: int, height: int, width: int) -> list[Tensor]:
+        mask = torch.arange(width) < width - 40 * torch.arange(batch)[:, None, None]
+        return [periodic(batch, 3, height, width), mask.expand(-1, height, -1).long()]
 
     backbone = ResNetConfig(
         embedding_size=16, hidden_sizes=[32, 32, 64, 128], depths=[1] * 4, out_features=["stage4"]
@@ -236,4 +236,6 @@ def detr() -> Case:
         DetrConfig(backbone_config=backbone, d_model=64, num_queries=20, num_labels=9, **sizes)
     )
     fill_parameters(net)
-    return Case(forward, [run(2), run(1), run(3)], net, (BATCH, BATCH))
+    side = Dim.DYNAMIC(min=64, max=1333)
+    dynamic = ({**BATCH, 2: side, 3: side}, {**BATCH, 1: side, 2: side})
+    return Case(forward, [run(2, 128, 160), run(1, 200, 133), run(3, 97, 230)], net, dynamic)

@@ -3,6 +3,7 @@
 import os
 import sys
 import unittest
+from collections import UserDict
 from unittest import mock
 
 import aoti_package
@@ -40,7 +41,10 @@ class Net(nn.Module):
 class Comparing(ExportCase):
     def test_the_first_wrong_module_is_named(self):
         model, x, package = Net(), torch.randn(2, 4, 10), self.root / "net.pt2"
-        project = self.export(model, x, keep="*", keep_package=package, loadable=False)
+        project = self.export(
+            model, UserDict(x=x), keep="*", disable="tf32", keep_package=package, loadable=False
+        )
+        self.assertLess(max(project.tolerances), 2**-15)  # TF32 would need more.
         (described,) = aoti_package.inspect(package, options=["--keep", "*"])["models"]
         modules = {value["name"]: value["modules"] for value in described["values"]}
 
@@ -51,6 +55,7 @@ class Comparing(ExportCase):
             values = model.values(x)
             outputs = {"output0": model(x)["body"]}
             for i, output in enumerate(described["outputs"][1:], 1):
+                outputs[f"output{i}"] = torch.zeros(1)  # Of no module.
                 for name in modules[output["name"].removesuffix("_2")]:
                     outputs[f"output{i}"] = values[name].contiguous()
             save_file(outputs, self.root / "got.safetensors")
@@ -70,7 +75,7 @@ class Comparing(ExportCase):
         self.assertIn("the first past its tolerance is act, in run 0", said)
         save_file({"output0": x}, self.root / "other.safetensors")
         said = self.run_ok(*words, "other.safetensors", fails=True)
-        self.assertIn("other.safetensors lacks stem.unbiased", said)
+        self.assertIn("should give output0 to output", said)
         self.assertIn("is no safetensors file", self.run_ok(*words, "net.pt2", fails=True))
 
         self.build(project)

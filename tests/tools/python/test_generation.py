@@ -2,12 +2,15 @@
 
 import importlib.util
 import unittest
+from unittest import mock
 
 import aoti_package
 import harness as h
 import torch
 from aoti_package import Error, Method, caches
+from aoti_package.compiling import tracing
 from aoti_package.compiling.quantised import multiply_int4, pack_int4
+from aoti_package.transfer import Entry
 from exports import ExportCase
 from torch import nn
 
@@ -52,6 +55,11 @@ class Memory(nn.Module):
         return self.given(x, self.cache)
 
 
+class Forgetful(Memory):
+    def forward(self, x, cache, uses):
+        return self.given(x, cache) if uses else -x
+
+
 class Methods(ExportCase):
     @needs("transformers")
     def test_a_cache_that_is_held_one_that_is_written_and_one_that_grows(self):
@@ -94,6 +102,18 @@ class Methods(ExportCase):
             (path,) = project.directory.rglob(f"{i}.in.safetensors")
             words += ["--method", method, "--input", path]
         h.run(self.build(project) / "net-run", *words, env=h.FAKE)
+
+    @needs("transformers")
+    def test_a_cache_that_is_never_used_is_noticed(self):
+        for model, args, unused in (
+            (Memory(), (steps(1),), False),
+            (Forgetful(), (steps(1), dynamic_cache(2), True), False),
+            (Forgetful(), (steps(1), dynamic_cache(2), False), True),
+        ):
+            entry = Entry(None, "forward", (args, {}), None, None)
+            payload = mock.Mock(model=model, export_options={})
+            with mock.patch.object(tracing, "GPU", "cpu"):
+                self.assertEqual(tracing.trace(None, payload, entry).ignores_caches, unused)
 
     @needs("transformers")
     def test_a_cache_that_changes_in_python_is_refused(self):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .job import LAYERS_FOLDER, LAYERS_INDEX, Job
-from .tool import Error, PathLike, build_commands, inspect, run_command, with_flags
+from .tool import Error, PathLike, UsageError, build_commands, inspect, run_command, with_flags
 
 NUMPY_TYPES = {
     **{f"F{bits}": f"<f{bits // 8}" for bits in (16, 32, 64)},
@@ -97,7 +97,9 @@ def store_layers(job: Job, project: Path) -> None:
     methods = {method["name"]: method for method in library["methods"] or ()}
     runs = json.loads((job.layers_folder / LAYERS_INDEX).read_text())
     for run in runs:
-        keys = _kept_outputs(methods.get(run["method"], library), run.pop("outputs"))
+        method = methods.get(run["method"], library)
+        keys = _kept_outputs(method, run["outputs"])
+        run["outputs"] = len(method["outputs"])
         for layer in run["layers"]:
             kept = (keys[name] for name in layer.pop("names", ()) if name in keys)
             layer.setdefault("got", next(kept, None))
@@ -106,7 +108,7 @@ def store_layers(job: Job, project: Path) -> None:
 
 
 def _read_tensors(path: Path) -> dict[str, Any]:
-    """Each as a flat array. NumPy has no bfloat16, which is the top half of a float32."""
+    """Each as a flat array, or None if it has 8-bit floats. bfloat16 is half of a float32."""
     import numpy
     import safetensors
 
@@ -114,7 +116,7 @@ def _read_tensors(path: Path) -> dict[str, Any]:
         stored = safetensors.deserialize(path.read_bytes())
     except (OSError, safetensors.SafetensorError) as error:
         raise Error(f"{path} is no safetensors file that can be read: {error}") from error
-    tensors = {}
+    tensors: dict[str, Any] = dict.fromkeys(name for name, _ in stored)
     for name, tensor in stored:
         if tensor["dtype"] in NUMPY_TYPES:
             values = numpy.frombuffer(tensor["data"], NUMPY_TYPES[tensor["dtype"]])
@@ -140,17 +142,16 @@ def _error(got: Any, want: Any) -> float:
 
 def _compare_run(number: int, run: Mapping[str, Any], folder: Path, result: Path) -> list[Layer]:
     want, got = _read_tensors(folder / f"{number}.want.safetensors"), _read_tensors(result)
+    if set(got) != {f"output{i}" for i in range(run["outputs"])}:
+        raise Error(
+            f"run {number} should give output0 to output{run['outputs'] - 1}, and gave {len(got)} "
+            "other tensors. Use the project as export wrote it, and its runner without --named"
+        )
     layers = []
     for layer in run["layers"]:
-        if layer["got"] is None or layer["want"] not in want:  # NumPy lacks some types.
-            continue
-        if layer["got"] not in got:
-            raise Error(
-                f"{result} lacks {layer['name']}; it must come from the runner of this project, as "
-                "export wrote it"
-            )
-        error = _error(got[layer["got"]], want[layer["want"]])
-        layers.append(Layer(layer["name"], number, error, layer["tolerance"], layer["after"]))
+        if layer["got"] is not None and want[layer["want"]] is not None:
+            error = _error(got[layer["got"]], want[layer["want"]])
+            layers.append(Layer(layer["name"], number, error, layer["tolerance"], layer["after"]))
     return layers
 
 
@@ -186,6 +187,8 @@ def compare(
             f"{project} has no layers to compare; export the model with keep='*', and with samples"
         ) from error
     runs = index["runs"]
+    if outputs and options:
+        raise UsageError(f"with files of outputs nothing is run, so leave out {' '.join(options)}")
     if len(outputs) > len(runs):
         raise Error(f"there are {len(outputs)} files of outputs, for {len(runs)} runs")
     with tempfile.TemporaryDirectory() as scratch:

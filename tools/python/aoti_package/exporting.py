@@ -39,6 +39,7 @@ from .tool import (
     check_arguments,
     find_tool,
     package,
+    values_of,
     wheel_toolkit,
     with_flags,
 )
@@ -156,6 +157,7 @@ def export(
             inductor_configs=configs,
             imports=list(imports),
             keep=as_list(keep),
+            allows_tf32="tf32" not in values_of("--disable", options),
             operators=operators,
         )
         with _same_environment():

@@ -42,7 +42,8 @@ class Job:
     tool: str
     inductor_configs: dict[str, Any]
     imports: list[str]
-    keep: list[str]
+    keep: list[str] = field(default_factory=list)
+    allows_tf32: bool = True  # In convolutions.
     program_file: Path | None = None  # From torch.export.save; None if the model is a module.
     operators: Path | None = None
     libraries: list[str] = field(default_factory=list)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +58,12 @@ def with_flags(
     words = [*options, *(word for name in as_list(keep) for word in ("--keep", name))]
     words += ["--disable", ",".join(as_list(disable))] if disable else []
     return words + ([] if tuning is None else ["--tuning", os.fspath(tuning)])
+
+
+def values_of(option: str, words: Sequence[str]) -> list[str]:
+    """The items of each list that the command's `option` is given."""
+    parts = [part for word in words for part in word.split("=", 1)]
+    return [item for a, b in pairwise(parts) if a == option for item in b.split(",")]
 
 
 def package_command(

@@ -15,6 +15,7 @@ import pkgutil
 import sys
 import types
 import zipfile
+from collections import UserDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -247,6 +248,8 @@ def _dynamic_shapes(function: Any, call: Call, sizes: Any) -> Any:
 
 def _entry(model: torch.nn.Module | None, name: str | None, method: Method) -> Entry:
     call = (() if method.args is None else as_arguments(method.args), dict(method.kwargs or {}))
+    if isinstance(method.args, UserDict):  # From a tokeniser or a processor of transformers.
+        call = ((), {**method.args, **call[1]})
     names = None if method.output_names is None else list(method.output_names)
     if model is None:
         if name is not None:

@@ -35,6 +35,10 @@ INDUCTOR_CONFIGS = {
     "cpp.vec_isa_ok": False,
     "aot_inductor.precompile_headers": False,
 }
+UNUSED_CACHE = (
+    "the model never uses its cache, so it remembers nothing. transformers ignores a keyword that "
+    "it does not know: newer releases call this one `cache`, and older ones `past_key_values`"
+)
 SEE_MORE = "verbose=True, or --verbose, shows all that PyTorch said."
 
 
@@ -47,13 +51,15 @@ def _prepare(job: Job) -> None:
     else:
         raise Error(f"PyTorch {torch.__version__} cannot use this machine's GPU; pass tune=False")
     host_code.make_repeatable()
+    if not job.allows_tf32:
+        torch.backends.cudnn.allow_tf32 = False
     for module in job.imports:
         importlib.import_module(module)
     for library in job.libraries:
         torch.ops.load_library(library)
 
 
-def _common_configs(job: Job) -> dict[str, Any]:
+def common_configs(job: Job) -> dict[str, Any]:
     configs: dict[str, Any] = dict(INDUCTOR_CONFIGS)
     if not job.uses_gpu:
         configs |= stand_ins.INDUCTOR_CONFIGS
@@ -62,6 +68,12 @@ def _common_configs(job: Job) -> dict[str, Any]:
     else:
         configs |= host_code.skip_library()
     return configs
+
+
+def method_configs(job: Job, traced: Traced) -> dict[str, Any]:
+    if has_scalar_weight(traced.program):  # That pass takes it for a constant, even if it is state.
+        return {"joint_graph_constant_folding": False} | job.inductor_configs
+    return job.inductor_configs
 
 
 def _trace_all(job: Job) -> tuple[list[Traced], Given]:
@@ -79,6 +91,8 @@ def _trace_all(job: Job) -> tuple[list[Traced], Given]:
         for number in range(len(payload.entries)):
             payload = receive(job) if number else payload
             methods.append(trace(job, payload, payload.entries[number]))
+    if all(traced.ignores_caches for traced in methods):
+        tell("warning", UNUSED_CACHE)
     return methods, payload.samples
 
 
@@ -86,9 +100,7 @@ def _compile(
     job: Job, traced: Traced, folder: Path, configs: dict[str, Any], lowered: list[Lowered]
 ) -> Compiled:
     package = folder / job.package_file.name
-    if has_scalar_weight(traced.program):  # That pass takes it for a constant, even if it is state.
-        configs = configs | {"joint_graph_constant_folding": False}
-    configs = configs | job.inductor_configs
+    configs = configs | method_configs(job, traced)
     facts = describe_weights(traced.program, configs)
     folder.mkdir()
     lowered.clear()
@@ -103,7 +115,7 @@ def _compile(
 
 def _compile_all(job: Job, methods: list[Traced]) -> list[Compiled]:
     how = "tuning on this machine's GPU" if job.uses_gpu else "with no GPU"
-    configs, lowered, results = _common_configs(job), watch_lowering(), []
+    configs, lowered, results = common_configs(job), watch_lowering(), []
     for number, traced in enumerate(methods):
         what = " ".join(filter(None, ["compiling", traced.method, f"for sm_{job.target.number}"]))
         with stage(f"{what}, {how}", "Inductor failed", SEE_MORE):

@@ -46,6 +46,7 @@ class Eager(private.dispatch_mode):  # type: ignore[misc, name-defined, unused-i
     def __init__(self, on_host: bool, seed: int | None) -> None:
         super().__init__()
         self.on_host = on_host
+        self.convolved_in_tf32 = False
         self.generator = None
         if seed is not None:
             self.generator = torch.Generator("cpu" if on_host else "cuda").manual_seed(seed)
@@ -108,7 +109,9 @@ class Eager(private.dispatch_mode):  # type: ignore[misc, name-defined, unused-i
         self, operator: Any, name: str, dtype: torch.dtype, args: Any, kwargs: Any
     ) -> Any:
         reduced = name in PRODUCTS and torch.get_float32_matmul_precision() != "highest"
-        in_tf32 = dtype == torch.float32 and (reduced or _convolves(name))
+        convolves = _convolves(name) and torch.backends.cudnn.allow_tf32
+        in_tf32 = dtype == torch.float32 and (reduced or convolves)
+        self.convolved_in_tf32 |= in_tf32 and convolves
 
         def widen(value: Any) -> Any:
             if not isinstance(value, Tensor) or value.dtype != dtype:

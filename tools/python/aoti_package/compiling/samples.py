@@ -26,6 +26,7 @@ MARGIN = 3  # Times the largest error of those trials.
 LEAST_TOLERANCE = 1e-5  # A GPU's float32 sin, exp and rsqrt are approximations.
 WIDE_TOLERANCE = 0.1
 USELESS_TOLERANCE = 0.5  # All zeros have an error of 1.
+TF32_ADVICE = '. Its float32 convolutions use TF32, and disable="tf32" makes them exact'
 MethodCall = tuple[str | None, Call]
 Layers = Mapping[str | None, Collection[str]]  # For each method, the modules to record.
 Given = Sequence[tuple[str | None, Any]] | None
@@ -39,6 +40,7 @@ class Sample:
     written: list[Tensor] | None  # The inputs afterwards, if the model changed any.
     draws: bool  # Whether the model drew random numbers.
     layers: dict[str, Tensor]
+    has_tf32: bool  # Whether a trial gave a convolution that error.
     tolerance: float = 0.0
 
 
@@ -129,14 +131,15 @@ def _run(job: Job, calls: Sequence[MethodCall], layers: Layers, seed: int | None
         args, kwargs = copy_call(call)
         recorder.names = layers[method]
         before, random_state = _stored(input_tensors(call)), _random_state(job)
-        with torch.inference_mode(), Eager(not job.uses_gpu, seed):
+        with torch.inference_mode(), Eager(not job.uses_gpu, seed) as eager:
             result = callers[method]((args, kwargs))
         after = _stored(input_tensors((args, kwargs)))
         unchanged = all(map(_same_bits, before, after))
         outputs = _stored(result)
         draws = not torch.equal(random_state, _random_state(job))
+        written, kept = None if unchanged else after, recorder.take()
         samples.append(
-            Sample(method, before, outputs, None if unchanged else after, draws, recorder.take())
+            Sample(method, before, outputs, written, draws, kept, eager.convolved_in_tf32)
         )
     return samples
 
@@ -203,13 +206,14 @@ def checkable_samples(
     kept = []
     for number, (sample, *trials) in enumerate(runs):
         fault = _fault(sample, trials, names[sample.method])
+        advice = TF32_ADVICE * (trials[0].has_tf32 and not sample.draws)
         if fault is None:
             kept.append(sample)
             if sample.tolerance > WIDE_TOLERANCE:
                 wide = f"sample {number} needs the tolerance {sample.tolerance}"
-                tell("warning", f"{wide}, so ctest finds only large faults with it")
+                tell("warning", f"{wide}, so ctest finds only large faults with it{advice}")
             continue
-        tell("warning", f"sample {number} is left out, so ctest will not check it: {fault}")
+        tell("warning", f"sample {number} is left out, so ctest will not check it: {fault}{advice}")
         if has_state:  # Later ones start from the state that it leaves.
             break
     return kept

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind, TensorArgument
 from torch.export.passes import move_to_device_pass
 
 from .. import caches, private
@@ -27,6 +28,7 @@ class Traced:
     example: Call
     inputs: list[str]
     outputs: list[str]
+    ignores_caches: bool  # It holds or takes some, and touches none.
 
 
 def copy_call(call: Call) -> Call:
@@ -73,7 +75,7 @@ def _tracing_triton_launches() -> Iterator[None]:
     private.replace("triton_on_grid", on_grid)
 
 
-def _trace_module(caller: Caller, options: dict[str, Any]) -> tuple[ExportedProgram, list[Any]]:
+def _trace_module(caller: Caller, options: dict[str, Any]) -> ExportedProgram:
     caller.prepare_to_trace()
     call, dynamic_shapes = caches.as_tensors(caller.entry.example), caller.entry.dynamic_shapes
     signature.register_input_types(call)
@@ -82,10 +84,27 @@ def _trace_module(caller: Caller, options: dict[str, Any]) -> tuple[ExportedProg
     unproved = not all(isinstance(size, torch.export.Dim | int | None) for size in sizes)
     options = {"prefer_deferred_runtime_asserts_over_guards": unproved, **options}
     with _tracing_triton_launches():
-        program = torch.export.export(
+        return torch.export.export(
             caller.model, *copy_call(call), dynamic_shapes=dynamic_shapes, **options
         )
-    return program, caller.paths
+
+
+def _ignores_caches(program: ExportedProgram, caller: Caller) -> bool:
+    paths = {module: f"{path}." for path, module in caller.model.named_modules() if path}
+    held = {paths.get(module, "") + name for _, module, name in caller.held.links}
+    given = {
+        id(t)
+        for t in signature.input_tensors(caches.as_tensors(caches.caches_in(caller.entry.example)))
+    }
+    specs = program.graph_signature.input_specs
+    inputs = (
+        s for s in specs if s.kind == InputKind.USER_INPUT and isinstance(s.arg, TensorArgument)
+    )
+    tensors = signature.input_tensors(caches.as_tensors(caller.entry.example))
+    names = {s.arg.name for s, tensor in zip(inputs, tensors, strict=False) if id(tensor) in given}
+    names |= {s.arg.name for s in specs if s.target in held}
+    nodes = [n for n in program.graph.find_nodes(op="placeholder") if n.name in names]
+    return bool(nodes) and not any(node.users for node in nodes)
 
 
 def _load_program(job: Job, entry: Entry) -> tuple[ExportedProgram, list[Any]]:
@@ -105,12 +124,15 @@ def _load_program(job: Job, entry: Entry) -> tuple[ExportedProgram, list[Any]]:
 
 def trace(job: Job, payload: Payload, entry: Entry) -> Traced:
     """It changes the payload's model, which so serves only once."""
+    ignores_caches = False
     with torch.no_grad():
         if payload.model is None:
             program, paths = _load_program(job, entry)
         else:
-            program, paths = _trace_module(Caller(payload.model, entry), payload.export_options)
-            program = _on_gpu(program)
+            caller = Caller(payload.model, entry)
+            program = _on_gpu(_trace_module(caller, payload.export_options))
+            paths, ignores_caches = caller.paths, _ignores_caches(program, caller)
     inputs = signature.input_names(program)
     outputs = signature.output_names(paths, entry.output_names, inputs)
-    return Traced(entry.name, program, copy_call(program.example_inputs), inputs, outputs)
+    example = copy_call(program.example_inputs)
+    return Traced(entry.name, program, example, inputs, outputs, ignores_caches)
