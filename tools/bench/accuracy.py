@@ -36,10 +36,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         written = Path(folder) / "out.safetensors"
         subprocess.run([args.runner, "--input", case.first_inputs, "--output", written], check=True)
-        print(f"default_error={error(read_tensors(written, 'output'), exact):.12f}")
+        print(f"error_ours={error(read_tensors(written, 'output'), exact):.12f}")
     loader = aoti_load_package(str(case.package)).loader
     outputs = loader.run(read_tensors(case.first_inputs, "input"))
-    print(f"libtorch_error={error(outputs, exact):.12f}")
+    print(f"error_libtorch={error(outputs, exact):.12f}")
 
 
 if __name__ == "__main__":

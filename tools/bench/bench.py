@@ -41,10 +41,8 @@ def _prepare(args: argparse.Namespace, result: Result, work: Path) -> dict[str, 
     def prepare_variant(variant: str) -> None:
         with _noting_failure(result, variant):
             runner = build.build_runner(work / "project", variant, work / variant)
-            measure.check_answers(runner, result.case, args.multiprocessors)
+            result.figures[variant] = measure.study(runner, result.case, args.multiprocessors)
             runners[variant] = runner
-            if variant == "default":
-                result.figures["study"] = measure.study(runner, result.case, args.multiprocessors)
 
     work.mkdir(exist_ok=True)
     with _noting_failure(result, "default"), ThreadPoolExecutor() as pool:
@@ -68,7 +66,7 @@ def _time(
         # Only the default build has start-up targets.
         count, beside = (args.starts, floor) if variant == "default" and args.starts else (1, None)
         with _noting_failure(result, variant):
-            result.figures[variant] = measure.time_runner(
+            result.figures[variant] |= measure.time_runner(
                 runner, result.case, count, beside, args.multiprocessors
             )
     print(f"{result.case.name}: {json.dumps(result.figures)}", file=sys.stderr)

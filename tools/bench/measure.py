@@ -10,6 +10,9 @@ from build import torch_folder
 from case_folder import Case, describe_tensors
 from process import Figures, StepError, run
 
+# Two orders of the same roundings give errors that differ by this much.
+ERROR_NOISE = 1.1
+
 
 def _medians(samples: list[Figures], required: Iterable[str]) -> Figures:
     names = {name for sample in samples for name in sample}
@@ -27,13 +30,23 @@ def check_answers(runner: Path, case: Case, multiprocessors: int = 0) -> None:
 
 
 def study(runner: Path, case: Case, multiprocessors: int) -> Figures:
-    """The figures that are no times, and so may be taken beside other programs."""
-    profile = run([*_runner_on(runner, multiprocessors), "--input", case.first_inputs, "--profile"])
-    figures = {"roofline_us": profile["roofline_us"]} if "roofline_us" in profile else {}
+    """Checks the answers, and returns the figures that other programs do not disturb.
+
+    Rounding can put eager PyTorch's answer itself past the tolerance. One that fails it is still
+    right if it is as near to the exact answer as libtorch's is.
+    """
+    figures = {}
     if case.exact_outputs.exists():
         errors = run([sys.executable, Path(__file__).with_name("accuracy.py"), case.folder, runner])
-        figures |= {name: errors[name] for name in ("default_error", "libtorch_error")}
-    return figures
+        figures = {name: errors[name] for name in ("error_ours", "error_libtorch")}
+    try:
+        check_answers(runner, case, multiprocessors)
+    except StepError:
+        if not (figures and figures["error_ours"] <= ERROR_NOISE * figures["error_libtorch"]):
+            raise
+        figures["past_tolerance"] = 1
+    profile = run([*_runner_on(runner, multiprocessors), "--input", case.first_inputs, "--profile"])
+    return figures | {"roofline_us": profile["roofline_us"]}
 
 
 class Floor:

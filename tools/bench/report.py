@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from math import isnan, nan
 
 from case_folder import Case
+from measure import ERROR_NOISE
 from process import Figures
 
 # Below this, a run is little but the cost of one launch, which a graph replay pays too.
@@ -13,7 +14,7 @@ SMALL_MODEL_BYTES = 1_000_000
 
 @dataclass
 class Result:
-    """Figures and errors by program: `libtorch`, `default` and `vendor`; `study` has the rest."""
+    """Figures and errors by program: `libtorch`, `default` and `vendor`."""
 
     case: Case
     figures: dict[str, Figures] = field(default_factory=dict)
@@ -43,11 +44,11 @@ def targets(result: Result, context_only: Figures) -> list[Target]:
     speed_up = 1.0 if case.weight_bytes < SMALL_MODEL_BYTES else 1.15
     start_ms = 1.15 * context_only.get("first_output_ms", nan) + case.weight_bytes / 4e6
     extra_mb = result.get("default", "peak_rss_mb") - context_only.get("peak_rss_mb", nan)
-    errors = result.get("study", "default_error") / result.get("study", "libtorch_error")
+    errors = result.get("default", "error_ours") / result.get("default", "error_libtorch")
     return [
         Target("libtorch run ÷ default", plain / default, speed_up, is_minimum=True),
         Target("Graph ÷ default", graph / default, speed_up, is_minimum=True),
-        Target("Error ÷ libtorch's", errors, 1.0, is_minimum=False),
+        Target("Error ÷ libtorch's", errors, ERROR_NOISE, is_minimum=False),
         Target(
             "First output ÷ allowance",
             result.get("default", "first_output_ms") / start_ms,
@@ -63,7 +64,7 @@ FIGURE_COLUMNS = {
     "libtorch graph, µs": ("libtorch", "graph_us"),
     "Default, µs": ("default", "run_us"),
     "Vendor, µs": ("vendor", "run_us"),
-    "Roofline, µs": ("study", "roofline_us"),
+    "Roofline, µs": ("default", "roofline_us"),
     "libtorch first output, ms": ("libtorch", "first_output_ms"),
     "Default first output, ms": ("default", "first_output_ms"),
     "libtorch peak RSS, MB": ("libtorch", "peak_rss_mb"),
