@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("compiler", "examples", "runtime", "templates", "tests", "tools")
 MODELS = ("network", "first", "second")  # Examples and tests include these generated headers.
+NEED_AN_EXPORT = (ROOT / "examples/chat", ROOT / "examples/transcribe")  # To compile at all.
 # A stage includes itself and those of earlier tiers, never another of its own tier.
 TIERS = (
     ("runtime",),
@@ -114,7 +115,8 @@ def commands(database: Path) -> Iterator[Sequence[str | Path]]:
     for folder in {path.parent for path in sources(".py") if ROOT / "tests" not in path.parents}:
         yield ["mypy", "--cache-dir", os.devnull, *folder.glob("*.py"), *folder.glob("*.pyi")]
     for path in sources(".c"):
-        yield ["clang-tidy", "--quiet", "-p", database, path]
+        if path.parent not in NEED_AN_EXPORT:
+            yield ["clang-tidy", "--quiet", "-p", database, path]
 
 
 def main() -> int:

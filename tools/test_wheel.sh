@@ -12,12 +12,13 @@ uv() {
   UV_SYSTEM_CERTS=1 "$tools/uv/bin/uv" --quiet "$@"
 }
 
-# check NAME REQUIREMENT TEST...
+# check NAME 'REQUIREMENT...' TEST...
 check() {
-  local environment=$work/$1 requirement=$2 test
+  local environment=$work/$1 requirements test
+  read -ra requirements <<<"$2"
   shift 2
   uv venv --python python3 "$environment"
-  uv pip install --python "$environment" --upgrade "$requirement" "${wheel}[torch,build]"
+  uv pip install --python "$environment" --upgrade "${requirements[@]}" "${wheel}[torch,build]"
   "$environment/bin/python" -c 'import torch; print("PyTorch", torch.__version__)'
   for test in "$@"; do
     PYTHONPATH=$PWD/tests/lib "$environment/bin/python" "tests/tools/python/test_$test.py"
@@ -30,5 +31,5 @@ du -h "$wheel"
 check oldest 'torch==2.10.*' export wheel &
 oldest=$!
 # Not pinned, so that a release whose host code or private names have changed fails here.
-check newest torch export models
+check newest 'torch transformers' export models generation comparing examples
 wait $oldest

@@ -14,7 +14,7 @@ function(add_package_test name python)
 endfunction()
 
 add_package_test(tool "${Python3_EXECUTABLE}")
-foreach(name export models)
+foreach(name comparing examples export generation models)
   if(lacks_torch)
     add_skipped_test(pip.${name} "${no_torch}")
   else()
