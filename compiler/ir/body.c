@@ -131,6 +131,18 @@ const BodyNode *body_node(Body *body, BodyNode wanted) {
   return node;
 }
 
+Body *body_new(Program *program) {
+  Body *body = NEW(program->arena, Body);
+  *body = (Body){.arena = program->arena, .syms = program->syms};
+  for (int axis = 0; axis < BODY_AXES; axis++)
+    body->sizes[axis] = sym_int(body->syms, 1);
+  return body;
+}
+
+const BodyNode *body_index(Body *body, BodyAxis axis) {
+  return body_node(body, (BodyNode){BODY_INDEX, AOTP_INT32, .axis = axis});
+}
+
 const BodyNode *body_real(Body *body, aotp_dtype type, double value) {
   if (type == AOTP_FLOAT64)
     return body_node(body, (BodyNode){BODY_REAL, type, .real = value});
@@ -149,6 +161,16 @@ const BodyNode *body_cast(Body *body, aotp_dtype type, const BodyNode *a) {
 const BodyNode *body_binary(Body *body, BodyOp op, const BodyNode *a, const BodyNode *b) {
   bool compares = op >= BODY_EQUAL && op <= BODY_LESS_EQUAL;
   return body_node(body, (BodyNode){op, compares ? AOTP_BOOL : a->type, .a = a, .b = b});
+}
+
+const BodyNode *body_copy(Body *body, const BodyNode **copies, const BodyNode *node) {
+  if (!node || copies[node->id])
+    return node ? copies[node->id] : NULL;
+  BodyNode copy = *node;
+  copy.a = body_copy(body, copies, node->a);
+  copy.b = body_copy(body, copies, node->b);
+  copy.c = body_copy(body, copies, node->c);
+  return copies[node->id] = body_node(body, copy);
 }
 
 static void mark(bool *marked, const BodyNode *node) {
@@ -174,6 +196,7 @@ void body_prune(Body *body) {
   }
   for (size_t i = 0; i < body->assertions.count; i++)
     mark(used, body->assertions.items[i]);
+  mark(used, body->summed);
   mark_operands(body, used);
   size_t kept = 0;
   for (size_t i = 0; i < body->nodes.count; i++)

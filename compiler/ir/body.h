@@ -79,19 +79,24 @@ typedef struct Body {
   LIST(const BodyNode *) nodes; // Each after its operands. All serve a store or an assertion.
   LIST(BodyStore) stores;
   LIST(const BodyNode *) assertions; // The kernel traps unless each is true everywhere.
+  const BodyNode *summed; // Only an epilogue has one: a float32 that its kernel adds up over rows.
 } Body;
 
 // NULL unless the op is a launch of a kernel that is understood in full. Each call parses anew, in
 // some tens of microseconds, and the caller may change the result.
 Body *launch_body(Program *program, const Op *op);
 
+Body *body_new(Program *program); // Of one point, with no nodes.
 // The node equal to `wanted`, which is added if it is new. Casts that change nothing, and logic on
 // constants, are folded.
 const BodyNode *body_node(Body *body, BodyNode wanted);
+const BodyNode *body_index(Body *body, BodyAxis axis); // An int32.
 const BodyNode *body_real(Body *body, aotp_dtype type, double value);
 const BodyNode *body_integer(Body *body, aotp_dtype type, Sym value);
 const BodyNode *body_cast(Body *body, aotp_dtype type, const BodyNode *a);
 const BodyNode *body_binary(Body *body, BodyOp op, const BodyNode *a, const BodyNode *b);
+// The node of another body. `copies` has, by its ids, what already stands for each; or NULL.
+const BodyNode *body_copy(Body *body, const BodyNode **copies, const BodyNode *node);
 
 // Drops the nodes that serve no store or assertion, and numbers the rest anew.
 void body_prune(Body *body);

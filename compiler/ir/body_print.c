@@ -3,6 +3,7 @@
 
 #include "runtime/dtype.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
 static const char *const axis_names[] = {"x", "y", "z", "r"};
 
 static const char *element_text(const Printer *p, const Tensor *tensor, const BodyNode *index) {
+  assert(index);
   Arena *arena = p->body->arena;
   const char *offset =
       sym_is(tensor->offset_bytes, 0)
@@ -102,6 +104,8 @@ void body_print(const Body *body, const char *indent, Text *text) {
       p.texts[i] = arena_format(arena, "t%zu", named++);
     }
   }
+  if (body->summed)
+    text_format(text, "%ssums += %s\n", indent, p.texts[body->summed->id]);
   for (size_t i = 0; i < body->assertions.count; i++)
     text_format(text, "%sassert %s\n", indent, p.texts[body->assertions.items[i]->id]);
   for (const BodyStore *store = stores; store < stores + body->stores.count; store++)

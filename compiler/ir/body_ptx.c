@@ -169,6 +169,43 @@ static const char *instruction_of(const BodyPrinter *p, const BodyNode *node) {
                is_logic ? register_type(type) : arithmetic_type(type));
 }
 
+const char *body_ptx_quotient(BodyPrinter *p, aotp_dtype type, const char *a, uint64_t divisor) {
+  assert(divisor > 1);
+  int bits = 8 * (int)aotp_dtype_bytes(type), shift = 0;
+  while (divisor > (uint64_t)1 << shift)
+    shift++;
+  if (divisor != (uint64_t)1 << shift) {
+    uint64_t factor = 0, rest = 1; // Of 2 ^ (bits - 1 + shift) / divisor.
+    for (int i = 0; i < bits - 1 + shift; i++) {
+      factor = 2 * factor + (2 * rest >= divisor);
+      rest = 2 * rest % divisor;
+    }
+    a = body_ptx_emit(p, type, bits == 64 ? "mul.hi.u64" : "mul.hi.u32", "%s, 0x%" PRIX64, a,
+                      factor + 1);
+    shift--;
+  }
+  return body_ptx_emit(p, type, bits == 64 ? "shr.u64" : "shr.u32", "%s, %d", a, shift);
+}
+
+// ptxas would divide by a constant as slowly as by any number.
+static const char *division_print(BodyPrinter *p, const BodyNode *node, const char *a) {
+  aotp_dtype type = node->type;
+  const char *kind = arithmetic_type(type);
+  int64_t divisor = node->b->integer->value;
+  const char *size =
+      node->a->is_natural ? a : body_ptx_emit(p, type, typed(p, "abs", kind), "%s", a);
+  const char *quotient = body_ptx_quotient(p, type, size, (uint64_t)divisor);
+  if (!node->a->is_natural) {
+    const char *negated = body_ptx_emit(p, type, typed(p, "neg", kind), "%s", quotient);
+    const char *is_below = body_ptx_emit(p, AOTP_BOOL, typed(p, "setp.lt", kind), "%s, 0", a);
+    quotient =
+        body_ptx_emit(p, type, typed(p, "selp", kind), "%s, %s, %s", negated, quotient, is_below);
+  }
+  return node->op == BODY_DIVIDE ? quotient
+                                 : body_ptx_emit(p, type, typed(p, "mad.lo", kind),
+                                                 "%s, %" PRId64 ", %s", quotient, -divisor, a);
+}
+
 static const char *node_print(BodyPrinter *p, const BodyNode *node) {
   if (!node->a)
     return constant_print(p, node);
@@ -180,6 +217,11 @@ static const char *node_print(BodyPrinter *p, const BodyNode *node) {
     return cast_print(p, node->type, node->a->type, args[0]);
   if (node->op == BODY_CALL)
     return call_print(p, node->function, args);
+  if (!node->b)
+    return body_ptx_emit(p, node->type, instruction_of(p, node), "%s", args[0]);
+  if ((node->op == BODY_DIVIDE || node->op == BODY_REMAINDER) && node->b->op == BODY_INTEGER &&
+      sym_is_constant(node->b->integer) && node->b->integer->value > 1)
+    return division_print(p, node, args[0]);
   // Truth values are compared and chosen as integers.
   bool widens = node->op >= BODY_EQUAL && node->b->type == AOTP_BOOL;
   for (size_t i = node->op == BODY_WHERE; widens && i < COUNT(args) && args[i]; i++)
@@ -190,8 +232,7 @@ static const char *node_print(BodyPrinter *p, const BodyNode *node) {
                                        args[1], args[2], args[0]);
     return widens ? cast_print(p, AOTP_BOOL, type, chosen) : chosen;
   }
-  return body_ptx_emit(p, node->type, instruction_of(p, node), "%s%s%s", args[0],
-                       args[1] ? ", " : "", args[1] ? args[1] : "");
+  return body_ptx_emit(p, node->type, instruction_of(p, node), "%s, %s", args[0], args[1]);
 }
 
 const char *body_ptx_value(BodyPrinter *p, const BodyNode *node) {

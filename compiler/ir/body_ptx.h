@@ -29,6 +29,9 @@ bool body_ptx_can_print(const BodyNode *node);
 const char *body_ptx_value(BodyPrinter *printer, const BodyNode *node);
 // For `supply`: prints a load, with its index and mask, from the global address in `pointer`.
 const char *body_ptx_load(BodyPrinter *printer, const BodyNode *load, const char *pointer);
+// Of an integer from 0 to 2 ^ (its bits - 1), by a divisor above 1.
+const char *body_ptx_quotient(BodyPrinter *printer, aotp_dtype type, const char *a,
+                              uint64_t divisor);
 const char *body_ptx_register(BodyPrinter *printer, aotp_dtype type); // A new one.
 // Prints "`instruction` NEW, `operands`;" and gives the new register.
 const char *body_ptx_emit(BodyPrinter *printer, aotp_dtype type, const char *instruction,

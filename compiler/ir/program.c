@@ -49,6 +49,10 @@ Buffer *buffer_resolve(Buffer *buffer) {
   return root;
 }
 
+bool tensors_share_buffer(const Tensor *a, const Tensor *b) {
+  return a && b && buffer_resolve(a->buffer) == buffer_resolve(b->buffer);
+}
+
 Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes) {
   Buffer *buffer = NEW(program->arena, Buffer);
   *buffer =

@@ -70,6 +70,7 @@ typedef struct {
 // and the type. The PTX goes to the marks of runtime/kernels/epilogue.cuh.
 typedef struct {
   const struct Body *body;
+  const Tensor *result; // As the body loads it; NULL if the op has none.
   const char *declarations, *columns, *fetch, *store; // A # in them is the slot.
   LIST(EpilogueArg) args;                             // They follow the kernel's own.
   size_t cost;                                        // Roughly, its instructions for each element.
@@ -236,6 +237,7 @@ const char *program_name(Program *program, const char *wanted);
 Sym program_add_variable(Program *program, const char *name, bool is_float);
 
 Buffer *buffer_resolve(Buffer *buffer);
+bool tensors_share_buffer(const Tensor *a, const Tensor *b); // False if either is NULL.
 Buffer *program_add_buffer(Program *program, const char *name, BufferKind kind, Sym size_bytes);
 
 // Its size as planned: never negative, and at the bound of any size that depends on data.

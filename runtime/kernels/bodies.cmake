@@ -1,1 +1,6 @@
 add_kernel(body_math body_math.cu)
+add_kernel(pointwise pointwise.cu)
+foreach(dtype IN ITEMS float16 bfloat16 float32)
+  string(TOUPPER "AOTP_${dtype}" constant)
+  add_kernel(layer_${dtype} squeeze_excite.cu DTYPE=${constant})
+endforeach()

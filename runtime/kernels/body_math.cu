@@ -45,3 +45,36 @@ static __device__ __forceinline__ float full_divide(float a, float b) {
   return a;
 }
 FUNCTION(sigmoid, full_divide(1, 1 + __expf(-x)))
+
+// ---- For results that are rounded to 16 bits: each errs by less than 1e-6 ----
+
+constexpr float LOG2_E = 1.44269504f;
+
+static __device__ __forceinline__ float two_to(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+static __device__ __forceinline__ float over_one_plus_two_to(float x) {
+  x = 1 + two_to(x);
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// The polynomial is fitted to log2(erfc(t)) / t.
+static __device__ __forceinline__ float erf_plus_one(float x) {
+  float t = fabsf(x), sum = 0.000229076895f;
+  asm("min.NaN.f32 %0, %0, 6.0;" : "+f"(t));
+  const float factors[] = {-0.00404922289f, 0.0314960883f, -0.150099125f, -0.918056779f,
+                           -1.62793397f};
+#pragma unroll
+  for (const float factor : factors)
+    sum = fmaf(sum, t, factor);
+  const float tail = two_to(sum * t);
+  return x < 0 ? tail : 2 - tail;
+}
+
+FUNCTION(quick_erf_plus_one, erf_plus_one(x))
+FUNCTION(quick_over_exp_plus_one, over_one_plus_two_to(x *LOG2_E))
+FUNCTION(quick_sigmoid, over_one_plus_two_to(x * -LOG2_E))
+FUNCTION(quick_tanh_plus_one, 2 * over_one_plus_two_to(x * (-2 * LOG2_E)))

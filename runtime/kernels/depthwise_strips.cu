@@ -1,9 +1,11 @@
 // Depthwise convolutions of channels-last images. A thread computes a chunk of channels for a strip
-// of neighbouring pixels, which share the weights and most inputs in its registers.
+// of neighbouring pixels, which share most inputs in its registers. The block's strips lie below
+// each other, so the cache serves most lines, and its weights lie in shared memory.
 #include "runtime/kernels/gemm_output.cuh"
 #include "runtime/ops/depthwise_params.h"
 
 constexpr int ELEMENT_BYTES = element_bytes(DTYPE), LANES = AOTP_CHUNK_BYTES / ELEMENT_BYTES;
+constexpr int QUADS = LANES / 4;
 
 struct Channels {
   float values[LANES];
@@ -17,121 +19,176 @@ struct Channels {
     return all;
   }
 
+  __device__ float4 quad(int index) const {
+    const float *v = values + 4 * index;
+    return {v[0], v[1], v[2], v[3]};
+  }
   __device__ uint4 chunk() const {
-    const float *v = values, *high = values + LANES - 4;
-    return to_chunk(DTYPE, {v[0], v[1], v[2], v[3]}, {high[0], high[1], high[2], high[3]});
+    return to_chunk(DTYPE, quad(0), quad(QUADS - 1));
   }
 };
 
-// Zeros unless `wanted`, with no branch, so that the loads of all lines can be on their way at
-// once.
-DEVICE uint4 load_chunk_if(bool wanted, const char *from) {
-  uint4 v = {};
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.v4.b32 {%0, %1, %2, %3}, [%4]; }"
-               : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)
-               : "l"(from), "r"((int)wanted));
-  return v;
-}
+// One value for each channel of a slice, with no bank conflicts between its chunks.
+struct Slice {
+  float4 quads[QUADS][AOTP_SLICE_CHUNKS];
 
-template <int TAPS, int STRIDE, int PIXELS> struct Line {
-  static constexpr int INPUTS = (PIXELS - 1) * STRIDE + TAPS;
-  uint4 inputs[INPUTS], weights[TAPS];
+  __device__ void put(uint32_t chunk, const Channels &all) {
+#pragma unroll
+    for (int i = 0; i < QUADS; i++)
+      quads[i][chunk] = all.quad(i);
+  }
+  __device__ Channels get(uint32_t chunk) const {
+    Channels all;
+#pragma unroll
+    for (int i = 0; i < QUADS; i++) {
+      const float4 quad = quads[i][chunk];
+      float *v = all.values + 4 * i;
+      v[0] = quad.x, v[1] = quad.y, v[2] = quad.z, v[3] = quad.w;
+    }
+    return all;
+  }
+};
 
-  __device__ void load(const aotp_depthwise_params &p, const char *image, uint32_t y, uint32_t x,
-                       const char *taps) {
-    const bool is_inside = y < (uint32_t)p.input_height;
-    const uint32_t first = y * p.input.line + x * p.input.pixel;
+template <int TAPS, int STRIDE> struct Strip {
+  static constexpr int PIXELS = AOTP_STRIP_PIXELS(STRIDE), INPUTS = (PIXELS - 1) * STRIDE + TAPS;
+
+  const aotp_depthwise_params &p;
+  uint32_t image = blockIdx.x, index = threadIdx.x; // In the end, the strip's within the block.
+  const uint32_t chunk = take_remainder(index, p.chunks);
+  const uint32_t start = take_remainder(image, p.slices) * p.chunks.value * LANES;
+  const uint32_t channel = start + chunk * LANES, part = take_remainder(image, p.parts);
+  uint32_t across = part * p.part_strips + index;
+  const int y = take_remainder(across, p.lines), x = across * PIXELS;
+  const bool has_channels = index < p.part_strips && channel < p.channels;
+  Channels sums[PIXELS];
+
+  // The bias follows the taps.
+  __device__ void share_weights(Slice *weights, const char *weight, const char *bias) const {
+    constexpr int TURNS = (TAPS * TAPS - 1) / (AOTP_STRIP_THREADS / AOTP_SLICE_CHUNKS) + 1;
+    uint4 taps[TURNS];
 #pragma unroll
-    for (int i = 0; i < INPUTS; i++)
-      inputs[i] = load_chunk_if(is_inside && x + i < (uint32_t)p.input_width,
-                                image + (first + i * p.input.pixel));
+    for (int i = 0; i < TURNS; i++) {
+      const uint32_t tap = index + i * p.part_strips;
+      taps[i] = load_chunk_if(has_channels && tap < TAPS * TAPS,
+                              weight + (tap * p.channels + channel) * ELEMENT_BYTES);
+    }
+    if (threadIdx.x < AOTP_SLICE_CHUNKS * LANES) {
+      const uint32_t own = start + threadIdx.x, lane = threadIdx.x % LANES;
+      const uint32_t bits =
+          bias && own < p.channels ? load_bits(DTYPE, bias + own * p.bias_bytes) : 0;
+      (&weights[TAPS * TAPS].quads[lane / 4][threadIdx.x / LANES].x)[lane % 4] =
+          to_float(DTYPE, bits);
+    }
 #pragma unroll
-    for (int i = 0; i < TAPS; i++)
-      weights[i] = load_chunk(taps + i * p.tap_bytes);
+    for (int i = 0; i < TURNS; i++)
+      if (has_channels && index + i * p.part_strips < TAPS * TAPS)
+        weights[index + i * p.part_strips].put(chunk, Channels::of(taps[i]));
   }
 
-  __device__ void add_to(Channels (&sums)[PIXELS]) const {
+  // A line is on its way while the one above it is multiplied. Those of the padding are left out.
+  __device__ void multiply(const Slice *weights, const char *input) {
+    const int top = y * STRIDE - p.top, left = x * STRIDE - p.left;
+    const int first = max(0, -top), end = min(TAPS, p.input_height - top);
+    const char *from = input + image * p.input.image + (top + first) * p.input.line +
+                       (left * p.input.pixel + (int)channel * ELEMENT_BYTES);
+    uint4 next[INPUTS] = {};
+    const auto load_line = [&](bool wanted) {
 #pragma unroll
-    for (int tap = 0; tap < TAPS; tap++) {
-      const Channels weight = Channels::of(weights[tap]);
+      for (int i = 0; i < INPUTS; i++)
+        next[i] = load_chunk_if(wanted && (uint32_t)(left + i) < (uint32_t)p.input_width,
+                                from + i * p.input.pixel, next[i]);
+      from += p.input.line;
+    };
+    load_line(first < end);
+    for (Channels &sum : sums)
+      sum = weights[TAPS * TAPS].get(chunk);
+#pragma unroll 1
+    for (int line = first; line < end; line++) {
+      Channels inputs[INPUTS];
 #pragma unroll
-      for (int i = 0; i < PIXELS; i++) {
-        const Channels input = Channels::of(inputs[i * STRIDE + tap]);
+      for (int i = 0; i < INPUTS; i++)
+        inputs[i] = Channels::of(next[i]);
+      load_line(line + 1 < end);
 #pragma unroll
-        for (int c = 0; c < LANES; c++)
-          sums[i].values[c] = fmaf(input.values[c], weight.values[c], sums[i].values[c]);
+      for (int tap = 0; tap < TAPS; tap++) {
+        const Channels weight = weights[line * TAPS + tap].get(chunk);
+#pragma unroll
+        for (int i = 0; i < PIXELS * LANES; i++) {
+          float &sum = sums[i / LANES].values[i % LANES];
+          sum = fmaf(inputs[i / LANES * STRIDE + tap].values[i % LANES], weight.values[i % LANES],
+                     sum);
+        }
       }
     }
   }
-};
 
-template <int TAPS, int STRIDE, int PIXELS>
-DEVICE void strip(char *out, const char *input, const char *weight, const char *bias,
-                  const aotp_depthwise_params &p) {
-  uint32_t image = blockIdx.x * AOTP_PLAIN_THREADS + threadIdx.x;
-  const uint32_t chunk = take_remainder(image, p.chunks), channel = chunk * LANES;
-  const uint32_t x = take_remainder(image, p.strips) * PIXELS, y = take_remainder(image, p.lines);
-  input += image * p.input.image + chunk * AOTP_CHUNK_BYTES;
-  weight += chunk * AOTP_CHUNK_BYTES;
-  launch_dependents();
-  // The first threads bring the weights nearer while the kernels before this one still run.
-  const uint32_t tap = (blockIdx.x * AOTP_PLAIN_THREADS + threadIdx.x - chunk) / p.chunks.value;
-  if (p.weight_is_constant && tap < TAPS * TAPS)
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(weight + tap * p.tap_bytes));
-  wait_for_predecessors();
-  if (image >= p.images)
-    return;
-
-  Channels sums[PIXELS] = {};
-  if (bias) {
-#pragma unroll
-    for (int c = 0; c < LANES; c++) {
-      const float value = to_float(DTYPE, load_bits(DTYPE, bias + (channel + c) * p.bias_bytes));
-      for (Channels &sum : sums)
-        sum.values[c] = value;
-    }
-  }
-  Line<TAPS, STRIDE, PIXELS> line;
-  constexpr int UNROLL = TAPS < 7 ? TAPS : 1;
-#pragma unroll UNROLL
-  for (int i = 0; i < TAPS; i++) {
-    line.load(p, input, y * STRIDE + i - p.top, x * STRIDE - p.left,
-              weight + i * TAPS * p.tap_bytes);
-    line.add_to(sums);
-  }
-
-  const uint32_t row = (image * p.lines.value + y) * p.out_width + x;
-  const int count = p.out_width - x;
-  if (has_epilogue()) {
+  __device__ void store(char *out) const {
+    const uint32_t row = (image * p.lines.value + y) * p.out_width + x;
+    const int count = p.out_width - x;
+    out += image * p.out.image + (y * p.out.line + x * p.out.pixel + channel * ELEMENT_BYTES);
     for_slots<PIXELS>([&](auto i) {
-      if (i.value == 0 || i.value < count)
+      if (has_epilogue() && (i.value == 0 || i.value < count))
         epilogue_fetch<i.value>(0, row + i.value, channel);
     });
-    epilogue_columns(0, channel);
     for_slots<PIXELS>([&](auto i) {
-      if (i.value == 0 || i.value < count)
+      if (i.value > 0 && i.value >= count)
+        return;
+      if (has_epilogue())
         epilogue_store<i.value>(0, row + i.value, channel, sums[i.value].chunk());
+      else
+        *(uint4 *)(out + i.value * p.out.pixel) = sums[i.value].chunk();
     });
-    return;
   }
-  out += image * p.out.image + (y * p.out.line + x * p.out.pixel + chunk * AOTP_CHUNK_BYTES);
-#pragma unroll
-  for (int i = 0; i < PIXELS; i++)
-    if (i < count)
-      *(uint4 *)(out + i * p.out.pixel) = sums[i].chunk();
-}
+
+  // Two threads add up each channel of the block, in a fixed order.
+  __device__ void store_totals(float *to) const {
+    __shared__ __align__(16) Channels totals[AOTP_STRIP_THREADS];
+    Channels own;
+    for_slots<LANES>([&](auto lane) { own.values[lane.value] = epilogue_sum<lane.value>(); });
+    totals[threadIdx.x] = own;
+    __syncthreads();
+    const uint32_t column = threadIdx.x / 2, width = p.chunks.value * LANES;
+    float total = 0;
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x % 2; column < width && i < p.part_strips; i += 2)
+      total += ((const float *)totals)[i * width + column];
+    total += __shfl_xor_sync(~0u, total, 1);
+    if (threadIdx.x % 2 == 0 && column < width && start + column < p.channels)
+      to[((uint64_t)image * p.parts.value + part) * p.channels + start + column] = total;
+  }
+
+  __device__ void run(char *out, const char *input, const char *weight, const char *bias,
+                      float *totals) {
+    __shared__ Slice weights[TAPS * TAPS + 1];
+    launch_dependents();
+    if (!p.is_constant)
+      wait_for_predecessors();
+    share_weights(weights, weight, bias);
+    __syncthreads();
+    wait_for_predecessors();
+    if (has_channels && x < p.out_width) {
+      if (has_epilogue())
+        epilogue_columns(0, channel);
+      multiply(weights, input);
+      store(out);
+    }
+    if (has_epilogue() && totals)
+      store_totals(totals);
+  }
+};
 
 // A project gets each entry by itself.
-#define STRIPS(taps, stride, pixels)                                                               \
-  extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS, 3)                              \
-      strips_##taps##_##stride##_##pixels(char *out, const char *input, const char *weight,        \
-                                          const char *bias, const aotp_depthwise_params p) {       \
-    strip<taps, stride, pixels>(out, input, weight, bias, p);                                      \
+#define STRIPS(taps, stride, blocks)                                                               \
+  extern "C" __global__ void __launch_bounds__(AOTP_STRIP_THREADS, blocks)                         \
+      strips_##taps##x##taps##_by_##stride(char *out, const char *input, const char *weight,       \
+                                           const char *bias, float *sums,                          \
+                                           const aotp_depthwise_params p) {                        \
+    Strip<taps, stride>{p}.run(out, input, weight, bias, sums);                                    \
   }
 
 STRIPS(3, 1, 4)
-STRIPS(3, 2, 2)
-STRIPS(5, 1, 4)
-STRIPS(5, 2, 2)
-STRIPS(7, 1, 4)
-STRIPS(7, 2, 2)
+STRIPS(3, 2, 4)
+STRIPS(5, 1, 3)
+STRIPS(5, 2, 3)
+STRIPS(7, 1, 2)
+STRIPS(7, 2, 3)

@@ -21,9 +21,16 @@ static __device__ __forceinline__ bool has_epilogue() {
 }
 
 // Loads and computes what depends on the batch and the column alone. It holds for this thread's
-// fetches and stores until the next call. Batch norm keeps 4 registers for each column.
+// fetches and stores until the next call. Batch norm keeps 2 registers for each column.
 static __device__ __forceinline__ void epilogue_columns(uint32_t batch, uint32_t column) {
   asm volatile("// aotp:epilogue_columns %0 %1" ::"r"(batch), "r"(column));
+}
+
+// The same, of an op whose result is one chunk for all rows.
+static __device__ __forceinline__ void epilogue_columns(uint32_t batch, uint32_t column,
+                                                        uint4 chunk) {
+  asm volatile("// aotp:epilogue_columns %0 %1 %2 %3 %4 %5" ::"r"(batch), "r"(column), "r"(chunk.x),
+               "r"(chunk.y), "r"(chunk.z), "r"(chunk.w));
 }
 
 // Starts the loads of a chunk's other operands into a slot: 4 or 8 registers for each operand.
@@ -41,6 +48,13 @@ static __device__ __forceinline__ void epilogue_store(uint32_t batch, uint32_t r
   static_assert(SLOT < EPILOGUE_SLOTS);
   asm volatile("// aotp:epilogue_store %0 %1 %2 %3 %4 %5 %6 %7" ::"n"(SLOT), "r"(batch), "r"(row),
                "r"(column), "r"(chunk.x), "r"(chunk.y), "r"(chunk.z), "r"(chunk.w));
+}
+
+// Of an epilogue that sums a value: its total in one column, over this thread's stores so far.
+template <int LANE> static __device__ __forceinline__ float epilogue_sum() {
+  float sum;
+  asm volatile("mov.b32 %0, 0;\n// aotp:epilogue_sum %1 %0" : "=f"(sum) : "n"(LANE));
+  return sum;
 }
 
 // Calls f(Slot<0>()), f(Slot<1>()) and so on: `epilogue_fetch<slot.value>` needs a constant.

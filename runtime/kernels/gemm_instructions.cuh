@@ -45,6 +45,14 @@ DEVICE uint4 load_chunk(const void *from) {
   return v;
 }
 
+// With no branch, so that many loads can be on their way at once.
+DEVICE uint4 load_chunk_if(bool wanted, const void *from, uint4 v = {}) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %5, 0; @p ld.global.v4.b32 {%0, %1, %2, %3}, [%4]; }"
+               : "+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)
+               : "l"(from), "r"((int)wanted));
+  return v;
+}
+
 // If `wanted`, reads the first `bytes` of a chunk and fills the rest with zeros. Unless RAGGED,
 // that is all of the chunk or none, which takes a third of the instructions.
 template <bool RAGGED>

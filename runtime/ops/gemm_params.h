@@ -37,6 +37,16 @@ enum { AOTP_TILES(AOTP_TILE_ID) AOTP_TILE_COUNT };
 // Floats added to each row of sums in shared memory, against bank conflicts.
 #define AOTP_SUM_PADDING 8
 
+// How many of a pixel's chunks a block takes, in kernels that keep to a slice of the channels. An
+// even number keeps to whole sectors of memory.
+#define AOTP_SLICE_CHUNKS 8
+static inline int64_t aotp_slice_chunks(int64_t chunks) {
+  for (int64_t width = AOTP_SLICE_CHUNKS; width >= 4; width -= 2)
+    if (chunks % width == 0)
+      return width;
+  return chunks < AOTP_SLICE_CHUNKS ? chunks : AOTP_SLICE_CHUNKS;
+}
+
 // For n below 2^31, n / value is (n + the upper word of n * multiplier) >> shift.
 typedef struct {
   uint32_t value, multiplier, shift;

@@ -19,6 +19,7 @@ MODEL_FILES = (
     "detection",
     "dynamic_shapes",
     "few_rows",
+    "fusions",
     "generation",
     "library_calls",
     "linear_algebra",

@@ -131,9 +131,13 @@ static bool entry_find(Interpreter *in, const Expr *call, const KernelCode *code
 
 // Its code does not tell: such a kernel waits on a counter, as a scan does for earlier blocks
 // alone. A kernel that is compiled on first use has its source in a string.
-static bool is_cooperative(const Interpreter *in, const LoadedKernel *kernel) {
-  Bytes source =
-      bytes_after(kernel->source, "@triton.jit") ? kernel->source : in->wrapper->source->text;
+static bool is_cooperative(Interpreter *in, const LoadedKernel *kernel) {
+  bool has_source = bytes_after(kernel->source, "@triton.jit");
+  if (!has_source && in->cooperation_checked == in->wrapper->source)
+    return false; // A true answer ends the import.
+  if (!has_source)
+    in->cooperation_checked = in->wrapper->source;
+  Bytes source = has_source ? kernel->source : in->wrapper->source->text;
   return bytes_after(source, "triton_heuristics.cooperative_reduction") ||
          bytes_after(source, "'launch_cooperative_grid': True") ||
          bytes_after(source, "x_grid_barrier(");

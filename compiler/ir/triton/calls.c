@@ -181,6 +181,12 @@ static const char *function_name(const char *name, size_t count) {
 static bool call_math(Reader *r, const TritonCall *call, TritonValue *result) {
   const char *function = function_name(call->name, call->count);
   aotp_dtype type = triton_common_type(&call->args[0], &call->args[call->count - 1]);
+  if (function && equal(function, "abs") && (type == AOTP_INT32 || type == AOTP_INT64)) {
+    const BodyNode *a = triton_node(r, &call->args[0], type);
+    *result = triton_value(body_binary(r->body, BODY_MAXIMUM, a,
+                                       body_node(r->body, (BodyNode){BODY_NEGATE, type, .a = a})));
+    return true;
+  }
   if (!function || (type != AOTP_FLOAT32 && type != AOTP_FLOAT64))
     return false;
   const BodyNode *args[3] = {0};

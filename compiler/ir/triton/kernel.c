@@ -302,10 +302,7 @@ Body *launch_body(Program *program, const Op *op) {
       signature->source.size > MAX_SOURCE_BYTES)
     return NULL;
   Syms *syms = program->syms;
-  Body *body = NEW(program->arena, Body);
-  *body = (Body){.arena = program->arena, .syms = syms};
-  for (int axis = 0; axis < BODY_AXES; axis++)
-    body->sizes[axis] = sym_int(syms, 1);
+  Body *body = body_new(program);
   Arena *arena = &program->scratch;
   Reader r = {body, op, .names = {.arena = arena},
               .accesses = NEW_ARRAY(arena, Access, signature->args.count)};

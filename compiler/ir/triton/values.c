@@ -11,11 +11,16 @@ aotp_dtype triton_type(const char *name) {
   static const struct {
     const char *name, *in_signature;
     aotp_dtype type;
-  } types[] = {{"tl.int1", "i1", AOTP_BOOL},         {"tl.int8", "i8", AOTP_INT8},
-               {"tl.uint8", "u8", AOTP_UINT8},       {"tl.int16", "i16", AOTP_INT16},
-               {"tl.int32", "i32", AOTP_INT32},      {"tl.int64", "i64", AOTP_INT64},
-               {"tl.float16", "fp16", AOTP_FLOAT16}, {"tl.bfloat16", "bf16", AOTP_BFLOAT16},
-               {"tl.float32", "fp32", AOTP_FLOAT32}, {"tl.float64", "fp64", AOTP_FLOAT64},
+  } types[] = {{"tl.int1", "i1", AOTP_BOOL},
+               {"tl.int8", "i8", AOTP_INT8},
+               {"tl.uint8", "u8", AOTP_UINT8},
+               {"tl.int16", "i16", AOTP_INT16},
+               {"tl.int32", "i32", AOTP_INT32},
+               {"tl.int64", "i64", AOTP_INT64},
+               {"tl.float16", "fp16", AOTP_FLOAT16},
+               {"tl.bfloat16", "bf16", AOTP_BFLOAT16},
+               {"tl.float32", "fp32", AOTP_FLOAT32},
+               {"tl.float64", "fp64", AOTP_FLOAT64},
                {"tl.float8e4nv", "fp8e4nv", AOTP_FLOAT8_E4M3FN},
                {"tl.float8e5", "fp8e5", AOTP_FLOAT8_E5M2}};
   for (size_t i = 0; i < COUNT(types); i++)

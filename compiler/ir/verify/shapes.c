@@ -48,6 +48,33 @@ const char *verify_matmul(const Op *op) {
   return agree ? NULL : "its sizes do not multiply";
 }
 
+const char *verify_pointwise(const Op *op) {
+  return op_pointwise(op).epilogue ? NULL : "it has no body";
+}
+
+static bool layer_agrees(const Tensor *weight, const Tensor *bias, Sym depth) {
+  return weight->rank == 2 && sizes_agree(weight->shape[1], depth) &&
+         (!bias || (bias->rank == 1 && sizes_agree(bias->shape[0], weight->shape[0])));
+}
+
+const char *verify_squeeze(const Op *op) {
+  SqueezeOp s = op_squeeze(op);
+  bool agree = s.out->rank == 2 && s.sums->rank == 3 && s.sums->dtype == AOTP_FLOAT32 &&
+               layer_agrees(s.weight, s.bias, s.sums->shape[2]) &&
+               sizes_agree(s.out->shape[0], s.sums->shape[0]) &&
+               sizes_agree(s.out->shape[1], s.weight->shape[0]);
+  return agree ? NULL : "its sizes do not multiply";
+}
+
+const char *verify_excite(const Op *op) {
+  ExciteOp e = op_excite(op);
+  if (!e.epilogue)
+    return "it has no body";
+  return e.input->rank == 2 && layer_agrees(e.weight, e.bias, e.input->shape[1])
+             ? NULL
+             : "its sizes do not multiply";
+}
+
 const char *verify_depthwise(const Op *op) {
   DepthwiseOp d = op_depthwise(op);
   if (d.out->rank != 4 || d.input->rank != 5 || d.weight->rank != 5 || d.padding.count != 2)

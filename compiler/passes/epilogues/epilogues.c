@@ -7,95 +7,19 @@
 // launch overwrites it, or no other op uses its buffer. It is still rounded to its type.
 #include "compiler/passes/epilogues/epilogues.h"
 
-#include "compiler/ir/ops.h"
+#include "compiler/passes/edits.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/select/select.h"
-
-#include <string.h>
 
 // Larger bodies would crowd the product out of registers and the instruction cache.
 #define MAX_NODES 256
+// Every block of `excite` computes its columns anew.
+#define MAX_EXCITE_DEPTH 256
 
 typedef struct {
-  Builder b;
-  Ops *run;
-  Uses uses;
+  Edits edits;
   const Use **previous; // By buffer: its last use so far.
   size_t *depths; // By op: the longest chain of ops up to it; 0 if it depends on weights alone.
-  bool *absorbed; // By op.
-  size_t fence;   // Nothing before this op moves down.
 } Fusion;
-
-// ---- Results ----
-
-static void result_add(Result *result, Place place, Sym size, Sym stride) {
-  if (sym_is(size, 1))
-    return;
-  result->dims[result->rank].place = place;
-  result->dims[result->rank].size = size;
-  result->dims[result->rank++].stride = stride;
-}
-
-static bool matmul_result(MatmulOp m, Result *result) {
-  *result = (Result){.tensor = m.out};
-  for (int d = 0; d < m.out->rank; d++)
-    result_add(result, (Place)(PLACES - m.out->rank + d), m.out->shape[d], m.out->strides[d]);
-  return !m.epilogue && m.out->dtype == m.a->dtype;
-}
-
-// The groups are its batches, but a depthwise kernel counts all channels as columns.
-static bool convolution_result(Syms *syms, ConvolutionOp c, Result *result) {
-  const Tensor *out = c.out;
-  bool is_depthwise = convolution_is_depthwise(&c);
-  Sym columns = is_depthwise ? out->shape[1] : c.weight->shape[1];
-  *result = (Result){.tensor = out};
-  if (!is_depthwise)
-    result_add(result, PLACE_BATCH, c.weight->shape[0], sym_mul(syms, columns, out->strides[1]));
-  for (int d = 0; d < out->rank; d++)
-    if (d != 1)
-      result_add(result, PLACE_ROW, out->shape[d], out->strides[d]);
-  result_add(result, PLACE_COLUMN, columns, out->strides[1]);
-  return !c.epilogue && sym_is(c.transposed, 0) && (!is_depthwise || depthwise_takes_chunks(&c));
-}
-
-static bool result_of(Syms *syms, const Op *op, Result *result) {
-  bool takes = op->kind == OP_MATMUL        ? matmul_result(op_matmul(op), result)
-               : op->kind == OP_CONVOLUTION ? convolution_result(syms, op_convolution(op), result)
-                                            : false;
-  return takes && result->tensor->dtype != AOTP_FLOAT64;
-}
-
-// ---- Whether a product may move ----
-
-static bool operands_last(const Fusion *f, size_t product, size_t launch) {
-  for (const Use *use = f->uses.of_op[product]; use < f->uses.of_op[product + 1]; use++)
-    for (const Use *later = f->uses.of_buffer[use->buffer->id];
-         use->access == ACCESS_READ && later && later->op <= launch; later = later->next)
-      if (later->op >= product && later->access & ACCESS_WRITE)
-        return false;
-  return true;
-}
-
-static bool is_private(const Fusion *f, const Use *written, size_t launch) {
-  const Use *later = written->next;
-  while (later && later->op == launch && later->access == ACCESS_READ)
-    later = later->next;
-  return !later && f->uses.of_buffer[written->buffer->id] == written &&
-         written->buffer->kind == BUFFER_WORKSPACE;
-}
-
-// ---- The fused op ----
-
-static const char *labels_join(Arena *arena, const char *first, const char *more) {
-  if (!first || !*first || !more)
-    return more ? more : first;
-  for (size_t size; *more; more += size + strspn(more + size, ", ")) {
-    size = strcspn(more, ",");
-    if (!strstr(arena_format(arena, " %s,", first), arena_format(arena, " %.*s,", (int)size, more)))
-      first = arena_format(arena, "%s, %.*s", first, (int)size, more);
-  }
-  return first;
-}
 
 // It keeps the result's shape and type, in memory that the op does write.
 static const Tensor *placeholder(Builder *b, const Tensor *result, const Body *body) {
@@ -107,54 +31,74 @@ static const Tensor *placeholder(Builder *b, const Tensor *result, const Body *b
   return out;
 }
 
-static Op fused(Builder *b, const Op *product, const Op *launch, const Epilogue *epilogue) {
-  Ops made = {0};
-  b->ops = &made;
-  b->loc = product->loc;
-  b->block = launch->block;
-  b->label = labels_join(b->arena, product->label, launch->label);
+static void add_fused(Builder *b, const Op *product, const Epilogue *epilogue) {
   if (product->kind == OP_MATMUL) {
     MatmulOp m = op_matmul(product);
     m.out = placeholder(b, m.out, epilogue->body);
     m.epilogue = epilogue;
     add_matmul(b, m);
+  } else if (product->kind == OP_SQUEEZE) {
+    SqueezeOp s = op_squeeze(product);
+    s.out = placeholder(b, s.out, epilogue->body);
+    s.epilogue = epilogue;
+    add_squeeze(b, s);
   } else {
     ConvolutionOp c = op_convolution(product);
     c.out = placeholder(b, c.out, epilogue->body);
     c.epilogue = epilogue;
     add_convolution(b, c);
   }
-  b->ops = NULL;
-  return made.items[0];
 }
 
-static bool product_fuse(Fusion *f, const Use *written, size_t launch) {
-  Op *ops = f->run->items;
+// For a launch that spreads a small layer's result over the pixels of each image.
+static bool excite_fits(Program *program, const Op *product, const Body *body, Layer *layer,
+                        Result *result, Layout *layout) {
+  if (!layer_of(program, product, layer) || layer->input->shape[1]->max > MAX_EXCITE_DEPTH)
+    return false;
+  *result = layer_result(layer);
+  return layout_find(body, result, layout) && layout->counts[PLACE_ROW] > 0 && !layout->overwrites;
+}
+
+static bool product_fuse(Edits *edits, const Use *written, size_t launch) {
+  Program *program = edits->program;
+  const Op *product = &edits->ops[written->op];
   Result result;
   Layout layout;
-  if (!result_of(f->b.syms, &ops[written->op], &result) || !operands_last(f, written->op, launch))
+  Layer layer = {0};
+  if (!result_of(program->syms, product, &result) || !op_can_sink(edits, written->op, launch))
     return false;
-  const Body *body = launch_body(f->b.program, &ops[launch]);
-  if (!body || body->nodes.count > MAX_NODES || !layout_find(body, &result, &layout) ||
-      !(layout.overwrites || is_private(f, written, launch)))
+  const Body *body = launch_body(program, &edits->ops[launch]);
+  if (!body || body->nodes.count > MAX_NODES ||
+      !(layout_find(body, &result, &layout) ||
+        excite_fits(program, product, body, &layer, &result, &layout)) ||
+      !(layout.overwrites || write_is_private(edits, written, launch)))
     return false;
-  const Epilogue *epilogue = epilogue_print(&layout);
-  if (!epilogue || f->b.syms->fault)
+  Builder b = edits_builder(edits, launch);
+  b.loc = product->loc;
+  b.label = labels_join(b.arena, product->label, b.label);
+  const Epilogue *epilogue = epilogue_make(&b, &layout);
+  Sym rows = epilogue ? layout_size(&layout, PLACE_ROW) : NULL;
+  if (!epilogue || b.syms->fault) {
+    b.ops->count = 0;
     return false;
-  ops[launch] = fused(&f->b, &ops[written->op], &ops[launch], epilogue);
-  f->absorbed[written->op] = true;
+  }
+  if (result.repeats)
+    add_excite(&b, (ExciteOp){layer.input, layer.weight, layer.bias, rows, epilogue, NULL});
+  else
+    add_fused(&b, product, epilogue);
+  edits->dropped[launch] = edits->dropped[written->op] = true;
   return true;
 }
 
 // Of several products the one that is ready last goes first, as the others can overlap with what
 // leads to it. One that folding will move to the load is left alone.
 static void launch_fuse(Fusion *f, size_t launch) {
-  size_t count = (size_t)(f->uses.of_op[launch + 1] - f->uses.of_op[launch]);
-  const Use **written = NEW_ARRAY(&f->b.program->scratch, const Use *, count);
+  size_t count = (size_t)(f->edits.uses.of_op[launch + 1] - f->edits.uses.of_op[launch]);
+  const Use **written = NEW_ARRAY(&f->edits.program->scratch, const Use *, count);
   size_t found = 0;
   for (size_t i = 0; i < count; i++) {
-    const Use *use = f->previous[f->uses.of_op[launch][i].buffer->id];
-    if (!use || use->access != ACCESS_WRITE || use->op < f->fence || !f->depths[use->op])
+    const Use *use = f->previous[f->edits.uses.of_op[launch][i].buffer->id];
+    if (!use || use->access != ACCESS_WRITE || f->edits.dropped[use->op] || !f->depths[use->op])
       continue;
     size_t at = found++;
     for (; at > 0 && (f->depths[written[at - 1]->op] < f->depths[use->op] ||
@@ -165,8 +109,8 @@ static void launch_fuse(Fusion *f, size_t launch) {
     written[at] = use;
   }
   for (size_t i = 0; i < found; i++) {
-    bool done = product_fuse(f, written[i], launch);
-    f->b.syms->fault = NULL; // A formula that overflows only stops this fusion.
+    bool done = product_fuse(&f->edits, written[i], launch);
+    f->edits.program->syms->fault = NULL; // A formula that overflows only stops this fusion.
     if (done)
       return;
   }
@@ -192,24 +136,16 @@ static size_t *depths_find(Program *program, const Uses *uses) {
 }
 
 bool pass_epilogues(Program *program, Diag *diag) {
-  Arena *arena = &program->scratch;
-  Ops *run = &program->run;
-  Fusion f = {builder_new(program, diag), run, uses_find(program, run),
-              NEW_ARRAY(arena, const Use *, program->buffers.count),
-              .absorbed = NEW_ARRAY(arena, bool, run->count)};
-  f.depths = depths_find(program, &f.uses);
-  for (size_t i = 0; i < run->count; i++) {
-    if (!op_is_work(&run->items[i]) || run->items[i].opaque)
-      f.fence = i + 1;
-    else if (run->items[i].kind == OP_LAUNCH)
+  Fusion f = {edits_start(program, diag),
+              NEW_ARRAY(&program->scratch, const Use *, program->buffers.count), NULL};
+  const Uses *uses = &f.edits.uses;
+  f.depths = depths_find(program, uses);
+  for (size_t i = 0; i < f.edits.count; i++) {
+    if (f.edits.ops[i].kind == OP_LAUNCH)
       launch_fuse(&f, i);
-    for (const Use *use = f.uses.of_op[i]; use < f.uses.of_op[i + 1]; use++)
+    for (const Use *use = uses->of_op[i]; use < uses->of_op[i + 1]; use++)
       f.previous[use->buffer->id] = use;
   }
-  size_t kept = 0;
-  for (size_t i = 0; i < run->count; i++)
-    if (!f.absorbed[i])
-      run->items[kept++] = run->items[i];
-  run->count = kept;
+  edits_apply(&f.edits);
   return true;
 }

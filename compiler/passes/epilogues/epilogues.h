@@ -4,12 +4,15 @@
 #define EPILOGUES_EPILOGUES_H
 
 #include "compiler/ir/body.h"
+#include "compiler/ir/ops.h"
 
 typedef enum { PLACE_BATCH, PLACE_ROW, PLACE_COLUMN, PLACES } Place;
 
 // A result as its kernel counts it. The dimensions of one place go from the outermost inwards.
 typedef struct {
   const Tensor *tensor;
+  bool is_single; // The kernel gives its elements one by one, and not in chunks.
+  bool repeats;   // It has no rows, and the body's other points make them.
   int rank;
   struct {
     Place place;
@@ -29,7 +32,7 @@ typedef struct {
 
 typedef struct {
   const Body *body;
-  aotp_dtype type; // Of the result.
+  const Result *result;
   int lanes;
   BodySpace space;
   // The dimensions of the space that make up each place, innermost first.
@@ -40,10 +43,38 @@ typedef struct {
 } Layout;
 
 // False unless the body reads each element of the result at one point of its own, and all else that
-// varies by row in whole chunks or once for each.
+// varies by row in whole chunks or once for each. With no result, only the stores must be whole
+// chunks.
 bool layout_find(const Body *body, const Result *result, Layout *layout);
+
+Sym layout_size(const Layout *layout, Place place);
 
 // NULL if it would take too many arguments.
 const Epilogue *epilogue_print(const Layout *layout);
+// Makes the layout that of a quicker body, and prints it. It may add ops that compute parts ahead.
+const Epilogue *epilogue_make(Builder *b, Layout *layout);
+
+// Adds an op that runs the body, if that fits. Its first store gives the size of a chunk.
+bool add_body(Builder *b, const Body *body);
+
+// ---- squeeze.c ----
+
+// Splits the points of a reduction with one plain store into `shape`, and then the reduced row.
+bool body_space_of(const Body *body, const Sym *shape, int rank, BodySpace *space);
+bool body_fills(const Body *body, const BodySpace *space, const Tensor *tensor); // Of that shape.
+
+// ---- results.c ----
+
+// A product as a linear layer: [images, outputs], [images, depth], [outputs, depth] and [outputs].
+typedef struct {
+  const Tensor *out, *input, *weight, *bias;
+} Layer;
+
+// False unless the op is a plain matmul, or a convolution of single pixels, with no epilogue.
+bool layer_of(Program *program, const Op *op, Layer *layer);
+// False for an op that takes no epilogue, or has one.
+bool result_of(Syms *syms, const Op *op, Result *result);
+Result convolution_result(Syms *syms, const ConvolutionOp *c);
+Result layer_result(const Layer *layer); // It repeats.
 
 #endif

@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-static bool same_buffer(const Tensor *a, const Tensor *b) {
-  return buffer_resolve(a->buffer) == buffer_resolve(b->buffer);
-}
-
 static Sym start_bytes(const Layout *l, const Tensor *tensor, const BodyStrides *strides) {
   Syms *syms = l->body->syms;
   return sym_add(syms, tensor->offset_bytes,
@@ -22,15 +18,34 @@ static bool is_coordinate(const BodyNode *node) {
   return node->is_natural && node->axes;
 }
 
-static void space_refine(const Body *body, BodySpace *space) {
+// The one along which the first store writes whole chunks; or -1.
+static int chunk_dim(const Layout *l, const BodySpace *space) {
+  BodyStrides strides;
+  if (body_strides(l->body, space, l->body->stores.items->index, &strides))
+    for (int d = 0; d < space->rank; d++)
+      if (sym_is(strides.strides[d], 1) && sym_divisible(space->shape[d], l->lanes))
+        return d;
+  return -1;
+}
+
+// An index that would split chunks goes without strides.
+static void space_refine_for(Layout *l, const BodyNode *index) {
+  BodySpace finer = l->space;
+  if (body_space_refine(l->body, &finer, index) && finer.rank > l->space.rank &&
+      chunk_dim(l, &finer) >= 0)
+    l->space = finer;
+}
+
+static void space_refine(Layout *l) {
+  const Body *body = l->body;
+  for (size_t i = 0; i < body->stores.count; i++)
+    space_refine_for(l, body->stores.items[i].index);
   for (size_t i = 0; i < body->nodes.count; i++)
     if (body->nodes.items[i]->op == BODY_LOAD)
-      (void)body_space_refine(body, space, body->nodes.items[i]->a);
-  for (size_t i = 0; i < body->stores.count; i++)
-    (void)body_space_refine(body, space, body->stores.items[i].index);
+      space_refine_for(l, body->nodes.items[i]->a);
   for (size_t i = 0; i < body->nodes.count; i++)
     if (is_coordinate(body->nodes.items[i]))
-      (void)body_space_refine(body, space, body->nodes.items[i]);
+      space_refine_for(l, body->nodes.items[i]);
 }
 
 // ---- Places ----
@@ -76,9 +91,22 @@ static Match places_match(Layout *l, const Result *result, const BodyNode *load)
     if (match != MATCHED)
       return match;
   }
-  for (int d = 0; d < l->space.rank; d++)
-    if (!taken[d] && !sym_is(l->space.shape[d], 1))
+  for (int d = l->space.rank - 1; d >= 0; d--) {
+    if (taken[d] || sym_is(l->space.shape[d], 1))
+      continue;
+    if (!result->repeats || !sym_is(read.strides[d], 0))
       return MISMATCHED;
+    l->dims[PLACE_ROW][l->counts[PLACE_ROW]++] = d;
+  }
+  return MATCHED;
+}
+
+static Match places_choose(Layout *l) {
+  int columns = chunk_dim(l, &l->space);
+  for (int d = l->space.rank - 1; d >= 0; d--) {
+    Place place = d == columns ? PLACE_COLUMN : PLACE_ROW;
+    l->dims[place][l->counts[place]++] = d;
+  }
   return MATCHED;
 }
 
@@ -116,7 +144,7 @@ static bool node_lay_out(Layout *l, const BodyNode *node) {
       body_strides(l->body, &l->space, is_load ? node->a : node, &strides)) {
     own->strides = arena_copy(l->body->arena, &strides, sizeof strides);
     own->varies = strides_vary(l, &strides);
-    own->is_vector = is_load && !node->b && is_vector(l, node->tensor, &strides);
+    own->is_vector = is_load && !node->b && l->lanes > 1 && is_vector(l, node->tensor, &strides);
   }
   const BodyNode *operands[] = {own->strides ? NULL : node->a,
                                 own->strides && !is_load ? NULL : node->b, node->c};
@@ -129,10 +157,10 @@ static bool node_lay_out(Layout *l, const BodyNode *node) {
 
 static bool load_fits(Layout *l, const BodyNode *load, const BodyNode *first) {
   NodeLayout *own = &l->nodes[load->id];
-  if (!same_buffer(load->tensor, first->tensor))
-    return own->is_vector || own->varies != (BY_ROW | BY_LANE);
+  if (!first || !tensors_share_buffer(load->tensor, first->tensor))
+    return !first || l->lanes == 1 || own->is_vector || own->varies != (BY_ROW | BY_LANE);
   own->is_result = true;
-  own->varies = BY_ROW | BY_LANE;
+  own->varies = l->result->repeats ? BY_LANE : BY_ROW | BY_LANE;
   return !load->b &&
          same_elements(l, load->tensor, own->strides, first->tensor, l->nodes[first->id].strides);
 }
@@ -141,12 +169,13 @@ static bool load_fits(Layout *l, const BodyNode *load, const BodyNode *first) {
 static bool store_fits(Layout *l, size_t index) {
   const BodyStore *store = &l->body->stores.items[index];
   BodyStrides *strides = &l->stores[index];
-  if (store->mask || !body_strides(l->body, &l->space, store->index, strides) ||
+  if (store->mask || store->tensor->dtype == AOTP_FLOAT64 ||
+      !body_strides(l->body, &l->space, store->index, strides) ||
       !is_vector(l, store->tensor, strides))
     return false;
   for (size_t i = 0; i < l->body->nodes.count; i++) {
     const BodyNode *load = l->body->nodes.items[i];
-    if (load->op != BODY_LOAD || !same_buffer(load->tensor, store->tensor))
+    if (load->op != BODY_LOAD || !tensors_share_buffer(load->tensor, store->tensor))
       continue;
     if (!same_elements(l, load->tensor, l->nodes[i].strides, store->tensor, strides))
       return false;
@@ -157,26 +186,27 @@ static bool store_fits(Layout *l, size_t index) {
 
 static const BodyNode *first_load(const Body *body, const Tensor *tensor) {
   for (size_t i = 0; i < body->nodes.count; i++)
-    if (body->nodes.items[i]->op == BODY_LOAD && same_buffer(body->nodes.items[i]->tensor, tensor))
+    if (body->nodes.items[i]->op == BODY_LOAD &&
+        tensors_share_buffer(body->nodes.items[i]->tensor, tensor))
       return body->nodes.items[i];
   return NULL;
 }
 
 bool layout_find(const Body *body, const Result *result, Layout *l) {
-  aotp_dtype type = result->tensor->dtype;
-  const BodyNode *first = first_load(body, result->tensor);
-  if (!first || first->type != type || body->is_reduction || body->assertions.count)
+  aotp_dtype type = (result ? result->tensor : body->stores.items->tensor)->dtype;
+  const BodyNode *first = result ? first_load(body, result->tensor) : NULL;
+  if ((result && (!first || first->type != type)) || body->is_reduction || body->assertions.count)
     return false;
   *l = (Layout){body,
-                type,
-                AOTP_CHUNK_BYTES / (int)aotp_dtype_bytes(type),
+                result,
+                result && result->is_single ? 1 : AOTP_CHUNK_BYTES / (int)aotp_dtype_bytes(type),
                 body_space(body),
                 .nodes = NEW_ARRAY(body->arena, NodeLayout, body->nodes.count),
                 .stores = NEW_ARRAY(body->arena, BodyStrides, body->stores.count)};
-  space_refine(body, &l->space);
+  space_refine(l);
   Match match = SPLIT;
   while (match == SPLIT)
-    match = places_match(l, result, first);
+    match = result ? places_match(l, result, first) : places_choose(l);
   if (match != MATCHED || l->counts[PLACE_COLUMN] == 0 ||
       !sym_divisible(l->space.shape[l->dims[PLACE_COLUMN][0]], l->lanes))
     return false;
@@ -189,4 +219,11 @@ bool layout_find(const Body *body, const Result *result, Layout *l) {
     if (!store_fits(l, i))
       return false;
   return true;
+}
+
+Sym layout_size(const Layout *l, Place place) {
+  Sym size = sym_int(l->body->syms, 1);
+  for (int i = 0; i < l->counts[place]; i++)
+    size = sym_mul(l->body->syms, size, l->space.shape[l->dims[place][i]]);
+  return size;
 }

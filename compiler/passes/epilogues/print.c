@@ -31,10 +31,9 @@ static const char *parameter(BodyPrinter *at, aotp_dtype type, EpilogueArg wante
   size_t i = 0;
   for (; i < p->epilogue->args.count; i++) {
     const EpilogueArg *arg = &p->epilogue->args.items[i];
-    if (arg->size == wanted.size &&
-        (arg->size ||
-         (buffer_resolve(arg->tensor->buffer) == buffer_resolve(wanted.tensor->buffer) &&
-          arg->tensor->offset_bytes == wanted.tensor->offset_bytes)))
+    if (wanted.tensor ? tensors_share_buffer(arg->tensor, wanted.tensor) &&
+                            arg->tensor->offset_bytes == wanted.tensor->offset_bytes
+                      : arg->size == wanted.size)
       break;
   }
   if (i == p->epilogue->args.count)
@@ -54,10 +53,10 @@ static const char *size_argument(BodyPrinter *at, Sym size) {
   return parameter(at, AOTP_INT32, (EpilogueArg){.size = size});
 }
 
-// ptxas turns a division by a constant into a multiplication.
-static const char *size_in_place(BodyPrinter *at, Sym size) {
-  return sym_is_constant(size) ? arena_format(at->code->arena, "%" PRId64, size->value)
-                               : size_argument(at, size);
+static const char *quotient_print(BodyPrinter *at, const char *a, Sym divisor) {
+  if (!sym_is_constant(divisor) || divisor->value < 1)
+    return body_ptx_emit(at, AOTP_INT32, "div.u32", "%s, %s", a, size_argument(at, divisor));
+  return divisor->value > 1 ? body_ptx_quotient(at, AOTP_INT32, a, (uint64_t)divisor->value) : a;
 }
 
 // ---- Indices ----
@@ -73,9 +72,7 @@ static const char *place_add(BodyPrinter *at, const BodyStrides *strides, Place 
     Sym stride = strides->strides[l->dims[place][i]], size = l->space.shape[l->dims[place][i]];
     if (stride != continued) {
       const char *quotient = arena_format(at->code->arena, "%%aotp_place%d", (int)place);
-      if (i > 0)
-        quotient =
-            body_ptx_emit(at, AOTP_INT32, "div.u32", "%s, %s", quotient, size_in_place(at, step));
+      quotient = quotient_print(at, quotient, step);
       const char *factor = size_argument(at, sym_sub(syms, stride, continued));
       sum = body_ptx_emit(at, AOTP_INT32, "mad.lo.s32", "%s, %s, %s", quotient, factor, sum);
     }
@@ -140,6 +137,10 @@ static void words_unpack(Printer *p, Piece piece, const BodyNode *load, const ch
       *low = words[lane];
       continue;
     }
+    if (p->layout->lanes == 1) {
+      *low = body_ptx_emit(at, load->type, "cvt.u16.u32", "%s", words[0]);
+      continue;
+    }
     const char **high = &p->printers[lane + 1][piece].values[load->id];
     *low = body_ptx_register(at, load->type);
     *high = body_ptx_register(at, load->type);
@@ -181,6 +182,8 @@ static const char *pair_print(Printer *p, const BodyNode *value, int lane) {
 
 static void words_compute(Printer *p, const BodyNode *value, const char **words) {
   int count = word_count(p, value->type);
+  if (count == 0)
+    words[0] = body_ptx_value(&p->printers[0][STORE], value);
   for (int i = 0; i < count; i++)
     words[i] = count < p->layout->lanes
                    ? pair_print(p, value, 2 * i)
@@ -220,13 +223,23 @@ static const char *supply(BodyPrinter *at, const BodyNode *node) {
 static void stores_print(Printer *p) {
   const Body *body = p->layout->body;
   const char **words = NEW_ARRAY(p->arena, const char *, body->stores.count *MAX_LANES);
+  BodyPrinter *at = &p->printers[0][STORE];
   for (size_t i = 0; i < body->stores.count; i++)
     words_compute(p, body->stores.items[i].value, words + i * MAX_LANES);
-  BodyPrinter *at = &p->printers[0][STORE];
+  for (int lane = 0; body->summed && lane < p->layout->lanes; lane++) {
+    text_format(&p->declarations, "\t.reg .b32 %%aotp_sum%d;\n\tmov.b32 %%aotp_sum%d, 0;\n", lane,
+                lane);
+    text_format(at->code, "\tadd.f32 %%aotp_sum%d, %%aotp_sum%d, %s;\n", lane, lane,
+                body_ptx_value(&p->printers[lane][STORE], body->summed));
+  }
   for (size_t i = 0; i < body->stores.count; i++) {
     const Tensor *tensor = body->stores.items[i].tensor;
-    words_move(at->code, false, words + i * MAX_LANES, word_count(p, tensor->dtype),
-               address_print(at, tensor, ACCESS_WRITE, &p->layout->stores[i]));
+    const char *address = address_print(at, tensor, ACCESS_WRITE, &p->layout->stores[i]);
+    if (p->layout->lanes > 1)
+      words_move(at->code, false, words + i * MAX_LANES, word_count(p, tensor->dtype), address);
+    else
+      text_format(at->code, "\tst.global.b%zu [%s], %s;\n", 8 * aotp_dtype_bytes(tensor->dtype),
+                  address, words[i * MAX_LANES]);
   }
 }
 
@@ -246,6 +259,7 @@ const Epilogue *epilogue_print(const Layout *layout) {
   stores_print(&p);
   Epilogue *epilogue = p.epilogue;
   epilogue->body = body;
+  epilogue->result = layout->result ? layout->result->tensor : NULL;
   epilogue->declarations = text_string(&p.declarations);
   epilogue->columns = text_string(&p.pieces[COLUMNS]);
   epilogue->fetch = text_string(&p.pieces[FETCH]);

@@ -80,6 +80,11 @@ void select_convolution(Builder *b, const Op *op) {
                                                     c.stride, c.padding, c.dilation, c.transposed});
     return;
   }
+  if (convolution_takes_strips(b->syms, &c)) {
+    add_depthwise(b, (DepthwiseOp){c.out, c.input, c.weight, c.bias, c.stride.list[0], c.padding,
+                                   .epilogue = c.epilogue});
+    return;
+  }
   (convolution_is_depthwise(&c) ? choose_depthwise : choose_gemm)(b, &c);
   add_convolution(b, c);
 }

@@ -1,7 +1,7 @@
 // Splices an epilogue into a built-in kernel, at the marks of runtime/kernels/epilogue.cuh.
 #include "compiler/passes/select/select.h"
 
-#include "compiler/support/text.h"
+#include "compiler/ir/body.h"
 #include "runtime/hash.h"
 
 #include <assert.h>
@@ -23,8 +23,9 @@ static void piece_add(Text *text, const char *piece, const char *slot) {
   text_add(text, piece);
 }
 
-// mark = "flag" | "columns" batch column | "fetch" slot batch row column
-//      | "store" slot batch row column word word word word
+// mark = "flag" | "sum" lane register | "columns" batch column chunk?
+//      | "fetch" slot batch row column | "store" slot batch row column chunk
+// chunk = word word word word
 static const char *mark_replace(Text *text, const char *at, const Epilogue *epilogue) {
   const char *kind = word_next(text->arena, &at);
   if (equal(kind, "flag")) {
@@ -32,11 +33,17 @@ static const char *mark_replace(Text *text, const char *at, const Epilogue *epil
     text->data[text->size - strlen("0; ")] = '1';
     return at;
   }
+  if (equal(kind, "sum")) {
+    const char *lane = word_next(text->arena, &at), *to = word_next(text->arena, &at);
+    if (epilogue->body->summed)
+      text_format(text, "mov.b32 %s, %%aotp_sum%s;", to, lane);
+    return at;
+  }
   bool is_columns = equal(kind, "columns"), is_store = equal(kind, "store");
   const char *slot = is_columns ? "" : word_next(text->arena, &at);
   for (int place = 0; place < 3; place += 1 + is_columns)
     text_format(text, "mov.b32 %%aotp_place%d, %s;\n\t", place, word_next(text->arena, &at));
-  for (int word = 0; is_store && word < 4; word++)
+  for (int word = 0; *at == ' ' && word < 4; word++)
     text_format(text, "mov.b32 %%aotp_chunk%d, %s;\n\t", word, word_next(text->arena, &at));
   piece_add(text,
             is_columns ? epilogue->columns

@@ -30,6 +30,8 @@ void select_large_heads(Builder *b, const AttentionOp *a);
 bool convolution_is_depthwise(const ConvolutionOp *c);
 // Whether its kernel can take a chunk of channels at a time, as far as the input goes.
 bool depthwise_takes_chunks(const ConvolutionOp *c);
+bool convolution_takes_strips(Syms *syms, const ConvolutionOp *c); // It can become a DepthwiseOp.
+Sym depthwise_parts(Syms *syms, const ConvolutionOp *c);           // Of that op's `sums`.
 
 // ---- gemm.c ----
 

@@ -1,0 +1,88 @@
+"""Convolutions and products with what their kernels can take in, in sizes that fill no tile."""
+
+from typing import Any
+
+import torch
+from case import Case, case
+from torch import Tensor, nn
+from torch.export import Dim
+from torch.nn import functional
+from weights import fill_parameters, periodic, settle_batch_norms
+
+
+class Excited(nn.Module):
+    """A depthwise convolution with squeeze-and-excite, as in EfficientNet and MobileNet."""
+
+    def __init__(self, given: int, channels: int, taps: int, stride: int, act: nn.Module) -> None:
+        super().__init__()
+        depthwise = nn.Conv2d(channels, channels, taps, stride, taps // 2, groups=channels)
+        self.expand = nn.Sequential(nn.Conv2d(given, channels, 1), nn.BatchNorm2d(channels), act)
+        self.filter = nn.Sequential(depthwise, nn.BatchNorm2d(channels), act)
+        hidden = channels * 3 // 4
+        self.gate = nn.Sequential(
+            nn.Conv2d(channels, hidden, 1), act, nn.Conv2d(hidden, channels, 1)
+        )
+        self.project = nn.Sequential(nn.Conv2d(channels, given, 1), nn.BatchNorm2d(given))
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.filter(self.expand(x))
+        y = self.project(y * self.gate(y.mean((2, 3), keepdim=True)).sigmoid())
+        return x + y if x.shape == y.shape else y
+
+
+def _images(dtype: torch.dtype, *sizes: tuple[int, int, int], dynamic: Any = None) -> Case:
+    def forward(net: nn.Sequential, x: Tensor) -> Any:
+        first = net[:4](x)
+        return first, net[4:](first)
+
+    net = nn.Sequential(
+        nn.Conv2d(3, 16, 5, 2, 2),
+        nn.BatchNorm2d(16),
+        nn.ReLU(),
+        Excited(16, 88, 3, 1, nn.SiLU()),
+        Excited(16, 24, 7, 1, nn.Hardswish()),
+        Excited(16, 48, 5, 2, nn.SiLU()),
+    )
+    fill_parameters(net)
+    runs = [[periodic(count, 3, height, width)] for count, height, width in sizes]
+    settle_batch_norms(net, runs[0][0])
+    return Case(forward, runs, net, dynamic, dtype, {"force_layout_optimization": True})
+
+
+@case
+def fused_images_half() -> Case:
+    """A stem, batch norms, depthwise filters, pooling, and squeeze-and-excite."""
+    return _images(torch.float16, (2, 74, 90))
+
+
+@case
+def fused_images_float32() -> Case:
+    """The same in float32, whose chunks are half as wide."""
+    return _images(torch.float32, (1, 61, 82))
+
+
+@case
+def fused_images_dynamic() -> Case:
+    """The same in bfloat16, for any number of images."""
+    sizes = (3, 70, 66), (1, 70, 66), (5, 70, 66)
+    return _images(torch.bfloat16, *sizes, dynamic=({0: Dim("images", max=8)},))
+
+
+@case
+def fused_products() -> Case:
+    """Activations, a gate, a residual and a change of layout after products of dynamic rows."""
+
+    def forward(net: nn.ModuleList, x: Tensor) -> Any:
+        wide = 8 * x
+        return (
+            functional.gelu(net[0](wide)),
+            functional.gelu(net[1](wide), approximate="tanh"),
+            functional.silu(net[2](wide)) * net[3](x),
+            torch.sigmoid(net[4](wide)) + x,
+            net[5](x).unflatten(1, (3, 24)).transpose(0, 1).contiguous().float(),
+        )
+
+    net = nn.ModuleList(nn.Linear(72, 72) for _ in range(6))
+    fill_parameters(net)
+    runs = [[periodic(rows, 72)] for rows in (150, 9, 3001)]
+    return Case(forward, runs, net, ({0: Dim("rows", max=4096)},), torch.float16)
