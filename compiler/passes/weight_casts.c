@@ -31,11 +31,8 @@ static bool is_narrow(aotp_dtype weight, aotp_dtype wide) {
   return weight == AOTP_INT8 || (is_float8 && wide != AOTP_FLOAT32);
 }
 
-static bool widening_read(Program *program, const Op *op, Widening *w) {
-  const Body *body = launch_body(program, op);
-  if (!body || body->is_reduction || body->stores.count != 1 || body->assertions.count)
-    return false;
-  const BodyStore *store = body->stores.items;
+static bool widening_read(const Program *program, const Body *body, const BodyStore *store,
+                          Widening *w) {
   aotp_dtype wide = store->value->type;
   *w = (Widening){body, store, under_casts(store->value, wide), NULL};
   if (w->weight->op == BODY_MULTIPLY && body_type_is_float(w->weight->type)) {
@@ -89,7 +86,8 @@ static Tensor *load_view(const Widening *w, const Tensor *wide, const BodyNode *
 
 static bool product_narrow(Builder *b, const Widening *w, const Op *op, const Use *use,
                            QuantisedMatmulOp *q) {
-  if (!matmul_as_streamed(b, op, q) || use->tensor != op_matmul(op).b)
+  if (!matmul_as_streamed(b, op, q) || use->tensor != op_matmul(op).b || use->tensor == q->a ||
+      use->tensor == q->bias)
     return false;
   const Tensor *weight = load_view(w, q->weight, w->weight);
   Tensor *scales = w->scale ? load_view(w, q->weight, w->scale) : NULL;
@@ -103,29 +101,44 @@ static bool product_narrow(Builder *b, const Widening *w, const Op *op, const Us
   return true;
 }
 
-// True if the launch at `at` is no longer needed.
-static bool readers_narrow(Builder *b, const Uses *uses, size_t at) {
-  Op *ops = b->program->run.items;
-  Widening w;
-  QuantisedMatmulOp q;
-  if (!widening_read(b->program, &ops[at], &w))
-    return false;
-  const Buffer *wide = buffer_resolve(w.store->tensor->buffer);
+// Whether every later use of what the store writes can take the narrow weight.
+static bool can_narrow(Builder *b, const Uses *uses, size_t at, const Widening *w) {
+  const Buffer *wide = buffer_resolve(w->store->tensor->buffer);
   const Use *first = uses->of_buffer[wide->id];
-  if (wide->kind != BUFFER_WORKSPACE || first->op != at)
-    return false;
-  for (const Use *use = first->next; use; use = use->next)
-    if (!product_narrow(b, &w, &ops[use->op], use, &q))
-      return false;
+  QuantisedMatmulOp q;
+  bool can = wide->kind == BUFFER_WORKSPACE && first->op == at;
+  for (const Use *use = first->next; can && use; use = use->next)
+    can = product_narrow(b, w, &b->program->run.items[use->op], use, &q);
+  return can;
+}
+
+static void readers_narrow(Builder *b, const Uses *uses, const Widening *w) {
+  const Use *first = uses->of_buffer[buffer_resolve(w->store->tensor->buffer)->id];
   for (const Use *use = first->next; use; use = use->next) {
-    Op *op = &ops[use->op];
-    product_narrow(b, &w, op, use, &q);
+    Op *op = &b->program->run.items[use->op];
+    QuantisedMatmulOp q;
+    if (!product_narrow(b, w, op, use, &q))
+      continue;
     add_quantised_matmul(b, q);
     const Op *added = &b->ops->items[--b->ops->count];
     op->kind = added->kind;
     op->operands = added->operands;
     op->operand_count = added->operand_count;
   }
+}
+
+// True if the launch at `at` is no longer needed. Inductor may cast several weights in one.
+static bool launch_absorb(Builder *b, const Uses *uses, size_t at) {
+  const Body *body = launch_body(b->program, &b->program->run.items[at]);
+  if (!body || body->is_reduction || body->assertions.count)
+    return false;
+  Widening *all = NEW_ARRAY(&b->program->scratch, Widening, body->stores.count);
+  for (size_t i = 0; i < body->stores.count; i++)
+    if (!widening_read(b->program, body, &body->stores.items[i], &all[i]) ||
+        !can_narrow(b, uses, at, &all[i]))
+      return false;
+  for (size_t i = 0; i < body->stores.count; i++)
+    readers_narrow(b, uses, &all[i]);
   return true;
 }
 
@@ -143,7 +156,7 @@ bool pass_weight_casts(Program *program, Diag *diag) {
   Uses uses = uses_find(program, run);
   size_t kept = 0;
   for (size_t at = 0; at < run->count; at++) // Readers come later, so they have not moved yet.
-    if (!reads_bytes(&uses, at) || !readers_narrow(&b, &uses, at))
+    if (!reads_bytes(&uses, at) || !launch_absorb(&b, &uses, at))
       run->items[kept++] = run->items[at];
   run->count = kept;
   return true;

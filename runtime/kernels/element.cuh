@@ -94,7 +94,8 @@ __device__ inline int64_t integer_load(const char *at, int dtype) {
   return integer_from_bits(bits_load(at, element_bytes(dtype)), dtype);
 }
 
-// Every float8 is a float16. In e4m3, only a byte with all of its lower seven bits set is no number.
+// Every float8 is a float16. In e4m3, only a byte with all of its lower seven bits set is no
+// number.
 __device__ inline float float_from_float8(uint32_t byte, int dtype) {
   if (dtype == AOTP_FLOAT8_E5M2)
     return float_from_bits(byte << 8, AOTP_FLOAT16);

@@ -2,8 +2,8 @@
 //
 // A block keeps its rows in shared memory and takes one unit of 16 columns after another. Eight
 // warps share the depth, each with a ring of pieces that is filled before the kernel's predecessors
-// end. Further warps add up their sums, always in one order, and store them. No block waits for
-// another.
+// end. Further warps add up their sums for a batch of units, always in one order, and store them.
+// No block waits for another.
 //
 // The tool may print the bodies of neighbouring kernels at the marks "// matvec:", whose operands
 // compiler/passes/matvec/print.c reads.
@@ -27,132 +27,131 @@ struct Block {
   int first_row, rows;
 
   __device__ int first_unit() const { return blockIdx.x - first.w.first_block; }
+  // The block's units are `step` apart.
+  __device__ int step() const { return first.w.blocks; }
   __device__ int strip(int unit, int which) const {
-    const int distance = first.w.distance;
-    if (distance <= 1)
-      return unit + (unit + which) * distance;
-    return unit + (unit / distance + which) * distance;
+    return unit + (__umulhi(2 * unit, first.w.reciprocal) + which) * first.w.distance;
   }
-  __device__ int pieces() const { return (p.depth + PIECE_DEPTH - 1) / PIECE_DEPTH; }
-  __device__ int pitch() const { return aotp_staged_pitch(WEIGHT, INPUT, pieces()); }
-  __device__ Sum *sums(int turn, int warp, int row) const {
+  __device__ int pitch() const { return aotp_staged_pitch(WEIGHT, INPUT, p.pieces); }
+  // A line is one row of one unit of the batch.
+  __device__ Sum *sums(int turn, int warp, int line) const {
     return (Sum *)(shared + AOTP_MATVEC_PROLOGUE_BYTES) +
-           ((turn * WARPS + warp) * p.block_rows + row) * UNIT;
-  }
-  __device__ int rows_start() const {
-    return AOTP_MATVEC_PROLOGUE_BYTES + aotp_matvec_sums_bytes(p.block_rows);
-  }
-  __device__ int rings_start() const {
-    return (rows_start() + p.block_rows * pitch() + 127) & ~127;
+           ((turn * WARPS + warp) * p.batch * p.block_rows + line) * UNIT;
   }
 };
 
-// All warps meet once for each unit. The sums take turns, so those of the next may be written at
+// All warps meet once for each batch. The sums take turns, so those of the next may be written at
 // once.
 DEVICE void hand_over_sums() {
-  asm volatile("barrier.sync 0;" ::: "memory");
+  __syncwarp();
+  asm volatile("barrier.sync.aligned 0;" ::: "memory");
 }
 
 DEVICE void streamers_meet() {
-  asm volatile("barrier.sync 1, %0;" ::"n"(STREAMERS) : "memory");
+  __syncwarp();
+  asm volatile("barrier.sync.aligned 1, %0;" ::"n"(STREAMERS) : "memory");
 }
 
-template <int MOST = AOTP_MATVEC_MOST_STAGES> DEVICE void wait_for_oldest(int stages) {
-  if (MOST == 1 || stages == MOST)
-    wait_for_copies<MOST - 1>();
+// Spares a later access the misses in the caches of parameters and of addresses.
+DEVICE void prefetch(const char *pointer) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer));
+}
+
+// The instruction takes only a constant, and each choice of one costs a branch.
+DEVICE void wait_for_oldest(int stages) {
+  if (stages >= 6)
+    wait_for_copies<5>();
+  else if (stages >= 4)
+    wait_for_copies<3>();
   else
-    wait_for_oldest<MOST - (MOST > 1)>(stages);
+    wait_for_copies<1>();
 }
 
 // Goes through the pieces of one warp, unit by unit.
 struct Fetcher {
   const Block &block;
-  int unit, piece;
-  uint64_t policy;
+  int warp, unit, piece;
   Strip strips[2];
 
-  __device__ void fetch(uint32_t slot) {
-    const int warp = threadIdx.x / 32;
+  __device__ Fetcher(const Block &of, int own) : block(of), warp(own) {
+    start(warp < block.p.pieces ? block.first_unit() : block.first.w.units);
+  }
+
+  __device__ bool is_done() const { return unit >= block.first.w.units; }
+
+  __device__ void start(int next) {
     const Product &first = block.first, &last = block.last;
-    if (unit < first.w.units && piece < block.pieces()) {
-      if (piece == warp) {
-        strips[0] = {first.w, first.weight, first.scales, block.strip(unit, 0)};
-        strips[1] = {last.w, last.weight, last.scales, block.strip(unit, 1)};
-      }
-      fetch_piece(slot, strips, first.w, block.p.depth, piece, policy);
+    unit = next;
+    piece = warp;
+    if (is_done())
+      return;
+    strips[0] = {first.w, first.weight, first.scales, block.strip(unit, 0)};
+    strips[1] = {last.w, last.weight, last.scales, block.strip(unit, 1)};
+  }
+
+  __device__ void fetch(uint32_t slot) {
+    if (!is_done()) {
+      fetch_piece<true>(slot, strips, block.first.w, block.p.depth, piece);
       piece += WARPS;
-      if (piece >= block.pieces()) {
-        piece = warp;
-        unit += first.w.blocks;
-      }
+      if (piece >= block.p.pieces)
+        start(unit + block.step());
     }
     commit_copies();
   }
 };
 
-// Zeros from the last whole chunk of each row to the end of its last piece.
-DEVICE void pad_rows(const Block &block) {
-  const int whole = block.p.depth * INPUT_BYTES / AOTP_CHUNK_BYTES;
-  const int chunk = whole + threadIdx.x;
-  if (chunk < block.pieces() * PIECE_DEPTH * INPUT_BYTES / AOTP_CHUNK_BYTES)
-#pragma unroll 1
-    for (int row = 0; row < block.rows; row++)
-      ((uint4 *)(shared + block.rows_start() + row * block.pitch()))[chunk] = {};
+// For a prologue's row: zeros from its last whole chunk to the end of its last piece.
+DEVICE void pad_row(const Block &block) {
+  const int chunk = block.p.depth * INPUT_BYTES / AOTP_CHUNK_BYTES + threadIdx.x;
+  if (chunk < block.p.pieces * PIECE_DEPTH * INPUT_BYTES / AOTP_CHUNK_BYTES)
+    ((uint4 *)(shared + block.p.rows_start))[chunk] = {};
   streamers_meet();
 }
 
-DEVICE void stage_rows(const Block &block, const char *a) {
-  const int bytes = block.p.depth * INPUT_BYTES, whole = bytes / AOTP_CHUNK_BYTES;
-  char *to = shared + block.rows_start();
-  a += block.first_row * block.p.a_pitch;
-  // The warps share the rows, so that all loads are on their way at once.
-  const int team = block.rows == 1 ? STREAMERS : block.rows == 2 ? 128 : block.rows <= 4 ? 64 : 32;
-  const int row = threadIdx.x >> (__ffs(team) - 1), member = threadIdx.x & (team - 1);
-  if (row >= block.rows)
-    return;
-  to += row * block.pitch();
-  a += row * block.p.a_pitch;
+// With zeros up to the end of the last piece.
+DEVICE void fetch_rows(const Block &block, uint32_t to, const char *from) {
+  const aotp_streaming_params &p = block.p;
 #pragma unroll 1
-  for (int chunk = member; chunk < whole; chunk += 4 * team) {
-    uint4 loaded[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-      if (chunk + i * team < whole)
-        loaded[i] = load_chunk(a + (chunk + i * team) * AOTP_CHUNK_BYTES);
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-      if (chunk + i * team < whole)
-        ((uint4 *)to)[chunk + i * team] = loaded[i];
-  }
-  const int ragged = whole * AOTP_CHUNK_BYTES + member;
-  if (ragged < bytes)
-    to[ragged] = *(const volatile char *)(a + ragged);
+  for (int row = 0; row < block.rows; row++, to += block.pitch(), from += p.a_pitch)
+#pragma unroll 1
+    for (int at = threadIdx.x * AOTP_CHUNK_BYTES; at < p.pieces * PIECE_DEPTH * INPUT_BYTES;
+         at += STREAMERS * AOTP_CHUNK_BYTES)
+      copy_chunk_async<true>(true, to + at, from + at, clamp_to_chunk(p.depth * INPUT_BYTES - at));
+  commit_copies();
 }
 
-DEVICE void stream(const Block &block, const char *a) {
+DEVICE void stream(const Block &block, const char *a, int warp) {
   const aotp_streaming_params &p = block.p;
-  const int warp = threadIdx.x / 32, lane = lane_id();
-  const uint32_t rows = shared_start() + block.rows_start();
-  const uint32_t ring = shared_start() + block.rings_start() + warp * p.stages * PIECE_BYTES;
+  const int lane = lane_id();
+  const uint32_t rows = shared_start() + p.rows_start;
+  const uint32_t ring = shared_start() + p.rings_start + warp * p.stages * PIECE_BYTES;
   asm volatile("// matvec:constants" ::: "memory");
-  Fetcher fetcher = {block, block.first_unit(), warp, cache_policy(gridDim.y == 1)};
+  Fetcher fetcher(block, warp);
 #pragma unroll 1
   for (int stage = 0; stage < p.stages; stage++)
     fetcher.fetch(ring + stage * PIECE_BYTES);
-  pad_rows(block);
+  if (a) {
+    a += block.first_row * p.a_pitch;
+    prefetch(a);
+  } else {
+    pad_row(block);
+  }
   wait_for_predecessors();
-  launch_dependents();
+  if (p.lead == 0)
+    launch_dependents();
   if (a)
-    stage_rows(block, a);
+    fetch_rows(block, rows, a);
   asm volatile("// matvec:prologue %0 %1" ::"r"(rows), "r"(shared_start()) : "memory");
+  if (a || p.stages == 1)
+    wait_for_copies<0>();
   streamers_meet();
 
-  int stage = 0, turn = 0;
+  int stage = 0, turn = 0, place = 0, lead = p.lead;
 #pragma unroll 1
-  for (int unit = block.first_unit(); unit < block.first.w.units; unit += block.first.w.blocks) {
+  for (int unit = block.first_unit(); unit < block.first.w.units;) {
     Sum sums[1][4] = {};
 #pragma unroll 1
-    for (int piece = warp; piece < block.pieces(); piece += WARPS) {
+    for (int piece = warp; piece < p.pieces; piece += WARPS) {
       wait_for_oldest(p.stages);
       __syncwarp();
       multiply_piece(sums, ring + stage * PIECE_BYTES,
@@ -160,41 +159,54 @@ DEVICE void stream(const Block &block, const char *a) {
       __syncwarp();
       fetcher.fetch(ring + stage * PIECE_BYTES);
       stage = stage + 1 == p.stages ? 0 : stage + 1;
+      if (--lead == 0)
+        launch_dependents();
     }
+    Sum *own = block.sums(turn, warp, place * p.block_rows + lane % 4 * 2) + lane / 4;
 #pragma unroll
     for (int i = 0; i < 4; i++)
       if (lane % 4 * 2 + i % 2 < block.rows)
-        block.sums(turn, warp, lane % 4 * 2 + i % 2)[lane / 4 + i / 2 * 8] = sums[0][i];
-    hand_over_sums();
-    turn ^= 1;
+        own[i % 2 * UNIT + i / 2 * 8] = sums[0][i];
+    unit += block.step();
+    if (++place == p.batch || unit >= block.first.w.units) {
+      hand_over_sums();
+      turn ^= 1;
+      place = 0;
+    }
   }
 }
 
-// A thread has one column of each unit, in one row. It gets all else ready before the sums come.
+// A thread has one column of one line in each batch. It gets all else ready before the sums come.
 DEVICE void finish(const Block &block, const char *a_scales) {
+  const aotp_streaming_params &p = block.p;
   const int place = threadIdx.x % UNIT, which = place / AOTP_STRIP_COLUMNS;
-  const int own_row = (threadIdx.x - STREAMERS) / UNIT, row = block.first_row + own_row;
+  const int line = (threadIdx.x - STREAMERS) / UNIT, own_unit = line / p.block_rows;
+  const int own_row = line % p.block_rows, row = block.first_row + own_row;
   const Product product = which ? block.last : block.first;
   const aotp_streamed_weight &w = product.w;
+  if (product.out)
+    prefetch(product.out);
   int turn = 0;
 #pragma unroll 1
-  for (int unit = block.first_unit(); unit < block.first.w.units; unit += block.first.w.blocks) {
+  for (int first = block.first_unit(); first < block.first.w.units;
+       first += p.batch * block.step()) {
+    const int unit = first + own_unit * block.step();
     const int column = block.strip(unit, which) * AOTP_STRIP_COLUMNS + place % AOTP_STRIP_COLUMNS;
-    const bool exists = own_row < block.rows && column < w.columns;
+    const bool exists = own_unit < p.batch && unit < block.first.w.units && own_row < block.rows &&
+                        column < w.columns;
     asm volatile("// matvec:places %0 %1 %2 %3 %4" ::"r"(block.index), "r"(row), "r"(column),
                  "r"(unit), "r"((int)exists)
                  : "memory");
     wait_for_predecessors();
-    launch_dependents();
     Finish finish;
     if (exists)
-      finish = {block.p, w, a_scales, product.scales, product.bias, row, column};
+      finish = {p, w, a_scales, product.scales, product.bias, row, column};
     asm volatile("// matvec:operands" ::: "memory");
     hand_over_sums();
     Sum sum = 0;
 #pragma unroll
     for (int warp = 0; warp < WARPS; warp++)
-      sum += block.sums(turn, warp, min(own_row, block.rows - 1))[place];
+      sum += block.sums(turn, warp, exists ? line : 0)[place];
     const uint32_t bits = finish.bits(w, sum);
     if (exists && product.out)
       store_result(w, product.out, row, column, bits);
@@ -210,6 +222,8 @@ DEVICE void finish(const Block &block, const char *a_scales) {
 extern "C" __global__ void __launch_bounds__(STREAMERS + AOTP_MATVEC_ROWS * UNIT, 2)
     ENTRY(const aotp_streaming_params p, const char *a, const char *a_scales, PRODUCT_PARAMETERS(0),
           PRODUCT_PARAMETERS(1), PRODUCT_PARAMETERS(2)) {
+  if (p.lead < 0)
+    launch_dependents();
   if (!p.is_constant)
     wait_for_predecessors();
   const int index =
@@ -219,8 +233,9 @@ extern "C" __global__ void __launch_bounds__(STREAMERS + AOTP_MATVEC_ROWS * UNIT
   const Block block = {p,         index,
                        first,     p.is_paired ? PRODUCT(1) : first,
                        first_row, min(p.block_rows, p.rows - first_row)};
-  if (threadIdx.x < STREAMERS)
-    stream(block, a);
+  const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0); // Tells the compiler that it is uniform.
+  if (warp < WARPS)
+    stream(block, a, warp);
   else
     finish(block, a_scales);
 }

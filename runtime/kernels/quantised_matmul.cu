@@ -32,7 +32,6 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const int strip = (blockIdx.y * AOTP_QUANTISED_WARPS + warp) * 2;
   const Strip strips[] = {{w, weight, scales, strip}, {w, weight, scales, strip + 1}};
   const int pieces = (p.depth + PIECE_DEPTH - 1) / PIECE_DEPTH;
-  const uint64_t policy = cache_policy(false);
 
   Sum sums[TILE / 8][4] = {};
 #pragma unroll 1
@@ -42,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const uint32_t full = shared_start() + (piece & 1) * STAGE_BYTES;
     const uint32_t spent = shared_start() + (~piece & 1) * STAGE_BYTES;
     if (piece + 1 < pieces) {
-      fetch_piece(spent + warp * PIECE_BYTES, strips, w, p.depth, piece + 1, policy);
+      fetch_piece<false>(spent + warp * PIECE_BYTES, strips, w, p.depth, piece + 1);
       fetch_rows(p, spent, a + first_row * p.a_pitch, rows, piece + 1);
       commit_copies();
     }

@@ -51,44 +51,52 @@ struct Strip {
   }
 };
 
-// Reads the first `bytes` of a chunk, and fills the rest with zeros.
-DEVICE void copy_weights(uint32_t to, const char *from, int bytes, uint64_t policy) {
-  asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
-               "l"(from), "r"(bytes), "l"(policy)
-               : "memory");
-}
-
-// What is read once should not push activations and caches out of L2.
-DEVICE uint64_t cache_policy(bool is_read_once) {
-  uint64_t policy;
-  if (is_read_once)
-    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+// What IS_READ_ONCE should not push activations and caches out of L2. Unless the chunk IS_WHOLE,
+// only its first `bytes` are read, and zeros fill the rest.
+template <bool IS_READ_ONCE, bool IS_WHOLE>
+DEVICE void copy_weights(uint32_t to, const char *from, int bytes) {
+  if constexpr (!IS_WHOLE)
+    copy_chunk_async<!IS_INT4>(true, to, from, bytes);
+  else if constexpr (IS_READ_ONCE)
+    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
+                 " cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, policy; }" ::"r"(to),
+                 "l"(from)
+                 : "memory");
   else
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
-  return policy;
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
 }
 
-// Past the depth, a piece holds weights of 0. The strips' groups lie as those of `w` do.
-DEVICE void fetch_piece(uint32_t slot, const Strip (&strips)[2], const aotp_streamed_weight &w,
-                        int depth, int piece, uint64_t policy) {
-  const int lane = lane_id(), left = depth - piece * PIECE_DEPTH;
+// `left` is the depth from the piece's start on.
+template <bool IS_READ_ONCE, bool IS_WHOLE>
+DEVICE void copy_piece(uint32_t slot, const Strip (&strips)[2], const aotp_streamed_weight &w,
+                       int left, uint32_t piece) {
+  constexpr auto copy = copy_weights<IS_READ_ONCE, IS_WHOLE>;
+  const int lane = lane_id();
 #pragma unroll
   for (int i = 0; i < 4; i++) {
     const char *from = strips[i / 2].chunks[i % 2];
-    const uint32_t to = slot + i / 2 * STRIP_BYTES;
+    const uint32_t to = slot + i * STRIP_BYTES / 2;
     if constexpr (IS_INT4)
-      copy_weights(to + i % 2 * STRIP_BYTES / 2 + lane * AOTP_CHUNK_BYTES,
-                   from + piece * STRIP_BYTES, left > i % 2 * 128 ? AOTP_CHUNK_BYTES : 0, policy);
+      copy(to + lane * AOTP_CHUNK_BYTES, from + piece * STRIP_BYTES, left > i % 2 * 128);
     else
-      copy_weights(to + strip_offset(lane / 8 + i % 2 * 4, lane % 8), from + piece * 128,
-                   clamp_to_chunk(left * aotp_factor_bytes(WEIGHT) - lane % 8 * AOTP_CHUNK_BYTES),
-                   policy);
+      copy(to + strip_offset(lane / 8, lane % 8), from + piece * 128,
+           clamp_to_chunk(left * aotp_factor_bytes(WEIGHT) - lane % 8 * AOTP_CHUNK_BYTES));
   }
   if constexpr (IS_INT4) { // As [8 times 32 codes, 16 lines].
-    const int place = piece * PIECE_DEPTH + lane / 4 * 32;
+    const uint32_t group = (piece * PIECE_DEPTH + lane / 4 * 32) >> w.group_shift;
     const char *from = lane & 2 ? strips[1].scales : strips[0].scales;
-    copy_weights(slot + SCALES_START + lane * AOTP_CHUNK_BYTES,
-                 from + (place >> w.group_shift) * w.scale_stride * 2,
-                 place < depth ? AOTP_CHUNK_BYTES : 0, policy);
+    copy(slot + SCALES_START + lane * AOTP_CHUNK_BYTES,
+         from + uint64_t(group) * uint32_t(w.scale_stride * 2), lane / 4 * 32 < left);
   }
+}
+
+// Past the depth, a piece holds weights of 0. The strips' groups lie as those of `w` do.
+template <bool IS_READ_ONCE>
+DEVICE void fetch_piece(uint32_t slot, const Strip (&strips)[2], const aotp_streamed_weight &w,
+                        int depth, int piece) {
+  const int left = depth - piece * PIECE_DEPTH;
+  if (__builtin_expect(left >= PIECE_DEPTH, true))
+    copy_piece<IS_READ_ONCE, true>(slot, strips, w, left, piece);
+  else
+    copy_piece<IS_READ_ONCE, false>(slot, strips, w, left, piece);
 }

@@ -79,9 +79,13 @@ template <int DTYPE> DEVICE uint32_t widen_pair(uint32_t word, int half) {
 // Pair `i` of a word of codes: (code - 8) * scale + offset, rounded to bfloat16 as ATen does.
 DEVICE uint32_t int4_pair(uint32_t word, int i, uint32_t scale_and_offset) {
   const uint32_t raised = mask_and_set(word >> 4 * i, 0x000F000F, 0x43004300);
-  return pair_fma<AOTP_BFLOAT16>(pair_fma<AOTP_BFLOAT16>(raised, 0x3F803F80, 0xC308C308),
-                                 __byte_perm(scale_and_offset, 0, 0x1010),
-                                 __byte_perm(scale_and_offset, 0, 0x3232));
+  uint32_t scales, offsets; // Written so, the halves are picked by the multiplication itself.
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; mov.b32 %0, {low, low};"
+      " mov.b32 %1, {high, high}; }"
+      : "=r"(scales), "=r"(offsets)
+      : "r"(scale_and_offset));
+  return pair_fma<AOTP_BFLOAT16>(pair_fma<AOTP_BFLOAT16>(raised, 0x3F803F80, 0xC308C308), scales,
+                                 offsets);
 }
 
 // ---- Products ----

@@ -22,49 +22,58 @@ static int64_t blocks_assign(aotp_streaming_params *p, int64_t most) {
   return blocks;
 }
 
-static int64_t shared_bytes(const aotp_streaming_params *p, int weight, int input, int64_t stages) {
-  const int pieces = (int)aotp_ceil_div(p->depth, aotp_piece_depth(weight));
-  const int64_t rings_start = AOTP_MATVEC_PROLOGUE_BYTES + aotp_matvec_sums_bytes(p->block_rows) +
-                              (int64_t)p->block_rows * aotp_staged_pitch(weight, input, pieces);
-  return aotp_ceil_div(rings_start, 128) * 128 +
-         stages * AOTP_MATVEC_WARPS * aotp_piece_bytes(weight);
-}
-
-// The rings hold all that a block reads, or else grow to half of a multiprocessor's shared memory.
-// The other half is for the next kernel, which fills its own while this one ends.
-static int32_t stages_choose(const aotp_streaming_params *p, int weight, int input,
-                             const aotp_device *device) {
-  const int64_t room = (device->shared_bytes + RESERVED_SHARED_BYTES) / 2 - RESERVED_SHARED_BYTES;
-  const int64_t turns =
-      aotp_ceil_div(p->depth, (int64_t)aotp_piece_depth(weight) * AOTP_MATVEC_WARPS);
-  int64_t wanted = 1;
+// Of the block that has the most.
+static int64_t block_units(const aotp_streaming_params *p) {
+  int64_t most = 1;
   for (const aotp_streamed_weight *w = p->weights; w < p->weights + AOTP_MATVEC_PRODUCTS; w++)
     if (w->blocks)
-      wanted = aotp_max(wanted, aotp_ceil_div(w->units, w->blocks) * turns);
-  int64_t stages = aotp_min(wanted, AOTP_MATVEC_MOST_STAGES);
-  while (stages > LEAST_STAGES && shared_bytes(p, weight, input, stages) > room)
-    stages--;
-  return (int32_t)stages;
+      most = aotp_max(most, aotp_ceil_div(w->units, w->blocks));
+  return most;
+}
+
+// Places two turns of sums for a batch, and the rows.
+static void shared_place(aotp_streaming_params *p, int pitch) {
+  const int line_bytes = AOTP_MATVEC_WARPS * AOTP_UNIT_COLUMNS * (int)sizeof(float);
+  p->rows_start = AOTP_MATVEC_PROLOGUE_BYTES + 2 * p->batch * p->block_rows * line_bytes;
+  p->rings_start = (int32_t)aotp_ceil_div(p->rows_start + p->block_rows * pitch, 128) * 128;
 }
 
 static aotp_launch_shape shape_choose(aotp_streaming_params *p, int weight, int input,
                                       const aotp_device *device) {
-  p->block_rows = (int32_t)aotp_min(p->rows, AOTP_MATVEC_ROWS);
-  while (p->block_rows > 1 && shared_bytes(p, weight, input, LEAST_STAGES) > device->shared_bytes)
-    p->block_rows = (p->block_rows + 1) / 2;
+  p->pieces = (int32_t)aotp_ceil_div(p->depth, aotp_piece_depth(weight));
+  const int pitch = aotp_staged_pitch(weight, input, p->pieces);
+  const int stage_bytes = AOTP_MATVEC_WARPS * aotp_piece_bytes(weight);
+  for (int64_t rows = aotp_min(p->rows, AOTP_MATVEC_ROWS);; rows = (rows + 1) / 2) {
+    p->block_rows = (int32_t)rows;
+    p->batch = (int32_t)(AOTP_MATVEC_ROWS / rows);
+    shared_place(p, pitch);
+    if (rows == 1 || p->rings_start + LEAST_STAGES * stage_bytes <= device->shared_bytes)
+      break;
+  }
   const int64_t row_blocks = aotp_ceil_div(p->rows, p->block_rows);
   const int64_t blocks =
       blocks_assign(p, aotp_max(device->multiprocessors / row_blocks, AOTP_MATVEC_PRODUCTS));
-  p->stages = stages_choose(p, weight, input, device);
-  const int64_t finishing_warps = aotp_ceil_div((int64_t)p->block_rows * AOTP_UNIT_COLUMNS, 32);
-  return (aotp_launch_shape){{blocks, row_blocks, 1},
-                             {32 * (uint32_t)(AOTP_MATVEC_WARPS + finishing_warps), 1, 1},
-                             (uint32_t)shared_bytes(p, weight, input, p->stages)};
+  p->batch = (int32_t)aotp_min(p->batch, block_units(p));
+  shared_place(p, pitch);
+
+  // The rings hold all that a block reads, or else grow to half of a multiprocessor's shared
+  // memory. The other half is for the next kernel, which fills its own while this one ends.
+  const int64_t turns = block_units(p) * aotp_ceil_div(p->pieces, AOTP_MATVEC_WARPS);
+  const int64_t room = (device->shared_bytes - RESERVED_SHARED_BYTES) / 2 - p->rings_start;
+  p->stages = (int32_t)aotp_min(aotp_min(turns, AOTP_MATVEC_MOST_STAGES),
+                                aotp_max(room / stage_bytes, LEAST_STAGES));
+  p->lead = (int32_t)(turns - p->stages);
+  const int64_t finishers = (int64_t)p->batch * p->block_rows * AOTP_UNIT_COLUMNS;
+  return (aotp_launch_shape){
+      {blocks, row_blocks, 1},
+      {32 * (uint32_t)(AOTP_MATVEC_WARPS + aotp_ceil_div(finishers, 32)), 1, 1},
+      (uint32_t)(p->rings_start + p->stages * stage_bytes)};
 }
 
 static void units_count(aotp_streamed_weight *w, int64_t distance) {
   const int64_t strips = aotp_ceil_div(w->columns, AOTP_STRIP_COLUMNS);
   w->distance = (int32_t)distance;
+  w->reciprocal = distance ? (uint32_t)aotp_ceil_div(INT64_C(1) << 31, distance) : 0;
   w->units = (int32_t)(distance ? aotp_ceil_div(strips, 2 * distance) * distance : strips);
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/ops/streaming.h"
 
 // A row of more bytes than this may not fit the shared memory of some GPUs.
-#define AOTP_MATVEC_ROW_BYTES (56 * 1024)
+#define AOTP_MATVEC_ROW_BYTES (48 * 1024)
 
 // Multiplies `rows` by `depth` activations of `dtype` by up to AOTP_MATVEC_PRODUCTS weights of one
 // type. `outs`, `weights`, `scales`, `biases` and `distances` have that many items; the first four

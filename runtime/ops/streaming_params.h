@@ -23,7 +23,7 @@
 #define AOTP_MATVEC_ROWS 8     // Of one block.
 #define AOTP_MATVEC_PRODUCTS 3 // Of one launch.
 #define AOTP_MATVEC_WARPS 8    // That share the depth. Those that finish the sums come after them.
-#define AOTP_MATVEC_MOST_STAGES 8
+#define AOTP_MATVEC_MOST_STAGES 6
 #define AOTP_MATVEC_PROLOGUE_BYTES 256 // Where the warps of a prologue meet.
 
 #define AOTP_QUANTISED_TILE 64 // Rows and columns of a block, where rows are many.
@@ -48,11 +48,6 @@ AOTP_BOTH_SIDES int aotp_staged_pitch(int weight, int input, int pieces) {
   return pieces * aotp_piece_depth(weight) * aotp_factor_bytes(input) + (weight == input ? 64 : 16);
 }
 
-// Two turns of each warp's sums for one unit.
-AOTP_BOTH_SIDES int aotp_matvec_sums_bytes(int rows) {
-  return 2 * AOTP_MATVEC_WARPS * rows * AOTP_UNIT_COLUMNS * 4;
-}
-
 AOTP_BOTH_SIDES int aotp_quantised_stage_bytes(int weight, int input) {
   return AOTP_QUANTISED_WARPS * aotp_piece_bytes(weight) +
          AOTP_QUANTISED_TILE * aotp_staged_pitch(weight, input, 1);
@@ -64,17 +59,22 @@ typedef struct {
   int64_t out_row, out_column, bias_row, bias_column;
   int64_t scale_stride; // From column to column; of int4, from group to group.
   int32_t columns;
-  int32_t group_shift;                         // Of int4: the logarithm of a group's depth.
-  int32_t out_dtype, scale_dtype, bias_dtype;  // Each an aotp_dtype.
-  int32_t distance;                            // In strips, between the two of a unit.
-  int32_t first_block, blocks, units, padding; // Of a matrix-vector launch.
+  int32_t group_shift;                        // Of int4: the logarithm of a group's depth.
+  int32_t out_dtype, scale_dtype, bias_dtype; // Each an aotp_dtype.
+  int32_t distance;                           // In strips, between the two of a unit.
+  uint32_t reciprocal;                        // 2^31 / distance, rounded up.
+  int32_t first_block, blocks, units;         // Of a matrix-vector launch.
 } aotp_streamed_weight;
 
 typedef struct {
   int64_t a_pitch; // In bytes.
   int64_t a_scale_stride;
   int32_t rows, depth;
-  int32_t block_rows, stages;
+  int32_t block_rows, pieces, stages;
+  int32_t batch;                   // Units whose sums are finished together.
+  int32_t rows_start, rings_start; // In shared memory.
+  int32_t lead; // The kernels after it may start once a warp has multiplied so many pieces.
+  int32_t padding;
   int32_t is_constant; // The weights may be fetched before the kernel's predecessors end.
   int32_t is_paired;   // A unit is the same strip of the first two weights.
   aotp_streamed_weight weights[AOTP_MATVEC_PRODUCTS];

@@ -1,4 +1,4 @@
-"""Writes a small package statement by statement, with Triton kernels, for the passes that read them.
+"""Writes a small package with Triton kernels, step by step, for the passes that read them.
 
 A kernel's PTX only touches the pointers that its source does, so the package cannot be run.
 """
@@ -180,7 +180,7 @@ class Model:
         return out
 
     def launch(self, source, points, reduced=None, **pointers):
-        """`source` is Triton, in which `x` counts the points and `r` the places of a reduced row."""
+        """`source` is Triton, in which `x` counts the points and `r` those of a reduced row."""
         name = f"kernel{len(self.launchers)}"
         sizes = {"xnumel": points} | ({"r0_numel": reduced} if reduced else {})
         head = REDUCTION.format(block=1 << (reduced - 1).bit_length()) if reduced else POINTWISE

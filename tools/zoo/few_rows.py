@@ -78,11 +78,12 @@ def few_rows_quantised() -> Case:
         int8, float8 = net.int8.to(x.dtype), net.float8.float()
         scaled = [(weight * net.scales[:, None]).to(x.dtype) for weight in (int8, float8)]
         products = [functional.linear(y, weight, net.bias) for y in (x, many) for weight in scaled]
-        turns = (x @ int8.T).float() * 0 + angles
+        turns = torch.where(net.last(x) > 1e9, 0, angles)  # So that the product takes the sines.
         return *products, turns.sin(), turns.cos()
 
     net = nn.ModuleDict({"gate": Int4Linear(384, 640), "up": Int4Linear(384, 640)})
-    net.down, net.norm = Int4Linear(640, 384), nn.RMSNorm(384)
+    net.down, net.last = Int4Linear(640, 384), Int4Linear(384, 200)
+    net.norm = nn.RMSNorm(384)
     net.register_buffer("int8", (periodic(200, 384) * 30).to(torch.int8))
     net.float8 = (periodic(200, 384) * 30).to(torch.float8_e4m3fn)  # A buffer would be cast.
     net.register_buffer("scales", periodic(200) / 512)

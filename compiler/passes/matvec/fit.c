@@ -10,6 +10,7 @@
 #define STRIP AOTP_STRIP_COLUMNS
 #define MOST_EPILOGUE_NODES 200
 #define MOST_POINTS (1 << 21)
+#define MOST_APART_COLUMNS (1 << 18) // The kernel divides by the distance in 31 bits.
 // Every block computes a prologue in full, and holds the row in registers.
 #define MOST_PROLOGUE_POINTS 8192
 #define MOST_PROLOGUE_STEPS (MOST_PROLOGUE_POINTS * 32)
@@ -185,7 +186,7 @@ static bool mapping_choose(Group *group, GroupEpilogue *e) {
   bool is_settled = product->distance == 0;
   for (size_t i = 0; i < group->epilogue_count; i++)
     is_settled |= group->epilogues[i].product == e->product;
-  if (!is_settled)
+  if (!is_settled && product->columns <= MOST_APART_COLUMNS)
     product->distance = aotp_max(first.most / STRIP - first.least / STRIP, 1);
   e->mapping = BY_COLUMN;
   e->offset = first.least;

@@ -77,6 +77,8 @@ typedef struct {
 
 // The register that holds the tensor's address.
 const char *code_pointer(GroupCode *code, const Tensor *tensor, Access access);
+// Whether no op of a run writes it, so that it may be read before the kernel's predecessors end.
+bool code_may_load_early(const GroupCode *code, const Tensor *tensor);
 // Prints a store of registers, under the predicate `when`.
 void code_store(GroupCode *code, Text *text, const BodyStore *store, const char *index,
                 const char *value, const char *when);

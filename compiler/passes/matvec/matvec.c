@@ -82,19 +82,20 @@ static bool product_read(const Op *op, GroupProduct *product) {
 }
 
 static bool same_view(const Tensor *a, const Tensor *b) {
-  return a == b || (same_buffer(a, b) && a->dtype == b->dtype &&
+  return a == b || (a && b && same_buffer(a, b) && a->dtype == b->dtype &&
                     a->offset_bytes == b->offset_bytes && tensor_same_layout(a, b));
 }
 
 static bool product_take(Group *group, const Op *op) {
+  const QuantisedMatmulOp first = group->products->op;
   GroupProduct product;
   if (group->product_count == AOTP_MATVEC_PRODUCTS || !product_read(op, &product))
     return false;
-  const QuantisedMatmulOp *first = &group->products->op, *q = &product.op;
   group->products[group->product_count++] = product;
-  return same_view(q->a, first->a) && same_view(q->a_scales, first->a_scales) &&
-         q->weight->dtype == first->weight->dtype && q->out->dtype == first->out->dtype &&
-         q->group == first->group;
+  const QuantisedMatmulOp *q = &product.op;
+  return same_view(q->a, first.a) && same_view(q->a_scales, first.a_scales) &&
+         q->weight->dtype == first.weight->dtype && q->out->dtype == first.out->dtype &&
+         q->group == first.group;
 }
 
 static void builder_move(Builder *b, const Op *op) {
@@ -283,7 +284,8 @@ static bool reads_a_result(const Group *group, const Op *op) {
 }
 
 static Trial trial_make(Fuser *f, size_t at, const GroupProduct *first) {
-  Trial t = {.group = {{*first}, .product_count = 1}, .start = at, .count = 1};
+  Trial t = {.group.product_count = 1, .start = at, .count = 1};
+  t.group.products[0] = *first;
   Sym rows = first->op.a->shape[0];
   t.group.rows = sym_is_constant(rows) ? rows->value : 0;
   for (; t.start > 0 && t.count <= REACH && !is_fence(&f->ops->items[t.start - 1]); t.count++)
@@ -330,8 +332,9 @@ static Op launch_make(Fuser *f, const Trial *t) {
       stores_move(f, t, place);
     if (t->roles[place] != PRODUCT)
       continue;
-    if (!group->products[i].is_overwritten && is_needed(f, t, place, products[i].out))
-      outs[i] = products[i].out;
+    const Tensor *out = op_quantised_matmul(op_at(f, t, place)).out;
+    if (!group->products[i].is_overwritten && is_needed(f, t, place, out))
+      outs[i] = out;
     i++;
   }
   MatvecOp m = matvec_of(&f->b, products, group->product_count);

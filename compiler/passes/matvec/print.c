@@ -21,6 +21,17 @@ const char *code_pointer(GroupCode *code, const Tensor *tensor, Access access) {
   return arena_format(code->declarations.arena, "%%mv_pointer%zu", i);
 }
 
+bool code_may_load_early(const GroupCode *code, const Tensor *tensor) {
+  if (buffer_resolve(tensor->buffer)->kind != BUFFER_INPUT)
+    return tensor_is_constant(code->program, tensor);
+  const Ops *run = &code->program->run;
+  for (const Op *op = run->items; op < run->items + run->count; op++)
+    for (TensorCursor at = {.op = op}; tensor_next(&at);)
+      if (same_buffer(at.tensor, tensor) && (at.access & ACCESS_WRITE || op->opaque))
+        return false;
+  return true;
+}
+
 void code_store(GroupCode *code, Text *text, const BodyStore *store, const char *index,
                 const char *value, const char *when) {
   size_t bytes = aotp_dtype_bytes(store->value->type);
@@ -104,6 +115,8 @@ void group_print(Builder *b, const Group *group, Table *kernels, MatvecOp *op) {
   if (group->prologue)
     prologue_print(&code, group);
   epilogues_print(&code, group);
+  for (size_t i = 0; i < code.pointers.count; i++) // As the kernel's prefetch does.
+    text_format(&code.constants, "\tprefetch.global.L2 [%%mv_pointer%zu];\n", i);
   op->reads = pointers_list(b, &code, ACCESS_READ, &parameters);
   op->writes = pointers_list(b, &code, ACCESS_WRITE, &parameters);
   op->updates = pointers_list(b, &code, ACCESS_UPDATE, &parameters);

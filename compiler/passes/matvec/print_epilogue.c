@@ -83,7 +83,7 @@ static When *whens_find(const Finisher *f, const Body *body) {
     const BodyNode *node = body->nodes.items[i], *operands[] = {node->a, node->b, node->c};
     if (group_source(f->group, node))
       whens[i] = AFTER_SUMS;
-    else if (node->op == BODY_LOAD && !tensor_is_constant(f->code->program, node->tensor))
+    else if (node->op == BODY_LOAD && !code_may_load_early(f->code, node->tensor))
       whens[i] = AFTER_WAIT;
     for (size_t j = 0; j < COUNT(operands) && operands[j]; j++)
       whens[i] = whens[operands[j]->id] > whens[i] ? whens[operands[j]->id] : whens[i];

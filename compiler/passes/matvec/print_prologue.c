@@ -122,8 +122,8 @@ static const char *reduction_print(Stager *s, const BodyNode *node) {
       EMIT(INT32, "mad.lo.s32", "%s, 4, %%mv_scratch", EMIT(INT32, "shr.u32", "%s, 5", s->thread));
   const char *is_first =
       EMIT(BOOL, "setp.eq.u32", "%s, 0", EMIT(INT32, "and.b32", "%s, 31", s->thread));
-  text_format(p->code, "\t@%s st.shared.b32 [%s+%zu], %s;\n\tbarrier.sync 1, %d;\n", is_first, own,
-              place, total, GROUP_STREAMERS);
+  text_format(p->code, "\t@%s st.shared.b32 [%s+%zu], %s;\n\tbarrier.sync.aligned 1, %d;\n",
+              is_first, own, place, total, GROUP_STREAMERS);
   const char *parts[AOTP_MATVEC_WARPS];
   for (size_t warp = 0; warp < COUNT(parts); warp++)
     parts[warp] = EMIT(FLOAT32, "ld.shared.b32", "[%%mv_scratch+%zu]", place + 4 * warp);
@@ -177,7 +177,7 @@ static void loads_print(const Stager *s, bool only_constants) {
   for (size_t i = 0; i < s->body->nodes.count; i++) {
     const BodyNode *node = s->body->nodes.items[i];
     if (node->op == BODY_LOAD && !node->a->is_data && !node->b &&
-        (!only_constants || tensor_is_constant(s->code->program, node->tensor)))
+        (!only_constants || code_may_load_early(s->code, node->tensor)))
       everywhere_print(s, node);
   }
 }

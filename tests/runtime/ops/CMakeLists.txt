@@ -18,6 +18,12 @@ add_executable(test_ops_attention test_attention.c "${PROJECT_SOURCE_DIR}/runtim
 target_link_libraries(test_ops_attention PRIVATE PkgConfig::CMOCKA)
 add_test(NAME ops.attention COMMAND test_ops_attention)
 
+set(streamed matvec quantised_matmul streaming)
+list(TRANSFORM streamed REPLACE ".+" "${PROJECT_SOURCE_DIR}/runtime/ops/\\0.c")
+add_executable(test_ops_matvec test_matvec.c ${streamed})
+target_link_libraries(test_ops_matvec PRIVATE PkgConfig::CMOCKA)
+add_test(NAME ops.matvec COMMAND test_ops_matvec)
+
 add_executable(test_ops_teams test_teams.c "${PROJECT_SOURCE_DIR}/runtime/ops/linalg.c"
   "${PROJECT_SOURCE_DIR}/runtime/ops/teams.c" "${PROJECT_SOURCE_DIR}/runtime/dtype.c")
 target_link_libraries(test_ops_teams PRIVATE PkgConfig::CMOCKA)
