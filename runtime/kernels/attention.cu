@@ -15,6 +15,7 @@ constexpr int PARTIAL_PITCH = AOTP_ATTENTION_PARTIAL_FLOATS(HEAD_SIZE);
 constexpr int UNROLLED_ROWS = WIDE ? 16 : 1;
 
 using Output = float[HEAD_SIZE / 8][4];
+using WarpSoftmax = Softmax<WIDE>;
 
 extern __shared__ __align__(16) char shared[];
 
@@ -134,19 +135,14 @@ __device__ inline void scores_compute(Scores<KEYS> (&scores)[TILES], const char 
 }
 
 __device__ inline void values_add_half(Output (&out)[TILES], const Scores<KEYS> (&weights)[TILES],
-                                       const float (&decay)[TILES][2], const char *values) {
-#pragma unroll
-  for (int t = 0; t < TILES; t++)
-    scores_each(out[t], [&](float x, int, int i) { return x * decay[t][i / 2]; });
+                                       WarpSoftmax (&softmax)[TILES], const char *values) {
   values += threadIdx.x % 16 * PITCH + threadIdx.x / 16 * 16;
 #pragma unroll
   for (int k = 0; k < KEYS / 8; k += 2) {
     uint32_t a[TILES][4], b[4];
 #pragma unroll
     for (int t = 0; t < TILES; t++)
-#pragma unroll
-      for (int i = 0; i < 4; i++)
-        a[t][i] = pair_pack(weights[t][k + i / 2][i % 2 * 2], weights[t][k + i / 2][i % 2 * 2 + 1]);
+      softmax[t].pack(a[t], weights[t], k / 2);
 #pragma unroll
     for (int n = 0; n < HEAD_SIZE / 8; n += 2) {
       LOAD_MATRICES(".trans", b, values + k * 8 * PITCH + n * 16);
@@ -188,7 +184,7 @@ __device__ inline float *partial_row(int query, int key_warp) {
          (key_warp * blockDim.z * QUERIES + query) * PARTIAL_PITCH;
 }
 
-__device__ inline void partial_publish(const Output &out, const Softmax &softmax) {
+__device__ inline void partial_publish(const Output &out, const WarpSoftmax &softmax) {
 #pragma unroll
   for (int row = 0; row < 2; row++) {
     float *to = partial_row(threadIdx.z * QUERIES + row * 8 + threadIdx.x / 4, threadIdx.y);
@@ -197,7 +193,7 @@ __device__ inline void partial_publish(const Output &out, const Softmax &softmax
       *reinterpret_cast<float2 *>(to + n * 8 + threadIdx.x % 4 * 2) = {out[n][2 * row],
                                                                        out[n][2 * row + 1]};
     to[HEAD_SIZE + threadIdx.x % 4] = softmax.most[row];
-    to[HEAD_SIZE + 4 + threadIdx.x % 4] = softmax.sum[row];
+    to[HEAD_SIZE + 4 + threadIdx.x % 4] = softmax.lane_sum(row);
   }
 }
 
@@ -219,12 +215,7 @@ __device__ inline void partials_merge(char *to, int query, int column, int rule)
     out = {out.x + weight * part.x, out.y + weight * part.y, out.z + weight * part.z,
            out.w + weight * part.w};
   }
-  float scale = row_factor(sum, rule);
-  out = {out.x * scale, out.y * scale, out.z * scale, out.w * scale};
-  if (SINGLE)
-    *reinterpret_cast<float4 *>(to) = out;
-  else
-    *reinterpret_cast<uint2 *>(to) = {pair_pack(out.x, out.y), pair_pack(out.z, out.w)};
+  four_store(to, out, row_factor(sum, rule));
 }
 
 // Writes a tile's rows, from what its warps have published.
@@ -246,10 +237,10 @@ __device__ inline void partials_write(char *out, int rows, const aotp_attention_
 
 // Writes 16 rows that the warp has alone. It gathers them where their queries were.
 __device__ inline void tile_write(char *to, int rows, char *tile, const Output &out,
-                                  const Softmax &softmax, const aotp_attention_plan &plan) {
+                                  const WarpSoftmax &softmax, const aotp_attention_plan &plan) {
 #pragma unroll
   for (int row = 0; row < 2; row++) {
-    float factor = row_factor(quad_sum(softmax.sum[row]), plan.rule);
+    float factor = row_factor(softmax.sum(row), plan.rule);
     uint32_t *pairs = reinterpret_cast<uint32_t *>(tile + (row * 8 + threadIdx.x / 4) * PITCH);
 #pragma unroll
     for (int n = 0; n < HEAD_SIZE / 8; n++)
@@ -272,7 +263,7 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
     attention(char *out, const char *query, const char *key, const char *value, const char *mask,
               const uint8_t *blocks, aotp_attention_plan plan) {
   int tile_queries = block_threads() / 32 / key_warps() * QUERIES, stage_keys = key_warps() * KEYS;
-  Place place = place_find(tile_queries, plan);
+  Place place = place_find(blockIdx.x, tile_queries, plan);
   uint32_t batch = place.batch, head = place.head;
   out += batch * plan.out.batch + head * plan.out.head;
   query += batch * plan.query.batch + head * plan.query.head;
@@ -294,7 +285,7 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
                plan.value_size);
   };
   Output sums[TILES] = {};
-  Softmax softmax[TILES];
+  WarpSoftmax softmax[TILES];
 
   asm volatile("// aotp:wait" ::: "memory");
   asm volatile("// aotp:launch_dependents" ::: "memory");
@@ -321,18 +312,22 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
     const char *keys = stages + turn * stage_bytes + key_warp() * KEYS * PITCH;
     Scores<KEYS> scores[TILES] = {};
     scores_compute(scores, queries, keys);
-    float decay[TILES][2];
+    float factors[TILES], decay[2];
 #pragma unroll
-    for (int t = 0; t < TILES; t++)
-      scores_soften(scores[t], softmax[t], decay[t], warp_query + 16 * t, step, plan,
-                    [&](int row, int column) {
-                      WIDE ? scores_bias(scores[t], mask, row, column, plan)
-                           : bias.add_to(scores[t], plan);
-                    });
+    for (int t = 0; t < TILES; t++) {
+      factors[t] = scores_finish(scores[t], warp_query + 16 * t, step, plan, [&](int row, int column) {
+        WIDE ? scores_bias(scores[t], mask, row, column, plan) : bias.add_to(scores[t], plan);
+      });
+      if (softmax[t].raise(scores[t], factors[t], decay) && !SINGLE)
+        rows_scale(sums[t], decay);
+    }
+#pragma unroll
+    for (int t = 0; t < TILES; t++) // With no branch from here on, these overlap the products.
+      softmax[t].weigh(scores[t], factors[t]);
     if (SINGLE)
-      values_add_single(sums[0], scores[0], decay[0], keys + stage_keys * PITCH);
+      values_add_single(sums[0], scores[0], decay, keys + stage_keys * PITCH);
     else
-      values_add_half(sums, scores, decay, keys + stage_keys * PITCH);
+      values_add_half(sums, scores, softmax, keys + stage_keys * PITCH);
   }
 
   if (WIDE) {

@@ -20,6 +20,14 @@ __device__ inline uint32_t pair_pack(float low, float high) {
   return pair;
 }
 
+__device__ inline void four_store(char *to, float4 four, float factor) {
+  four = {four.x * factor, four.y * factor, four.z * factor, four.w * factor};
+  if (SINGLE)
+    *reinterpret_cast<float4 *>(to) = four;
+  else
+    *reinterpret_cast<uint2 *>(to) = {pair_pack(four.x, four.y), pair_pack(four.z, four.w)};
+}
+
 #define MMA(shape, type, c, a, b0, b1)                                                             \
   asm("mma.sync.aligned." shape ".row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, "            \
       "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                              \
@@ -106,14 +114,24 @@ __device__ inline void scores_bias(float (&scores)[N][4], const char *mask, int 
   }
 }
 
-// The softmax so far of a lane's two rows; the sums cover its own columns.
-struct Softmax {
-  float most[2] = {minus_infinity(), minus_infinity()}, sum[2] = {};
+// The softmax so far of a lane's two rows.
+//
+// A LAZY one lets weights grow to 2 ^ SLACK before it raises its base, which few steps then do. The
+// largest weight is no longer exact, so tensor cores sum the weights as they were rounded.
+template <bool LAZY> struct Softmax {
+  static constexpr float SLACK = 8, HUGE_BASE = 1 << 20;
+  float most[2] = {minus_infinity(), minus_infinity()};
+  float sums[4] = {}; // As a tensor-core result. Unless LAZY, each covers its own columns.
 
-  // Turns scores into weights; times `factor`, which is positive, they are powers of 2. What was
-  // summed before is to be multiplied by `decay`.
-  template <int N> __device__ void add(float (&scores)[N][4], float factor, float (&decay)[2]) {
-    float base[2];
+  __device__ float base(int row) const { return most[row] == minus_infinity() ? 0 : most[row]; }
+  __device__ bool is_huge() const { return fmaxf(fabsf(base(0)), fabsf(base(1))) > HUGE_BASE; }
+  __device__ float lane_sum(int row) const { return sums[2 * row] + sums[2 * row + 1]; }
+  __device__ float sum(int row) const { return LAZY ? sums[2 * row] : quad_sum(lane_sum(row)); }
+
+  // Scores times `factor`, which is positive, are powers of 2. If it returns true, what was summed
+  // before is to be multiplied by `decay`.
+  template <int N> __device__ bool raise(float (&scores)[N][4], float &factor, float (&decay)[2]) {
+    float own[2];
 #pragma unroll
     for (int row = 0; row < 2; row++) {
       float even = scores[0][2 * row], odd = scores[0][2 * row + 1];
@@ -122,33 +140,55 @@ struct Softmax {
         even = fmaxf(even, scores[n][2 * row]);
         odd = fmaxf(odd, scores[n][2 * row + 1]);
       }
-      float now = fmaxf(most[row], __fmul_rn(quad_max(fmaxf(even, odd)), factor));
-      base[row] = now == minus_infinity() ? 0 : now;
-      decay[row] = power_of_2(most[row] - base[row]);
-      most[row] = now;
+      own[row] = __fmul_rn(fmaxf(even, odd), factor);
+    }
+    if (LAZY && !__any_sync(~0u, (own[0] > most[0] + SLACK) | (own[1] > most[1] + SLACK) | is_huge()))
+      return false;
+#pragma unroll
+    for (int row = 0; row < 2; row++) {
+      float before = most[row];
+      most[row] = fmaxf(before, quad_max(own[row]));
+      decay[row] = power_of_2(before - base(row));
+      sums[2 * row] *= decay[row];
+      sums[2 * row + 1] *= decay[row];
     }
     // A fused product leaves the rounding of the maximum, which for a huge one would overflow.
-    if (__any_sync(~0u, fmaxf(fabsf(base[0]), fabsf(base[1])) > 1 << 20)) {
+    if (__any_sync(~0u, is_huge())) {
       scores_each(scores, [&](float x, int, int) { return __fmul_rn(x, factor); });
       factor = 1;
     }
-    float sums[4] = {sum[0] * decay[0], 0, sum[1] * decay[1], 0};
+    return true;
+  }
+
+  // Turns those scores into weights.
+  template <int N> __device__ void weigh(float (&scores)[N][4], float factor) {
     scores_each(scores, [&](float x, int, int i) {
-      float weight = power_of_2(fmaf(x, factor, -base[i / 2]));
-      sums[i] += weight;
+      float weight = power_of_2(fmaf(x, factor, -base(i / 2)));
+      sums[i] += LAZY ? -0.0f : weight;
       return weight;
     });
-    sum[0] = sums[0] + sums[1];
-    sum[1] = sums[2] + sums[3];
+  }
+
+  // The weights of 16 keys, from 16 k on, as tensor cores take them.
+  template <int N> __device__ void pack(uint32_t (&pairs)[4], const float (&weights)[N][4], int k) {
+    constexpr uint32_t ONES = DTYPE == AOTP_FLOAT16 ? 0x3c003c00 : 0x3f803f80;
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      pairs[i] = pair_pack(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
+    if (LAZY)
+      multiply(sums, pairs, ONES, ONES);
   }
 };
 
-// From the products of a warp's 16 queries with a step's keys, to their weights.
-// `add_bias(query, key)` does what scores_bias does.
+template <int N> __device__ inline void rows_scale(float (&rows)[N][4], const float (&by)[2]) {
+  scores_each(rows, [&](float x, int, int i) { return x * by[i / 2]; });
+}
+
+// From the products of a warp's 16 queries with a step's keys, to scores and the factor that it
+// returns. `add_bias(query, key)` does what scores_bias does.
 template <int N, typename AddBias>
-__device__ inline void scores_soften(float (&scores)[N][4], Softmax &softmax, float (&decay)[2],
-                                     int warp_query, Step step, const aotp_attention_plan &plan,
-                                     AddBias add_bias) {
+__device__ inline float scores_finish(float (&scores)[N][4], int warp_query, Step step,
+                                      const aotp_attention_plan &plan, AddBias add_bias) {
   int lane = threadIdx.x % 32, query = warp_query + lane / 4, key = step.key + lane % 4 * 2;
   float factor = plan.scale * LOG2_E;
   if (step.biased) {
@@ -163,7 +203,7 @@ __device__ inline void scores_soften(float (&scores)[N][4], Softmax &softmax, fl
   }
   if (step.key + N * 8 > keys_seen_by(warp_query, plan))
     scores_cut(scores, query, key, plan);
-  softmax.add(scores, factor, decay);
+  return factor;
 }
 
 #endif

@@ -114,17 +114,12 @@ struct Place {
   int first_query;
 };
 
-// The block's tile of `count` queries. Later queries mostly see more keys, so within a band of
-// heads the last tiles start first; and every other wave of blocks runs backwards, which pairs
-// long tiles with short ones on a multiprocessor.
-__device__ inline Place place_find(int count, const aotp_attention_plan &plan) {
-  uint32_t index = blockIdx.x, tiles = plan.query_tiles;
-  if (plan.wave && index / plan.wave % 2) {
-    uint32_t start = index / plan.wave * plan.wave;
-    index = min(start + plan.wave, gridDim.x) - 1 - (index - start);
-  }
+// A tile of `count` queries. Later queries mostly see more keys, so within a band of
+// heads the last tiles start first.
+__device__ inline Place place_find(uint32_t index, int count, const aotp_attention_plan &plan) {
+  uint32_t tiles = plan.query_tiles;
   uint32_t band = index / (plan.band_heads * tiles) * plan.band_heads;
-  uint32_t width = min(plan.band_heads, gridDim.x / tiles - band);
+  uint32_t width = min(plan.band_heads, plan.all_heads - band);
   index -= band * tiles;
   uint32_t head = band + index % width;
   return {head / plan.heads, head % plan.heads, int(tiles - 1 - index / width) * count};

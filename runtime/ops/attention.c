@@ -30,16 +30,20 @@ static void head_size_set(Call *c, int64_t size) {
   c->row_bytes = size * (int64_t)aotp_dtype_bytes(c->out->dtype);
 }
 
-// Returns the number of blocks. Their order matters only where tiles may differ in length.
-static int64_t tiles_plan(Call *c, int64_t tile_queries) {
+static bool tiles_may_differ(const Call *c) {
+  return c->plan.diagonal < c->plan.keys || (c->blocks && c->plan.mask.row);
+}
+
+// Returns the number of blocks. Their order matters only where they may differ in length.
+static int64_t tiles_plan(Call *c, int64_t block_queries) {
   aotp_attention_plan *plan = &c->plan;
-  plan->query_tiles = (int32_t)aotp_ceil_div(plan->queries, tile_queries);
+  plan->query_tiles = (int32_t)aotp_ceil_div(plan->queries, block_queries);
+  plan->block_queries = (int32_t)block_queries;
   plan->band_heads = 1;
-  if (plan->diagonal < plan->keys || (c->blocks && plan->mask.row)) {
+  if (tiles_may_differ(c)) {
     int64_t head_bytes = 2 * aotp_max(plan->keys, 1) * c->row_bytes;
     int64_t heads = BAND_BYTES * aotp_ceil_div(c->multiprocessors, 16) / head_bytes;
     plan->band_heads = (uint32_t)aotp_min(aotp_max(heads, 1) * plan->heads_per_key, c->all_heads);
-    plan->wave = (uint32_t)c->multiprocessors;
   }
   return c->all_heads * plan->query_tiles;
 }
@@ -71,7 +75,7 @@ static Block narrow_block(const Call *c) {
   for (; query_warps > 1; query_warps /= 2) {
     int64_t half = query_warps / 2;
     if (half < warps_per_head &&
-        c->all_heads * aotp_ceil_div(warps_per_head, half) > c->multiprocessors)
+        c->all_heads * aotp_ceil_div(warps_per_head, half) > 2 * c->multiprocessors)
       break;
   }
   Block block = block_of(c, false, query_warps, AOTP_ATTENTION_WARPS / query_warps);
@@ -130,13 +134,39 @@ static aotp_arg map_argument(const aotp_tensor_map *map, uint32_t access) {
   return (aotp_arg){map, sizeof *map, AOTP_ARG_TENSOR_MAP | access};
 }
 
+static int64_t hopper_room(const Call *c) {
+  return c->multiprocessors * AOTP_HOPPER_RESIDENTS(c->head_size);
+}
+
+// Two blocks share a tile where the run would otherwise wait for its longest, with the GPU part idle.
+static bool pairs_share_tiles(const Call *c, int64_t tiles) {
+  enum { UNSHARED_STEPS = 4 };
+  return c->plan.keys > UNSHARED_STEPS * AOTP_HOPPER_KEYS(c->head_size) &&
+         (tiles_may_differ(c) ? tiles : 2 * tiles) <= hopper_room(c);
+}
+
+// A block takes several tiles if they see the same keys, it can keep those, and then all blocks run
+// at once.
+static int64_t block_tiles(const Call *c) {
+  enum { MOST_TILES = 3 };
+  const aotp_attention_plan *plan = &c->plan;
+  int64_t head_blocks = hopper_room(c) / c->all_heads;
+  if (!head_blocks || plan->diagonal < plan->keys || c->blocks ||
+      plan->keys > AOTP_HOPPER_STAGES * AOTP_HOPPER_KEYS(c->head_size))
+    return 1;
+  int64_t tiles = aotp_ceil_div(aotp_ceil_div(plan->queries, AOTP_HOPPER_QUERIES), head_blocks);
+  return tiles <= MOST_TILES ? tiles : 1;
+}
+
 static void hopper_launch(Call *c, size_t kernel) {
-  uint32_t groups = AOTP_HOPPER_GROUPS(c->head_size), keys = AOTP_HOPPER_KEYS(c->head_size);
-  aotp_launch_shape shape = {{tiles_plan(c, (int64_t)groups * AOTP_HOPPER_GROUP_QUERIES), 1, 1},
-                             {128 * groups, 1, 1},
+  uint32_t keys = AOTP_HOPPER_KEYS(c->head_size);
+  int64_t tiles = tiles_plan(c, block_tiles(c) * AOTP_HOPPER_QUERIES);
+  c->plan.splits = pairs_share_tiles(c, tiles) ? 2 : 1;
+  aotp_launch_shape shape = {{aotp_ceil_div(tiles * c->plan.splits, 2) * 2, 1, 1},
+                             {128, 1, 1},
                              (uint32_t)AOTP_HOPPER_SHARED_BYTES(c->head_size)};
-  aotp_tensor_map maps[] = {map_of(c->out, AOTP_HOPPER_GROUP_QUERIES),
-                            map_of(c->query, AOTP_HOPPER_GROUP_QUERIES), map_of(c->key, keys),
+  aotp_tensor_map maps[] = {map_of(c->out, AOTP_HOPPER_QUERIES),
+                            map_of(c->query, AOTP_HOPPER_QUERIES), map_of(c->key, keys),
                             map_of(c->value, keys)};
   aotp_arg args[] = {map_argument(&maps[0], AOTP_ARG_WRITE),
                      map_argument(&maps[1], AOTP_ARG_READ),
@@ -172,11 +202,7 @@ static int64_t decode_splits(const Call *c, int64_t tiles) {
 
 static void decode_launch(Call *c, size_t kernel, int64_t tiles, int64_t splits,
                           aotp_ptr partials) {
-  int64_t warps =
-      aotp_min(aotp_ceil_div(decode_chunks(c), splits), AOTP_DECODE_WARPS(c->row_bytes));
-  int64_t floats = warps * AOTP_DECODE_ROWS * AOTP_DECODE_PARTIAL_FLOATS(c->head_size);
-  aotp_launch_shape shape = {
-      {tiles * splits, 1, 1}, {32, (uint32_t)warps, 1}, (uint32_t)(floats * sizeof(float))};
+  aotp_launch_shape shape = {{tiles * splits, 1, 1}, {32, AOTP_DECODE_WARPS, 1}, 0};
   c->plan.splits = (uint32_t)splits;
   aotp_arg args[] = {AOTP_WRITES(partials ? 0 : c->out->data),
                      AOTP_WRITES(partials),
@@ -190,8 +216,12 @@ static void decode_launch(Call *c, size_t kernel, int64_t tiles, int64_t splits,
 
 // A cluster saves the second kernel, unless it is too few blocks for so many keys.
 static void few_queries_launch(Call *c, size_t decode, size_t merge, const size_t *cluster) {
-  enum { CLUSTER_CHUNKS = 4 * 16 * AOTP_DECODE_ROWS };
+  enum { CLUSTER_CHUNKS = 4 * AOTP_DECODE_WARPS * AOTP_DECODE_ROWS };
   int64_t tiles = decode_tiles(c), splits = decode_splits(c, tiles);
+  aotp_attention_plan *plan = &c->plan;
+  if (plan->key_size == c->head_size && plan->key.row == c->row_bytes &&
+      plan->value_size == c->head_size && plan->value.row == c->row_bytes)
+    plan->dense_keys = plan->keys;
   if (splits == 1) {
     decode_launch(c, decode, tiles, 1, 0);
   } else if (cluster && splits >= AOTP_DECODE_ROWS / 2 &&
@@ -201,7 +231,7 @@ static void few_queries_launch(Call *c, size_t decode, size_t merge, const size_
     decode_launch(c, decode, tiles, splits, c->partials->data);
     aotp_arg args[] = {AOTP_WRITES(c->out->data), AOTP_READS(c->partials->data),
                        AOTP_STRUCT(c->plan)};
-    aotp_launch(c->run, merge, (aotp_launch_shape){{tiles, 1, 1}, {32, AOTP_DECODE_ROWS, 1}, 0},
+    aotp_launch(c->run, merge, (aotp_launch_shape){{tiles, 1, 1}, {32, AOTP_DECODE_WARPS, 1}, 0},
                 args, AOTP_COUNT(args));
   }
 }
@@ -220,6 +250,7 @@ static aotp_attention_plan plan_of(const Call *c, int64_t causal) {
       .key = strides_of(c->key),
       .value = strides_of(c->value),
       .heads = (int32_t)heads,
+      .all_heads = (uint32_t)c->all_heads,
       .heads_per_key = (int32_t)(heads / c->key->shape[HEADS]),
       .heads_per_value = (int32_t)(heads / c->value->shape[HEADS]),
       .queries = (int32_t)queries,
@@ -311,9 +342,9 @@ void aotp_attention_blocks(aotp_run *run, size_t kernel, const aotp_view *blocks
   aotp_launch(run, kernel, shape, args, AOTP_COUNT(args));
 }
 
-void aotp_attention_mask(aotp_run *run, size_t kernel, int64_t count, const aotp_epilogue *code) {
-  aotp_launch_shape shape = {{aotp_ceil_div(count, AOTP_ATTENTION_MASK_THREADS), 1, 1},
-                             {AOTP_ATTENTION_MASK_THREADS, 1, 1},
+void aotp_attention_operand(aotp_run *run, size_t kernel, int64_t threads, const aotp_epilogue *code) {
+  aotp_launch_shape shape = {{aotp_ceil_div(threads, AOTP_ATTENTION_OPERAND_THREADS), 1, 1},
+                             {AOTP_ATTENTION_OPERAND_THREADS, 1, 1},
                              0};
-  aotp_launch_fused(run, kernel, shape, &AOTP_VALUE(int64_t, count), 1, code);
+  aotp_launch_fused(run, kernel, shape, &AOTP_VALUE(int64_t, threads), 1, code);
 }

@@ -48,21 +48,20 @@ enum {
 
 // ---- attention_hopper.cu ----
 
-#define AOTP_HOPPER_GROUP_QUERIES 64
-#define AOTP_HOPPER_GROUPS(head_size) 1
+#define AOTP_HOPPER_QUERIES 64
 #define AOTP_HOPPER_KEYS(head_size) ((head_size) > 64 ? 64 : 128)
-#define AOTP_HOPPER_STAGES(head_size) 2
+#define AOTP_HOPPER_STAGES 2
 #define AOTP_HOPPER_RESIDENTS(head_size) ((head_size) > 64 ? 2 : 3) // Blocks on a multiprocessor.
 #define AOTP_HOPPER_SHARED_BYTES(head_size)                                                        \
   (128 + 2 * (head_size) *                                                                         \
-             (AOTP_HOPPER_GROUPS(head_size) * AOTP_HOPPER_GROUP_QUERIES +                          \
-              2 * AOTP_HOPPER_STAGES(head_size) * AOTP_HOPPER_KEYS(head_size)))
+             (AOTP_HOPPER_QUERIES +                          \
+              2 * AOTP_HOPPER_STAGES * AOTP_HOPPER_KEYS(head_size)))
 
 // ---- attention_decode.cu ----
 
 #define AOTP_DECODE_QUERIES 8 // The most.
 #define AOTP_DECODE_ROWS 8    // Of a block; and the blocks of a cluster.
-#define AOTP_DECODE_WARPS(row_bytes) 8
+#define AOTP_DECODE_WARPS 8
 #define AOTP_DECODE_WARP_KEYS(row_bytes) (4096 / (row_bytes))
 #define AOTP_DECODE_PARTIAL_FLOATS(head_size) ((head_size) + 4)
 #define AOTP_DECODE_UNSPLIT_KEYS 256
@@ -73,7 +72,7 @@ enum {
 
 #define AOTP_ATTENTION_BLOCK 64          // Queries, and keys.
 #define AOTP_ATTENTION_UNSUMMED_KEYS 128 // So few are quicker to take than to look up.
-#define AOTP_ATTENTION_MASK_THREADS 256
+#define AOTP_ATTENTION_OPERAND_THREADS 256
 #define AOTP_ATTENTION_BLOCKS_THREADS 256
 // What a block of a mask holds. attention_scores.cuh has the terms.
 enum {
@@ -99,12 +98,14 @@ typedef struct {
   int32_t heads, heads_per_key, heads_per_value;
   int32_t queries, keys, key_size, value_size;
   int32_t diagonal; // Query i sees the keys up to i + diagonal.
-  int32_t query_tiles;
+  int32_t query_tiles, block_queries; // Blocks for a head, and the queries of each.
   int32_t mask_dtype; // 0 without a mask.
   float scale;
   int32_t paired_keys; // All if 16-bit mask elements can be read two at a time, otherwise 0.
   int32_t rule;
-  uint32_t band_heads, wave; // See place_find.
+  uint32_t all_heads;
+  int32_t dense_keys; // All if keys and values fill the kernel's rows and have no gaps, otherwise 0.
+  uint32_t band_heads; // See place_find.
   uint32_t splits;           // Of the keys, among blocks.
 } aotp_attention_plan;
 
@@ -124,8 +125,8 @@ void aotp_attention_blocks(aotp_run *run, size_t kernel, const aotp_view *blocks
                            const aotp_view *mask, int64_t rule);
 
 #ifndef __cplusplus
-// Launches a kernel that the tool made, with a thread for each of `count` elements of a mask.
-void aotp_attention_mask(aotp_run *run, size_t kernel, int64_t count, const aotp_epilogue *code);
+// Launches a kernel that the tool made, which computes a mask, or rotates queries or keys.
+void aotp_attention_operand(aotp_run *run, size_t kernel, int64_t threads, const aotp_epilogue *code);
 #endif
 
 #endif

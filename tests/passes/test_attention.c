@@ -170,8 +170,8 @@ static void layers_share_a_computed_mask_and_its_summary(void **state) {
     layer_add(f, l);
   }
   AttentionOp a =
-      op_attention(assert_becomes(f, "attention_mask attention_blocks attention attention"));
-  assert_true(sym_is(op_attention_mask(f->selected.items).count, LENGTH * LENGTH));
+      op_attention(assert_becomes(f, "attention_operand attention_blocks attention attention"));
+  assert_true(sym_is(op_attention_operand(f->selected.items).threads, LENGTH * LENGTH));
   assert_layout(f, a.blocks, "1 1 4 4", NULL);
 }
 
@@ -182,7 +182,7 @@ static void masks_that_differ_stay_apart(void **state) {
     l.changed = arena_format(&f->arena, "tl.where(r <= %d + x %% 256, s, float(\"-inf\"))", i);
     layer_add(f, l);
   }
-  assert_becomes(f, "attention_mask attention attention_mask attention");
+  assert_becomes(f, "attention_operand attention attention_operand attention");
 }
 
 // ---- Copies ----

@@ -2,7 +2,7 @@
 """Sweeps attention, against ATen's own attention in float64.
 
 PyTorch's GPU kernels refuse some of these shapes, so the strides are those of its meta functions,
-which are the ones that Inductor assumes.
+which are the ones that Inductor assumes. On Hopper, `--arch 80-virtual` runs the portable kernels.
 """
 
 import math
@@ -34,7 +34,18 @@ def random_heads(s: Sweep, shape: list[int], dtype: torch.dtype) -> torch.Tensor
     return s.values(shape, dtype) if layout == "plain" else s.tensor(shape, dtype)
 
 
+def blocky(s: Sweep, queries: int, keys: int) -> torch.Tensor:
+    """Which keys a mask hides, in the shapes that let kernels skip them."""
+    query, key = torch.arange(queries)[:, None] + keys - queries, torch.arange(keys)
+    first, end = sorted(s.random.randrange(keys + 1) for _ in range(2))
+    causal, window = key > query, (key > query) | (key < query - 100)
+    return s.pick(causal, window, key >= end, (key < first) | causal).to(s.device)
+
+
 def random_mask(s: Sweep, shape: list[int], dtype: torch.dtype) -> torch.Tensor:
+    if s.pick(False, True):
+        mask = s.values([s.pick(shape[0], 1), 1, *shape[2:]], dtype) * s.pick(0, 0, 1)
+        return mask.masked_fill(blocky(s, *shape[2:]), -math.inf).expand(shape)
     mask = s.values([s.pick(size, 1) for size in shape[:3]] + shape[3:], dtype)
     mask[mask < s.pick(-9, 0, 1.5)] = -math.inf
     if s.pick(False, True):
@@ -69,28 +80,39 @@ def on_backend(
     return None
 
 
+def random_sizes(s: Sweep) -> tuple[int, int, int, int, int, int]:
+    """The batch, the heads of the queries and of the keys, their numbers, and their size."""
+    batch, groups = s.pick(*[1, 2] * 6, 12, 0), s.pick(1, 2, 3)
+    heads, size = groups * s.pick(1, 1, 3), s.pick(20, 32, 64, 64, 64, 80, 128, 128)
+    kind = s.pick(*["any"] * 3, "decoding", "decoding", "long", "long", "many")
+    if kind == "decoding":  # One block, a cluster, or a second kernel that merges.
+        keys = s.pick(3, 200, 257, 1024, 2500, *([20001] if batch <= 2 else []))
+        return batch, heads, groups, s.pick(1, 1, 1, 2, 5, 8), keys, size
+    if kind == "long":  # Enough for a summary of the mask, and for blocks that share queries.
+        return min(batch, 2), heads, groups, s.pick(512, 523, 777), s.pick(512, 641, 2200), size
+    if kind == "many":  # More tiles than the GPU holds at once.
+        return 8, 8, s.pick(2, 8), s.pick(400, 449), s.pick(50, 128, 197), s.pick(32, 64)
+    if batch == 1 and s.device == "cuda" and s.pick(*[False] * 40, True):
+        return 1, 2, 1, 4201, 4100, 264  # The queries of a large head go in slices.
+    queries, keys = s.pick(1, 7, 16, 65, 128), s.pick(1, 5, 32, 77, 128, 130, 333)
+    if batch == 1 and heads <= 2 and s.pick(False, True):
+        keys = 4000
+    return batch, heads, groups, queries, keys, s.pick(size, size, 3, 8, 40, 160, 256, 300, 512)
+
+
 def add_attention(s: Sweep) -> None:
     backend = s.pick(*CALLS)
     signature, ends_at_last = CALLS[backend]
     dtype = s.pick(torch.float16, torch.bfloat16, torch.float32)
-    batch, groups = s.pick(*[1, 2] * 6, 12, 0), s.pick(1, 2, 3)
-    heads = groups * s.pick(1, 1, 3)
-    queries, keys = s.pick(1, 7, 16, 65, 128), s.pick(1, 5, 32, 77, 128, 130, 333)
-    if batch == 1 and heads <= 2 and s.pick(False, True):
-        keys = 4000
-    is_sliced = batch == 1 and s.device == "cuda" and s.pick(*[False] * 40, True)
-    if is_sliced:
-        heads, groups, queries, keys = 2, 1, 4201, 4100
-    size = s.pick(3, 8, 20, 32, 40, 64, 64, 80, 128, 160, 256, 300, 512)
-    size = 264 if is_sliced else size
-    value_size = size if backend == "flash" else s.pick(size, size, 24, 136, 264)
+    batch, heads, groups, queries, keys, size = random_sizes(s)
+    value_size = size if backend == "flash" else s.pick(*[size] * 7, 24, 136, 264)
     tensors = [
         random_heads(s, [batch, heads, queries, size], dtype),
         random_heads(s, [batch, groups, keys, size], dtype),
         random_heads(s, [batch, groups, keys, value_size], dtype),
     ]
     mask = None
-    if backend != "flash" and s.pick(False, True):
+    if backend != "flash" and s.pick(False, True, True):
         mask = random_mask(s, [batch, heads, queries, keys], s.pick(dtype, dtype, torch.float32))
     causal, scale = s.pick(False, True), s.pick(None, 0.1, -0.05)
 

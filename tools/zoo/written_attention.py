@@ -106,3 +106,32 @@ def attention_look_alikes() -> Case:
         )
 
     return Case(forward, [_run(2, 48) for _ in range(2)], options=AS_WRITTEN)
+
+
+@case
+def attention_rotated() -> Case:
+    """Rotated queries and keys, by halves and by neighbours, at given places of any length."""
+
+    def forward(_: Any, q: Tensor, k: Tensor, v: Tensor, kept: Tensor) -> tuple[Tensor, ...]:
+        steps = 0.8 ** torch.arange(32, device=q.device)
+        angles = kept.cumsum(1)[:, None, :, None] * steps
+
+        def by_halves(x: Tensor) -> Tensor:
+            both = torch.cat([angles, angles], -1)
+            return x * both.cos() + torch.cat([-x[..., 32:], x[..., :32]], -1) * both.sin()
+
+        def by_neighbours(x: Tensor) -> Tensor:
+            a, b, cos, sin = x[..., ::2], x[..., 1::2], angles.cos(), angles.sin()
+            return torch.stack([a * cos - b * sin, b * cos + a * sin], -1).flatten(3)
+
+        outputs = []
+        for rotate in (by_halves, by_halves, by_neighbours):
+            rotated = (rotate(_heads(x)).to(x.dtype) for x in (q, k))
+            q = _joined(functional.scaled_dot_product_attention(*rotated, _heads(v), is_causal=True))
+            k = q + v
+            outputs.append(q)
+        return tuple(outputs)
+
+    sizes = {0: Dim.DYNAMIC, 1: Dim.DYNAMIC}
+    runs = [_run(2, 77), _run(3, 400), _run(2, 6)]
+    return Case(forward, runs, dynamic=(sizes,) * 4, dtype=torch.float16)

@@ -11,7 +11,7 @@
 
 int module_only_architecture(const Module *module) {
   const PtxModule *ptx = module->builtin ? module->ptx : NULL;
-  return ptx && ptx_needed_suffix(ptx) ? ptx->architecture : 0;
+  return ptx && ptx->suffix ? ptx->architecture : 0;
 }
 
 static bool is_left_out(const Module *module, Architecture architecture) {

@@ -26,6 +26,6 @@ const char *verify_attention_blocks(const Op *op) {
   return sym_is(a.mask->strides[KEYS], 1) ? NULL : "the rows of its mask are not dense";
 }
 
-const char *verify_attention_mask(const Op *op) {
-  return op_attention_mask(op).code ? NULL : "it has no code";
+const char *verify_attention_operand(const Op *op) {
+  return op_attention_operand(op).code ? NULL : "it has no code";
 }

@@ -1,5 +1,5 @@
 // Attention: fuses it where it is written out, has it read and write where Inductor's copy kernels
-// would have, and gives all layers one mask with one summary of its blocks.
+// would have, and gives all layers one mask, one summary of its blocks and one table of sines.
 //
 // Each step is sound because it stays within a stretch of plain work, in which nothing writes what
 // an op now reads later than before, and nothing else reads a result that is no longer stored. Only
@@ -27,7 +27,7 @@ static void source_bypass(Rewrite *r, size_t at, const Tensor **given, bool may_
     return;
   *given = original;
   r->fates[traced.copy] = FATE_BYPASSED;
-  if (traced.scale != 1)
+  if (scale && traced.scale != 1)
     *scale = sym_mul(r->b.syms, *scale, sym_float(r->b.syms, traced.scale));
 }
 
@@ -55,8 +55,7 @@ static void copies_bypass(Rewrite *r) {
 }
 
 bool pass_attention(Program *program, Diag *diag) {
-  static void (*const sweeps[])(Rewrite *) = {written_out_fuse, copies_bypass, masks_merge,
-                                              masks_summarise};
+  static void (*const sweeps[])(Rewrite *) = {written_out_fuse, copies_bypass, masks_merge, masks_summarise, rotations_tabulate};
   for (size_t i = 0; i < COUNT(sweeps); i++) {
     Rewrite r = rewrite_begin(program, diag);
     sweeps[i](&r);

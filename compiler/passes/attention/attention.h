@@ -80,22 +80,66 @@ typedef struct {
 bool softmax_match(Builder *b, const Op *launch, const Tensor *scores, const Tensor *weights,
                    Softmax *softmax);
 
+// ---- pointwise.c ----
+
+#define RUN 8 // Points, which fill 16 bytes of a 16-bit type.
+
+bool pointwise_can_print(const Body *body);
+// Whether it has whole runs, and reads and writes them as vectors.
+bool pointwise_has_runs(Builder *b, const Body *body);
+// Adds an op that runs it. `run` is 1, or RUN if that divides its size.
+void pointwise_add(Builder *b, const Body *body, int run);
+
+// ---- tables.c ----
+
+// The dimensions along which a float32 node may vary.
+typedef struct {
+  const Body *body;
+  const BodyNode *node;
+  BodySpace space;
+  bool varies[SPACE_RANK];
+} Extent;
+
+// It may split the dimensions of `space`, but for the last `whole_dims`.
+Extent extent_of(Builder *b, const Body *body, const BodyNode *node, const BodySpace *space,
+                 int whole_dims);
+// A body that stores the node at those strides, as yet in no tensor; or NULL.
+Body *table_body(Builder *b, const Extent *e, Sym strides[AOTP_MAX_RANK]);
+const Tensor *table_build(Builder *b, Body *body); // Adds its op.
+
+// From one body into a new one, of one axis.
+typedef struct {
+  Body *body;
+  const BodyNode *index;
+  const BodyNode *places[BODY_AXES]; // What stands for the old indices.
+  const BodyNode **copies;           // By a node's old id.
+} Copy;
+
+Copy copy_begin(Builder *b, const Body *from, aotp_dtype index_type);
+const BodyNode *node_copy(Copy *c, const BodyNode *node);
+// sum + index / step % size * stride. The size may be NULL, and a sum that is constant is zero.
+const BodyNode *place_add(const Copy *c, const BodyNode *sum, Sym step, Sym size, Sym stride);
+
 // ---- bias.c ----
 
 typedef struct {
   Tensor *stack;
-  const Body *body; // NULL if the stack is in memory. Otherwise it has no buffer yet.
+  Body *body; // NULL if the stack is in memory. Otherwise it has no buffer yet.
 } Bias;
 
 // False if it cannot be computed apart.
 bool bias_plan(Builder *b, const Softmax *softmax, aotp_dtype dtype, Bias *bias);
-// Adds the op that computes it, and returns its buffer.
-Buffer *bias_build(Builder *b, const Bias *bias);
+
+// ---- masks.c ----
+
+// Text that is equal only for stores of equal contents, when they are made at their ops.
+const char *store_key(const Rewrite *r, size_t op, const Body *body, const BodyStore *store);
 
 // ---- The sweeps ----
 
 void written_out_fuse(Rewrite *r);
 void masks_merge(Rewrite *r);
 void masks_summarise(Rewrite *r);
+void rotations_tabulate(Rewrite *r);
 
 #endif

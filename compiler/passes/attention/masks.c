@@ -42,15 +42,17 @@ static void node_spell(Speller *s, const BodyNode *node) {
   node_spell(s, node->c);
 }
 
-static const char *store_key(const Rewrite *r, size_t op, const Body *body,
+const char *store_key(const Rewrite *r, size_t op, const Body *body,
                              const BodyStore *store) {
   Arena *scratch = &r->b.program->scratch;
   Speller s = {r, op, {.arena = scratch}, NEW_ARRAY(scratch, size_t, body->nodes.count)};
   text_format(&s.key, "%zu ", r->regions[op]);
   for (int axis = 0; axis < BODY_AXES; axis++)
     sym_spell(&s.key, body->sizes[axis]);
-  sym_spell(&s.key, store->tensor->offset_bytes);
-  sym_spell(&s.key, buffer_resolve(store->tensor->buffer)->size_bytes);
+  if (store->tensor) {
+    sym_spell(&s.key, store->tensor->offset_bytes);
+    sym_spell(&s.key, buffer_resolve(store->tensor->buffer)->size_bytes);
+  }
   node_spell(&s, store->index);
   node_spell(&s, store->value);
   node_spell(&s, store->mask);
@@ -69,7 +71,7 @@ static size_t only_writer(const Rewrite *r, const Tensor *tensor) {
 }
 
 static const Body *body_of(const Rewrite *r, size_t op) {
-  return r->ops[op].kind == OP_ATTENTION_MASK ? op_attention_mask(&r->ops[op]).code->body
+  return r->ops[op].kind == OP_ATTENTION_OPERAND ? op_attention_operand(&r->ops[op]).code->body
                                               : launch_body(r->b.program, &r->ops[op]);
 }
 

@@ -151,7 +151,7 @@ static void pattern_replace(Rewrite *r, const Pattern *p, const Grouping *g) {
   r->fates[p->first] = r->fates[p->softmax_at] = r->fates[p->second] = FATE_DROPPED;
   Tensor *mask = g->mask ? tensor_clone(r->b.arena, g->mask) : NULL;
   if (mask && p->bias.body)
-    mask->buffer = bias_build(rewrite_before(r, p->softmax_at), &p->bias);
+    mask->buffer = table_build(rewrite_before(r, p->softmax_at), p->bias.body)->buffer;
   Builder *b = rewrite_before(r, p->second);
   b->label = r->ops[p->softmax_at].label;
   add_attention(b, (AttentionOp){.out = g->tensors[OUT],

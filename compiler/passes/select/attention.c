@@ -143,12 +143,12 @@ void select_attention(Builder *b, const Op *op) {
     add_copy(b, (CopyOp){.to = out, .from = a.out});
 }
 
-// A thread for each element. compiler/passes/attention/bias.c has printed what it does.
-void select_attention_mask(Builder *b, const Op *op) {
-  AttentionMaskOp m = op_attention_mask(op);
+// compiler/passes/attention/pointwise.c has printed what the thread at %place does.
+void select_attention_operand(Builder *b, const Op *op) {
+  AttentionOperandOp m = op_attention_operand(op);
   Text text = {.arena = b->arena};
   text_add(&text, ".version 7.8\n.target sm_80\n.address_size 64\n"
-                  ".visible .entry attention_mask(.param .u64 count");
+                  ".visible .entry attention_operand(.param .u64 count");
   for (size_t i = 0; i < m.code->args.count; i++)
     text_format(&text, ", .param .u64 argument_%zu", i);
   text_format(
@@ -158,12 +158,12 @@ void select_attention_mask(Builder *b, const Op *op) {
       "\tcvt.u64.u32 %%place, %%id1;\n\tmad.wide.u32 %%place, %%id0, %d, %%place;\n"
       "\tld.param.b64 %%count, [count];\n\tsetp.ge.u64 %%outside, %%place, %%count;\n"
       "\t@%%outside ret;\n%s\tret;\n}\n",
-      m.code->declarations, AOTP_ATTENTION_MASK_THREADS, m.code->store);
+      m.code->declarations, AOTP_ATTENTION_OPERAND_THREADS, m.code->store);
   aotp_hash hash = {0};
   aotp_hash_add(&hash, text.data, text.size);
   BuiltinKernel kernel = {
-      arena_format(b->arena, "attention_mask_%016" PRIx64, aotp_hash_value(&hash)),
-      "attention_mask", .text = text_bytes(&text)};
+      arena_format(b->arena, "attention_operand_%016" PRIx64, aotp_hash_value(&hash)),
+      "attention_operand", .text = text_bytes(&text)};
   m.kernel = arena_copy(b->arena, &kernel, sizeof kernel);
-  add_attention_mask(b, m);
+  add_attention_operand(b, m);
 }

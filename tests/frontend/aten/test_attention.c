@@ -50,6 +50,28 @@ static void efficient_puts_heads_inside_queries(void **state) {
   assert_string_equal(last_op(f).narrow->module, "attention_float16_128");
 }
 
+static void a_model_gets_only_kernels_that_its_sizes_may_need(void **state) {
+  enum { MANY = AOTP_ATTENTION_NARROW | AOTP_ATTENTION_HOPPER, WIDE = AOTP_ATTENTION_WIDE };
+  enum { FEW = AOTP_ATTENTION_DECODE, SPLIT = AOTP_ATTENTION_SPLIT };
+  static const struct {
+    const char *query, *key;
+    int kinds;
+  } cases[] = {
+      {"1 4 1 64", "1 2 100 64", FEW},
+      {"1 4 1 64", "1 2 n 64", FEW | SPLIT},
+      {"1 4 32 64", "1 2 n 64", MANY},
+      {"1 4 n 64", "1 2 n 64", MANY | WIDE},
+      {"1 4 n 64", "1 2 4096 64", MANY | WIDE | FEW | SPLIT},
+      {"1 4 1 256", "1 2 n 256", AOTP_ATTENTION_NARROW},
+  };
+  Fixture *f = *state;
+  for (size_t i = 0; i < COUNT(cases); i++) {
+    Operand key = half(f, cases[i].key, NULL);
+    assert_true(flash(f, half(f, cases[i].query, NULL), key, key, 0));
+    assert_int_equal(last_op(f).kinds->value, cases[i].kinds);
+  }
+}
+
 static void cudnn_orders_another_head_size_as_the_query(void **state) {
   Fixture *f = *state;
   assert_true(cudnn(f, half(f, "2 4 10 32", "128 32 256 1"), half(f, "2 4 24 32", NULL),
@@ -143,6 +165,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       LOWER_TEST(flash_follows_the_query),
       LOWER_TEST(efficient_puts_heads_inside_queries),
+      LOWER_TEST(a_model_gets_only_kernels_that_its_sizes_may_need),
       LOWER_TEST(cudnn_orders_another_head_size_as_the_query),
       LOWER_TEST(unaligned_rows_go_through_scratch),
       LOWER_TEST(the_forward_calls_have_lengths_before_heads),

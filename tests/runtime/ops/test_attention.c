@@ -101,6 +101,13 @@ static void a_small_problem_spreads_over_the_gpu(void **state) {
   assert_int_equal(run.shapes[0].grid[0], 9 * 8);
 }
 
+static void hopper_fills_the_gpu_once(void **state) {
+  (void)state;
+  const Sizes sizes[] = {{8, 1500, 1500, 64}, {192, 197, 197, 64}};
+  for (size_t i = 0; i < AOTP_COUNT(sizes); i++) // From 192 tiles, and from 768.
+    assert_int_equal(attended(&h100, ALL_KINDS, AOTP_FLOAT16, sizes[i]).shapes[0].grid[0], 384);
+}
+
 static void split_keys_fit_their_scratch(void **state) {
   (void)state;
   for (int64_t heads = 1; heads < 300; heads++) {
@@ -121,6 +128,7 @@ int main(void) {
       cmocka_unit_test(the_gpu_and_the_sizes_pick_the_kernel),
       cmocka_unit_test(the_portable_kernels_fit_every_gpu),
       cmocka_unit_test(a_small_problem_spreads_over_the_gpu),
+      cmocka_unit_test(hopper_fills_the_gpu_once),
       cmocka_unit_test(split_keys_fit_their_scratch),
       cmocka_unit_test(no_queries_launch_nothing),
   };
