@@ -111,7 +111,7 @@ DEVICE void store_element(int dtype, char *to, float value) {
 // ---- Tensor cores ----
 
 // Four 8 x 16-byte matrices, each lane naming one row. float32 is rounded to TF32.
-template <int DTYPE, bool TRANSPOSE> DEVICE void load_fragment(uint32_t (&r)[4], uint32_t shared) {
+template <int TYPE, bool TRANSPOSE> DEVICE void load_fragment(uint32_t (&r)[4], uint32_t shared) {
   if constexpr (TRANSPOSE)
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
@@ -120,7 +120,7 @@ template <int DTYPE, bool TRANSPOSE> DEVICE void load_fragment(uint32_t (&r)[4],
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3])
                  : "r"(shared));
-  if constexpr (DTYPE == AOTP_FLOAT32)
+  if constexpr (TYPE == AOTP_FLOAT32)
     for (uint32_t &bits : r)
       asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
 }
@@ -132,11 +132,11 @@ template <int DTYPE, bool TRANSPOSE> DEVICE void load_fragment(uint32_t (&r)[4],
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 
 // 16 rows by 8 columns, over 32 bytes of depth.
-template <int DTYPE>
+template <int TYPE>
 DEVICE void multiply_fragments(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-  if constexpr (DTYPE == AOTP_FLOAT16)
+  if constexpr (TYPE == AOTP_FLOAT16)
     MMA("m16n8k16", "f16");
-  else if constexpr (DTYPE == AOTP_BFLOAT16)
+  else if constexpr (TYPE == AOTP_BFLOAT16)
     MMA("m16n8k16", "bf16");
   else
     MMA("m16n8k8", "tf32");

@@ -24,9 +24,9 @@ DEVICE Chunk load_shared(uint32_t from) {
 
 // ---- Unpacking. A pair is two 16-bit floats in a word. ----
 
-template <int DTYPE> DEVICE uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
+template <int TYPE> DEVICE uint32_t pair_fma(uint32_t a, uint32_t b, uint32_t c) {
   uint32_t d;
-  if constexpr (DTYPE == AOTP_FLOAT16)
+  if constexpr (TYPE == AOTP_FLOAT16)
     asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(d) : "r"(a), "r"(b), "r"(c));
   else
     asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(d) : "r"(a), "r"(b), "r"(c));
@@ -58,20 +58,20 @@ DEVICE uint32_t float8_to_halves(uint32_t word, int half) {
   return pair_fma<AOTP_FLOAT16>(small, 0x5C005C00, 0x80008000);
 }
 
-// The same for any weight of 8 bits, as DTYPE. An integer is put into the fraction of a float so
+// The same for any weight of 8 bits, as TYPE. An integer is put into the fraction of a float so
 // large that it counts in ones, which is then taken away.
-template <int DTYPE> DEVICE uint32_t widen_pair(uint32_t word, int half) {
+template <int TYPE> DEVICE uint32_t widen_pair(uint32_t word, int half) {
   if constexpr (WEIGHT != AOTP_INT8) {
     const uint32_t pair = float8_to_halves(word, half);
-    return DTYPE == AOTP_FLOAT16
+    return TYPE == AOTP_FLOAT16
                ? pair
                : upper_halves(to_float(AOTP_FLOAT16, pair), to_float(AOTP_FLOAT16, pair >> 16));
-  } else if constexpr (DTYPE == AOTP_FLOAT16) {
+  } else if constexpr (TYPE == AOTP_FLOAT16) {
     const uint32_t raised = __byte_perm(word ^ 0x80808080, 0x64, half ? 0x4342 : 0x4140);
-    return pair_fma<DTYPE>(raised, 0x3C003C00, 0xE480E480); // - (1024 + 128)
+    return pair_fma<TYPE>(raised, 0x3C003C00, 0xE480E480); // - (1024 + 128)
   } else { // Only seven bits fit, so the sign says whether to take away 128 or 256.
     const uint32_t spread = __byte_perm(word, 0, half ? 0x4342 : 0x4140);
-    return pair_fma<DTYPE>(mask_and_set(spread, 0x007F007F, 0x43004300), 0x3F803F80,
+    return pair_fma<TYPE>(mask_and_set(spread, 0x007F007F, 0x43004300), 0x3F803F80,
                            mask_and_set(spread, 0x00800080, 0xC300C300));
   }
 }
@@ -90,7 +90,7 @@ DEVICE uint32_t int4_pair(uint32_t word, int i, uint32_t scale_and_offset) {
 
 // ---- Products ----
 
-template <int DTYPE>
+template <int TYPE>
 DEVICE void multiply_fragments(int32_t (&sums)[4], const uint32_t (&a)[4], uint32_t b0,
                                uint32_t b1) {
   asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "

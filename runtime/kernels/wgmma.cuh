@@ -71,43 +71,43 @@ template <int COUNT> DEVICE void pin_sums(float (&sums)[COUNT]) {
   " wgmma.mma_async.sync.aligned.m64n" #n form " {" places "}, "
 
 // Both operands in shared memory. Unless `add`, the sums are overwritten. N is a multiple of 32.
-template <int DTYPE, int N, bool B_TRANSPOSED = false>
+template <int TYPE, int N, bool B_TRANSPOSED = false>
 DEVICE void wgmma(float (&sums)[N / 2], uint64_t a, uint64_t b, bool add = true) {
 #define WGMMA_TYPE(n, form, places, outputs, p0, p1, p2, tail) \
   asm volatile(WGMMA_START(n, form, places, p0) p1 ", " p2 ", p, 1, 1" tail "; }" \
                : outputs : "r"((int)add), "l"(a), "l"(b), "n"((int)B_TRANSPOSED))
 #define WGMMA_CASE(n, places, outputs, p0, p1, p2, p3, ...) \
-  if constexpr (N == n && DTYPE == AOTP_FLOAT16) \
+  if constexpr (N == n && TYPE == AOTP_FLOAT16) \
     WGMMA_TYPE(n, "k16.f32.f16.f16", places, WHOLE(outputs), p0, p1, p2, ", 0, " p3); \
-  if constexpr (N == n && DTYPE == AOTP_BFLOAT16) \
+  if constexpr (N == n && TYPE == AOTP_BFLOAT16) \
     WGMMA_TYPE(n, "k16.f32.bf16.bf16", places, WHOLE(outputs), p0, p1, p2, ", 0, " p3); \
-  if constexpr (N == n && DTYPE == AOTP_FLOAT32) \
+  if constexpr (N == n && TYPE == AOTP_FLOAT32) \
     WGMMA_TYPE(n, "k8.f32.tf32.tf32", places, WHOLE(outputs), p0, p1, p2, "");
 #define WHOLE(...) __VA_ARGS__
-  static_assert(N % 32 == 0 && N <= 256 && !(DTYPE == AOTP_FLOAT32 && B_TRANSPOSED));
+  static_assert(N % 32 == 0 && N <= 256 && !(TYPE == AOTP_FLOAT32 && B_TRANSPOSED));
   WGMMA_CASES
 #undef WGMMA_TYPE
 #undef WGMMA_CASE
 }
 
 // The same with A in registers, laid out as for mma.sync.
-template <int DTYPE, int N, bool B_TRANSPOSED = false>
+template <int TYPE, int N, bool B_TRANSPOSED = false>
 DEVICE void wgmma(float (&sums)[N / 2], const uint32_t (&a)[4], uint64_t b, bool add = true) {
 #define WGMMA_TYPE(n, form, places, outputs, p0, operands, tail) \
   asm volatile(WGMMA_START(n, form, places, p0) operands ", p, 1, 1" tail "; }" \
                : outputs : "r"((int)add), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), \
                  "n"((int)B_TRANSPOSED))
 #define WGMMA_CASE(n, places, outputs, p0, p1, p2, p3, p4, p5, p6) \
-  if constexpr (N == n && DTYPE == AOTP_FLOAT16) \
+  if constexpr (N == n && TYPE == AOTP_FLOAT16) \
     WGMMA_TYPE(n, "k16.f32.f16.f16", places, WHOLE(outputs), p0, \
                "{" p1 ", " p2 ", " p3 ", " p4 "}, " p5, ", " p6); \
-  if constexpr (N == n && DTYPE == AOTP_BFLOAT16) \
+  if constexpr (N == n && TYPE == AOTP_BFLOAT16) \
     WGMMA_TYPE(n, "k16.f32.bf16.bf16", places, WHOLE(outputs), p0, \
                "{" p1 ", " p2 ", " p3 ", " p4 "}, " p5, ", " p6); \
-  if constexpr (N == n && DTYPE == AOTP_FLOAT32) \
+  if constexpr (N == n && TYPE == AOTP_FLOAT32) \
     WGMMA_TYPE(n, "k8.f32.tf32.tf32", places, WHOLE(outputs), p0, \
                "{" p1 ", " p2 ", " p3 ", " p4 "}, " p5, "");
-  static_assert(N % 32 == 0 && N <= 256 && !(DTYPE == AOTP_FLOAT32 && B_TRANSPOSED));
+  static_assert(N % 32 == 0 && N <= 256 && !(TYPE == AOTP_FLOAT32 && B_TRANSPOSED));
   WGMMA_CASES
 #undef WGMMA_TYPE
 #undef WGMMA_CASE
