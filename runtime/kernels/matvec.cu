@@ -91,7 +91,7 @@ struct Fetcher {
 
   __device__ void fetch(uint32_t slot) {
     if (!is_done()) {
-      fetch_piece<true>(slot, strips, block.first.w, block.p.depth, piece);
+      fetch_piece(slot, strips, block.first.w, block.p.depth, piece);
       piece += WARPS;
       if (piece >= block.p.pieces)
         start(unit + block.step());
@@ -222,8 +222,6 @@ DEVICE void finish(const Block &block, const char *a_scales) {
 extern "C" __global__ void __launch_bounds__(STREAMERS + AOTP_MATVEC_ROWS * UNIT, 2)
     ENTRY(const aotp_streaming_params p, const char *a, const char *a_scales, PRODUCT_PARAMETERS(0),
           PRODUCT_PARAMETERS(1), PRODUCT_PARAMETERS(2)) {
-  if (p.lead < 0)
-    launch_dependents();
   if (!p.is_constant)
     wait_for_predecessors();
   const int index =

@@ -41,7 +41,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const uint32_t full = shared_start() + (piece & 1) * STAGE_BYTES;
     const uint32_t spent = shared_start() + (~piece & 1) * STAGE_BYTES;
     if (piece + 1 < pieces) {
-      fetch_piece<false>(spent + warp * PIECE_BYTES, strips, w, p.depth, piece + 1);
+      fetch_piece(spent + warp * PIECE_BYTES, strips, w, p.depth, piece + 1);
       fetch_rows(p, spent, a + first_row * p.a_pitch, rows, piece + 1);
       commit_copies();
     }

@@ -51,26 +51,20 @@ struct Strip {
   }
 };
 
-// What IS_READ_ONCE should not push activations and caches out of L2. Unless the chunk IS_WHOLE,
-// only its first `bytes` are read, and zeros fill the rest.
-template <bool IS_READ_ONCE, bool IS_WHOLE>
-DEVICE void copy_weights(uint32_t to, const char *from, int bytes) {
-  if constexpr (!IS_WHOLE)
-    copy_chunk_async<!IS_INT4>(true, to, from, bytes);
-  else if constexpr (IS_READ_ONCE)
-    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
-                 " cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, policy; }" ::"r"(to),
-                 "l"(from)
-                 : "memory");
-  else
+// Unless the chunk IS_WHOLE, only its first `bytes` are read, and zeros fill the rest. There is no
+// cache hint: before CUDA 13.4, ptxas can turn a cp.async with one into an illegal instruction.
+template <bool IS_WHOLE> DEVICE void copy_weights(uint32_t to, const char *from, int bytes) {
+  if constexpr (IS_WHOLE)
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+  else
+    copy_chunk_async<!IS_INT4>(true, to, from, bytes);
 }
 
 // `left` is the depth from the piece's start on.
-template <bool IS_READ_ONCE, bool IS_WHOLE>
+template <bool IS_WHOLE>
 DEVICE void copy_piece(uint32_t slot, const Strip (&strips)[2], const aotp_streamed_weight &w,
                        int left, uint32_t piece) {
-  constexpr auto copy = copy_weights<IS_READ_ONCE, IS_WHOLE>;
+  constexpr auto copy = copy_weights<IS_WHOLE>;
   const int lane = lane_id();
 #pragma unroll
   for (int i = 0; i < 4; i++) {
@@ -91,12 +85,11 @@ DEVICE void copy_piece(uint32_t slot, const Strip (&strips)[2], const aotp_strea
 }
 
 // Past the depth, a piece holds weights of 0. The strips' groups lie as those of `w` do.
-template <bool IS_READ_ONCE>
 DEVICE void fetch_piece(uint32_t slot, const Strip (&strips)[2], const aotp_streamed_weight &w,
                         int depth, int piece) {
   const int left = depth - piece * PIECE_DEPTH;
   if (__builtin_expect(left >= PIECE_DEPTH, true))
-    copy_piece<IS_READ_ONCE, true>(slot, strips, w, left, piece);
+    copy_piece<true>(slot, strips, w, left, piece);
   else
-    copy_piece<IS_READ_ONCE, false>(slot, strips, w, left, piece);
+    copy_piece<false>(slot, strips, w, left, piece);
 }
