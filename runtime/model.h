@@ -33,6 +33,7 @@ struct aotp_model {
   size_t readers; // Calls that are queuing work that reads the weights.
   bool updating, half_updated;
   void *relayout_module, *relayout; // Loaded when first needed.
+  bool lacks_compiler;              // For that kernel.
 };
 
 // The weights stay as they are in between. The first is false, and needs no second, if they are not

@@ -5,7 +5,7 @@
 
 enum { ROWS = 3, WIDTH = 80, COUNT = ROWS * WIDTH, ROOM = 4 * TOY_ELEMENTS };
 
-static size_t relayouts;
+static size_t relayouts, latest_word_bytes;
 
 // Plays the runtime's own kernel too, as its PTX is written.
 static void play(void *user, const FakeStep *step) {
@@ -15,6 +15,7 @@ static void play(void *user, const FakeStep *step) {
   }
   const aotp_strided_copy *copy = step->args[0];
   relayouts++;
+  latest_word_bytes = copy->word_bytes;
   for (uint64_t i = 0; i < copy->count; i++) {
     uint64_t to = copy->to, from = copy->from;
     for (uint64_t axis = 0, rest = i; axis < copy->axis_count; axis++) {
@@ -23,7 +24,8 @@ static void play(void *user, const FakeStep *step) {
       from += rest % size * (uint64_t)copy->axes[axis].from_bytes;
       rest /= size;
     }
-    assert_int_equal((to | from | copy->element_bytes) % copy->word_bytes, 0);
+    assert_int_equal((to | copy->element_bytes) % copy->word_bytes, 0);
+    assert_true(copy->word_bytes == 16 || from % copy->word_bytes == 0);
     memcpy((void *)(uintptr_t)to, (void *)(uintptr_t)from, copy->element_bytes);
   }
 }
@@ -99,6 +101,25 @@ TEST(padded_rows_from_the_host_take_one_copy_and_no_repacking) {
   assert_int_equal(rig.allocations, allocations);
 }
 
+TEST(padded_rows_on_the_gpu_take_one_kernel_of_wide_words) {
+  start();
+  fake_clear_steps();
+  expect_doubled(rig.memory, false, padded, dense);
+  assert_int_equal(fake_step_count(), 2);
+  assert_int_equal(latest_word_bytes, 16);
+}
+
+TEST(padded_rows_need_no_compiler_in_the_driver) {
+  start();
+  fake_fail("cuModuleLoadDataEx", 1, CU_JIT_COMPILER_NOT_FOUND);
+  expect_doubled(rig.memory, false, padded, padded);
+  assert_int_equal(relayouts, 0);
+  const aotp_tensor input = tensor_in(rig.memory, (Layout){0, 1, ROWS});
+  const aotp_tensor output = tensor_in(rig.memory + ROOM, dense);
+  assert_refused(aotp_instance_run(rig.instance, &input, 1, &output, 1, NULL),
+                 AOTP_ERROR_ARCHITECTURE, "PTX compiler");
+}
+
 TEST(an_output_may_not_repeat_its_elements) {
   start();
   const aotp_tensor input = tensor_in(rig.memory, dense);
@@ -128,6 +149,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       RIGGED(any_two_layouts_on_either_side),
       RIGGED(padded_rows_from_the_host_take_one_copy_and_no_repacking),
+      RIGGED(padded_rows_on_the_gpu_take_one_kernel_of_wide_words),
+      RIGGED(padded_rows_need_no_compiler_in_the_driver),
       RIGGED(an_output_may_not_repeat_its_elements),
       RIGGED(mapped_memory_is_used_where_it_lies_until_it_is_unmapped),
   };
