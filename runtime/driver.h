@@ -155,6 +155,7 @@ typedef struct { // CUtensorMap
 #define AOTP_DRIVER_OPTIONAL_ENTRIES(X)                                                            \
   X(graph_add_edges, "cuGraphAddDependencies_v2",                                                  \
     (void *, void *const *, void *const *, const CuEdge *, size_t))                                 \
+  X(exec_upload, "cuGraphUpload", (void *, void *))                                                \
   X(device_resource, "cuDeviceGetDevResource", (int, CuResource *, int))                           \
   X(context_resource, "cuCtxGetDevResource", (void *, CuResource *, int))                          \
   X(resource_split, "cuDevSmResourceSplitByCount",                                                 \

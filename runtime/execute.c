@@ -1,5 +1,6 @@
 #include "runtime/execute.h"
 
+#include "runtime/ahead.h"
 #include "runtime/graph.h"
 #include "runtime/tensor_map.h"
 
@@ -179,6 +180,8 @@ bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
   if (!aotp_weights_hold(instance->model, &instance->session))
     return false;
   const bool ok = run_issue(run);
+  if (ok && run->mode == AOTP_RUN_GRAPH)
+    aotp_look_ahead(instance);
   aotp_weights_release(instance->model);
   return ok;
 }

@@ -1,6 +1,7 @@
 // Sizes that come back get a graph of their own, which is launched with no more ado. Sizes that are
 // new in run after run, as when a cache grows, share a graph that each run updates. Such a graph is
 // cut into parts of growing length, so that the GPU runs one while the host updates the next.
+// Sizes that ahead.c foresees take turns in two graphs, of which the idle one is updated.
 #include "runtime/graph.h"
 
 #include "runtime/execute.h"
@@ -11,6 +12,7 @@
 #include <string.h>
 
 #define NOVEL_RUNS 2 // So many runs of new sizes in a row are not yet taken for growth.
+#define LEAST_GRAPHS_TO_LOOK_AHEAD 4
 #define MAX_PARTS 4
 #define FIRST_PART_COMMANDS 24
 #define PART_RATIO 4
@@ -22,6 +24,7 @@ struct aotp_graph {
   int64_t *sizes;
   bool whole;    // It is a whole run, of these sizes.
   bool growing;  // It is shared by sizes that do not come back.
+  bool foreseen; // It was made before its run, and its sizes have not come back.
   uint64_t turn; // Of the run that used it last.
   aotp_nodes parts[MAX_PARTS];
 };
@@ -85,15 +88,23 @@ static void sizes_note(aotp_instance *instance) {
   graphs->recent[++graphs->turn % AOTP_RECENT_SIZES] = value;
 }
 
-aotp_graph *aotp_graph_for_sizes(aotp_instance *instance) {
-  sizes_note(instance);
+static aotp_graph **link_for_sizes(aotp_instance *instance) {
   for (aotp_graph **link = &instance->graphs.first; *link; link = &(*link)->next) {
     const aotp_graph *graph = *link;
     if (graph->whole && !graph->growing &&
         memcmp(graph->sizes, instance->sizes, sizes_bytes(instance)) == 0)
-      return graph_to_front(&instance->graphs, link);
+      return link;
   }
   return NULL;
+}
+
+aotp_graph *aotp_graph_for_sizes(aotp_instance *instance) {
+  sizes_note(instance);
+  aotp_graph **link = link_for_sizes(instance);
+  if (!link)
+    return NULL;
+  (*link)->foreseen &= instance->graphs.novel > 0;
+  return graph_to_front(&instance->graphs, link);
 }
 
 static aotp_graph *graph_with_commands(aotp_graphs *graphs, const aotp_commands *list) {
@@ -167,6 +178,18 @@ static bool run_if_interrupted(aotp_run *run, aotp_commands rest) {
   return aotp_issue_all(run, &rest);
 }
 
+// After the nodes of the cache's first graph have been set to the run's recorded commands.
+static bool graph_adopt(aotp_run *run, aotp_graph *graph) {
+  aotp_instance *instance = run->instance;
+  memcpy(graph->sizes, instance->sizes, sizes_bytes(instance));
+  graph->whole = !run->segmented;
+  // The run keeps its own arrays, so that recording a segment again allocates nothing.
+  if (aotp_commands_copy(&instance->session, &graph->list, &run->commands))
+    return true;
+  graph_drop(instance, &instance->graphs.first);
+  return false;
+}
+
 // `graph` is the first of the cache, and `list` is its own or one that is to replace that.
 static bool graph_launch(aotp_run *run, aotp_graph *graph, const aotp_commands *list) {
   aotp_instance *instance = run->instance;
@@ -185,15 +208,7 @@ static bool graph_launch(aotp_run *run, aotp_graph *graph, const aotp_commands *
     }
   }
   memcpy(graph->bases, instance->bases, bases_bytes(instance));
-  if (list == &graph->list)
-    return true;
-  memcpy(graph->sizes, instance->sizes, sizes_bytes(instance));
-  graph->whole = !run->segmented;
-  // The run keeps its own arrays, so that recording a segment again allocates nothing.
-  if (aotp_commands_copy(&instance->session, &graph->list, list))
-    return true;
-  graph_drop(instance, &instance->graphs.first);
-  return false;
+  return list == &graph->list || graph_adopt(run, graph);
 }
 
 bool aotp_graph_run(aotp_run *run, aotp_graph *graph) {
@@ -209,4 +224,45 @@ bool aotp_graph_run_recorded(aotp_run *run) {
   graph = graph_to_update(instance, &run->commands);
   graph = graph ? graph : graph_add(instance);
   return graph && graph_launch(run, graph, &run->commands);
+}
+
+// ---- Graphs made before their runs ----
+
+bool aotp_graphs_may_look_ahead(const aotp_instance *instance) {
+  const aotp_graphs *graphs = &instance->graphs;
+  return graphs->novel > 0 && graphs->turn > 1 &&
+         instance->options.max_graphs >= LEAST_GRAPHS_TO_LOOK_AHEAD;
+}
+
+bool aotp_graph_exists(aotp_instance *instance) {
+  return link_for_sizes(instance) != NULL;
+}
+
+static aotp_graph *graph_to_prepare(aotp_instance *instance, const aotp_commands *list) {
+  aotp_graphs *graphs = &instance->graphs;
+  for (aotp_graph **link = &graphs->first; *link; link = &(*link)->next)
+    if ((*link)->foreseen && (*link)->turn != graphs->turn &&
+        aotp_nodes_alike(&(*link)->list, list))
+      return graph_to_front(graphs, link);
+  aotp_graph *graph = graph_add(instance);
+  if (graph) {
+    graph->growing = false;
+    graph->foreseen = true;
+  }
+  return graph;
+}
+
+void aotp_graph_prepare(aotp_run *run) {
+  aotp_instance *instance = run->instance;
+  aotp_graph *graph = graph_to_prepare(instance, &run->commands);
+  if (!graph)
+    return;
+  if (aotp_nodes_set(run, graph->parts, &run->commands, &graph->list, graph->bases) &&
+      (!instance->model->gpu.driver.exec_upload ||
+       AOTP_CU(&instance->session, exec_upload, graph->parts->executable, run->stream))) {
+    memcpy(graph->bases, instance->bases, bases_bytes(instance));
+    graph_adopt(run, graph);
+  } else {
+    graph_drop(instance, &instance->graphs.first);
+  }
 }

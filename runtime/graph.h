@@ -11,6 +11,14 @@ aotp_graph *aotp_graph_for_sizes(aotp_instance *instance);
 bool aotp_graph_run(aotp_run *run, aotp_graph *graph);
 // Finds, updates or builds the graph of the run's recorded commands, and runs it.
 bool aotp_graph_run_recorded(aotp_run *run);
+
+// Whether sizes keep changing, and the cache has room for graphs that may never be run.
+bool aotp_graphs_may_look_ahead(const aotp_instance *instance);
+// Whether a whole run at the instance's sizes has a graph.
+bool aotp_graph_exists(aotp_instance *instance);
+// Makes the run's recorded commands such a graph, and leaves it to a later run.
+void aotp_graph_prepare(aotp_run *run);
+
 void aotp_graphs_free(aotp_instance *instance);
 
 #endif

@@ -1,6 +1,7 @@
 // The life of an instance, and its memory.
 #include "runtime/instance.h"
 
+#include "runtime/ahead.h"
 #include "runtime/budget.h"
 #include "runtime/execute.h"
 #include "runtime/graph.h"
@@ -278,6 +279,7 @@ static void instance_release_device(aotp_instance *instance) {
 }
 
 static void handle_empty(aotp_instance *instance) {
+  aotp_ahead_free(instance);
   aotp_commands_free(&instance->run.commands);
   free(instance->run.regions);
   free(instance->tensors);

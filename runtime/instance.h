@@ -38,6 +38,7 @@ struct aotp_run {
 };
 
 typedef struct aotp_graph aotp_graph;
+typedef struct aotp_ahead aotp_ahead;
 
 #define AOTP_RECENT_SIZES 64
 
@@ -94,6 +95,7 @@ struct aotp_instance {
 
   CuAddress *bases; // Of each space.
   aotp_graphs graphs;
+  aotp_ahead *ahead; // NULL until shapes change.
 };
 
 // Starts an API call: false for an instance that was not created, or whose context is gone.

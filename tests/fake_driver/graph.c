@@ -291,6 +291,13 @@ static void enqueue_latest_first(const Graph *exec, void *stream) {
   free(done);
 }
 
+CuResult cu_exec_upload(void *handle, void *stream) {
+  ENTER(exec_upload, NEEDS_CONTEXT);
+  if (!object_find(handle, EXEC))
+    return FAKE_INVALID_VALUE;
+  return stream_check_direct(stream, "a graph upload");
+}
+
 CuResult cu_exec_launch(void *handle, void *stream) {
   ENTER(exec_launch, NEEDS_CONTEXT);
   const Graph *exec = object_find(handle, EXEC);

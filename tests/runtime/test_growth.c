@@ -93,14 +93,52 @@ static void chain(aotp_run *run) {
   toy_add(run, TOY_ADD, in, buffers[LINKS % 2], aotp_output(run, 0), count);
 }
 
-TEST(a_long_graph_is_launched_in_parts) {
+TEST(a_long_graph_of_uneven_sizes_is_launched_in_parts) {
   start(chain);
-  for (int64_t batch = 1; batch <= 30; batch++)
-    expect_times_x(batch, LINKS + 3);
+  for (int64_t i = 1; i <= 30; i++)
+    expect_times_x(i * i, LINKS + 3);
   const size_t launches = fake_calls("cuGraphLaunch");
-  expect_times_x(31, LINKS + 3);
+  expect_times_x(MOST, LINKS + 3);
   assert_true(fake_calls("cuGraphLaunch") - launches > 1);
   assert_in_range(instantiations(), 1, 6);
+}
+
+static size_t sets_at_launch;
+
+static void play_and_count(void *user, const FakeStep *step) {
+  sets_at_launch = fake_calls("cuGraphExecKernelNodeSetParams_v2");
+  toy_play(user, step);
+}
+
+// Each output is the next input, in two buffers that take turns.
+TEST(even_growth_finds_its_graph_ready) {
+  start(quadruple);
+  OK(aotp_instance_reserve(rig.instance, NULL, 0));
+  fake_hook(play_and_count, NULL);
+  float *buffers[] = {rig.memory, rig.memory + TOY_ELEMENTS};
+  buffers[1][0] = 1;
+  for (int64_t batch = 1; batch * TOY_WIDTH <= TOY_ELEMENTS && batch <= 12; batch++) {
+    const aotp_tensor input = toy_tensor(buffers[batch % 2], batch);
+    const aotp_tensor output = toy_tensor(buffers[1 - batch % 2], batch);
+    const size_t sets = fake_calls("cuGraphExecKernelNodeSetParams_v2");
+    OK(aotp_instance_run(rig.instance, &input, 1, &output, 1, rig.stream));
+    OK(aotp_instance_wait(rig.instance, rig.stream));
+    assert_float_equal(((float *)output.data)[0], (float)(1 << 2 * batch), 0);
+    if (batch > 4)
+      assert_int_equal(sets_at_launch, sets);
+  }
+  assert_true(fake_calls("cuGraphUpload") > 2);
+}
+
+TEST(a_wrong_guess_costs_no_answer) {
+  start(quadruple);
+  for (int64_t first = 1; first <= MOST - 99; first += 100)
+    for (int64_t batch = first + 94; batch < first + 100; batch++) // The last guess is past MOST.
+      expect_times_x(batch, 4);
+  for (int64_t batch = 9; batch > 0; batch--)
+    expect_times_x(batch, 4);
+  assert_string_equal(aotp_instance_error(rig.instance), "");
+  assert_in_range(instantiations(), 1, 8);
 }
 
 // Up to a batch of 20 its two branches use two buffers. Then they share one, and must take turns.
@@ -199,7 +237,9 @@ int main(void) {
       RIGGED(a_thousand_sizes_take_few_graphs_and_allocations),
       RIGGED(growth_settles_to_no_allocation_on_the_host),
       RIGGED(sizes_that_come_back_are_not_recorded_again),
-      RIGGED(a_long_graph_is_launched_in_parts),
+      RIGGED(a_long_graph_of_uneven_sizes_is_launched_in_parts),
+      RIGGED(even_growth_finds_its_graph_ready),
+      RIGGED(a_wrong_guess_costs_no_answer),
       RIGGED(sizes_that_need_more_edges_get_them),
       RIGGED(kernels_may_change_with_the_size),
       RIGGED(segments_grow_in_place_too),
