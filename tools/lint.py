@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs clang-format and clang-tidy on the C, ruff and mypy on the Python, shellcheck on scripts.
 
-It also holds the direction of includes.
+It also holds the direction of includes, and keeps the kernels' templates clear of their macros.
 """
 
 import argparse
@@ -65,8 +65,18 @@ def include_faults(root: Path) -> Iterator[str]:
                 yield f"{name}: {own} must not include {included}"
 
 
-def includes_pass() -> bool:
-    faults = list(include_faults(ROOT))
+def template_faults(kernels: Path) -> Iterator[str]:
+    """With -DDTYPE=AOTP_FLOAT32, `template <int DTYPE>` compiles, and hides that constant."""
+    recipes = "".join(path.read_text() for path in kernels.glob("*.cmake"))
+    defined = set(re.findall(r"\b([A-Z_]+)=", recipes))
+    for path in sorted([*kernels.glob("*.cu"), *kernels.glob("*.cuh")]):
+        parameters = ",".join(re.findall(r"template <([^>]*)>", path.read_text()))
+        for name in sorted(defined.intersection(re.findall(r"\w+ (\w+)", parameters))):
+            yield f"{path.name}: a template's parameter is named {name}, as a definition is"
+
+
+def own_rules_pass() -> bool:
+    faults = [*include_faults(ROOT), *template_faults(ROOT / "runtime/kernels")]
     print(*faults, sep="\n", end="\n" if faults else "")
     return not faults
 
@@ -127,7 +137,7 @@ def main() -> int:
         write_headers(Path(scratch))
         write_database(build, Path(scratch))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            results = [includes_pass(), *pool.map(passes, commands(Path(scratch)))]
+            results = [own_rules_pass(), *pool.map(passes, commands(Path(scratch)))]
     print(f"{sum(results)} of {len(results)} checks passed")
     return 0 if all(results) else 1
 
