@@ -52,7 +52,10 @@ static inline double aotp_gemm_cost(aotp_gemm_work work, aotp_tile tile, int64_t
                                  [AOTP_GEMM_SPLIT_FLOATS] = 0.0006};
   const double area = (double)tile.rows * tile.columns;
   const double fetching = 0.0095 * (tile.rows + tile.columns);
-  const double multiplying = rates[work.arithmetic] * area;
+  // A split product's steps depend on each other, and four warps do not hide the waits.
+  const bool stalls = work.arithmetic == AOTP_GEMM_SPLIT_FLOATS &&
+                      tile.row_warps * tile.column_warps * tile.depth_warps <= 4;
+  const double multiplying = rates[work.arithmetic] * area * (stalls ? 1.75 : 1);
   const double looping = (turns + 0.16) * stages * tile.stage_bytes * (fetching + multiplying);
   const double waiting = 420 * stages / tile.stages;
   const double storing = turns * (490 + 0.18 * area);
