@@ -31,7 +31,10 @@ void aotp_ahead_free(aotp_instance *instance) {
   instance->ahead = NULL;
 }
 
-static bool ahead_create(aotp_instance *instance) {
+bool aotp_ahead_ensure(aotp_instance *instance) {
+  if (instance->ahead || instance->method.size_count == 0 ||
+      instance->method.signature.reads_scalars)
+    return true;
   aotp_session *session = &instance->session;
   const size_t inputs = instance->method.signature.input_count, count = instance->tensor_count;
   if (!(instance->ahead = aotp_host_alloc(session, 1, sizeof(aotp_ahead))))
@@ -104,17 +107,14 @@ static void graph_prepare(aotp_instance *instance, aotp_ahead *ahead) {
 }
 
 void aotp_look_ahead(aotp_instance *instance) {
-  const aotp_signature *signature = &instance->method.signature;
-  if (!aotp_graphs_may_look_ahead(instance) || signature->reads_scalars ||
-      instance->run.segmented || instance->common->chooser)
+  aotp_ahead *ahead = instance->ahead;
+  if (!ahead || !aotp_graphs_may_look_ahead(instance) || instance->run.segmented ||
+      instance->common->chooser)
     return;
   const aotp_session session = instance->session;
-  if (instance->ahead || ahead_create(instance)) {
-    aotp_ahead *ahead = instance->ahead;
-    if (shapes_extrapolate(ahead, instance->tensors, signature->input_count))
-      graph_prepare(instance, ahead);
-    memcpy(ahead->bases, instance->bases,
-           (AOTP_SPACE_TENSORS + instance->tensor_count) * sizeof(CuAddress));
-  }
+  if (shapes_extrapolate(ahead, instance->tensors, instance->method.signature.input_count))
+    graph_prepare(instance, ahead);
+  memcpy(ahead->bases, instance->bases,
+         (AOTP_SPACE_TENSORS + instance->tensor_count) * sizeof(CuAddress));
   instance->session = session;
 }

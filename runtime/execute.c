@@ -172,7 +172,8 @@ bool aotp_execute(aotp_instance *instance, aotp_run_mode mode, void *stream) {
   run->label = NULL;
   run->interrupted = false;
   instance->common->on_default_stream |= !stream;
-  if (!aotp_workspace_ensure(instance))
+  if (!aotp_workspace_ensure(instance) ||
+      (run->mode == AOTP_RUN_GRAPH && !aotp_ahead_ensure(instance)))
     return false;
   instance->common->captured |= mode == AOTP_RUN_CAPTURED;
   if (mode == AOTP_RUN_PREPARE)

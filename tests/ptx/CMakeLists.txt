@@ -16,7 +16,7 @@ set_tests_properties(ptx.same_bits PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
 
 add_executable(ptx_write_kernels write_kernels.c)
 target_link_libraries(ptx_write_kernels PRIVATE ptx_fixture)
-foreach(case images refusals hopper bad_ptx cubin rebuilds old_toolkit)
+foreach(case images refusals hopper variant bad_ptx cubin rebuilds old_toolkit)
   add_test(NAME ptx.fatbins.${case} COMMAND "${CMAKE_COMMAND}" -DCASE=${case}
     "-DWORK=${CMAKE_CURRENT_BINARY_DIR}/${case}" "-DTEMPLATES=${PROJECT_SOURCE_DIR}/templates"
     "-DWRITE_KERNELS=$<TARGET_FILE:ptx_write_kernels>" "-DGENERATOR=${CMAKE_GENERATOR}"

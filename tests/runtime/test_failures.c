@@ -40,11 +40,11 @@ static void do_everything(aotp_run *run) {
     toy_add(run, TOY_ADD_LARGE, scratch, scratch, scratch, 1);
 }
 
-// The last runs update a graph.
+// The last runs update a graph. No size can be foreseen from those before it.
 static void grow(void) {
-  static float x[8 * TOY_WIDTH], y[8 * TOY_WIDTH];
+  static float x[32 * TOY_WIDTH], y[32 * TOY_WIDTH];
   const bool failed_before = fake_failed_entry();
-  for (int64_t batch = 3; batch < 8; batch++) {
+  for (int64_t batch = 4, more = 3; batch < 32; batch += more++) {
     const aotp_tensor input = toy_tensor(x, batch), output = toy_tensor(y, batch);
     went_well(aotp_instance_run_host(rig.instance, &input, 1, &output, 1));
   }
@@ -162,6 +162,35 @@ static void fail_each_allocation(void) {
   assert_true(nth > 20);
 }
 
+// A graph that could not be made ahead is made by its own run.
+static void grow_evenly(void) {
+  static float x[8 * TOY_WIDTH], y[8 * TOY_WIDTH];
+  for (size_t i = 0; i < AOTP_COUNT(x); i++)
+    x[i] = (float)i + 1;
+  for (int64_t batch = 1; batch <= 8; batch++) {
+    const aotp_tensor input = toy_tensor(x, batch), output = toy_tensor(y, batch);
+    memset(y, 0, sizeof y);
+    if (went_well(aotp_instance_reset(rig.instance, rig.stream)) &&
+        went_well(aotp_instance_run_host(rig.instance, &input, 1, &output, 1)))
+      assert_toy_answer(y, batch, 1);
+  }
+}
+
+TEST(no_failure_in_looking_ahead_costs_an_answer) {
+  size_t nth = 0, unreported = 0;
+  for (bool failed = true; failed; rig_stop()) {
+    rig_use_gpu((FakeConfig){0}, "sm_90");
+    rig_start();
+    first_status = AOTP_OK;
+    fake_fail(NULL, ++nth, FAKE_UNKNOWN);
+    grow_evenly();
+    failed = fake_failed_entry();
+    unreported += failed && first_status == AOTP_OK && !may_go_unreported(fake_failed_entry());
+    fake_fail(NULL, 0, CU_OK);
+  }
+  assert_true(unreported > 0);
+}
+
 TEST(each_host_allocation_fails) {
   fail_each_allocation();
   rig.program.run = do_everything;
@@ -175,6 +204,7 @@ int main(void) {
       RIGGED(each_driver_call_fails_in_a_run_of_segments),
       RIGGED(the_context_is_lost_at_each_driver_call),
       RIGGED(each_driver_call_fails_in_a_pinned_upload),
+      RIGGED(no_failure_in_looking_ahead_costs_an_answer),
       RIGGED(each_host_allocation_fails),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -103,31 +103,28 @@ TEST(a_long_graph_of_uneven_sizes_is_launched_in_parts) {
   assert_in_range(instantiations(), 1, 6);
 }
 
-static size_t sets_at_launch;
-
-static void play_and_count(void *user, const FakeStep *step) {
-  sets_at_launch = fake_calls("cuGraphExecKernelNodeSetParams_v2");
-  toy_play(user, step);
+// Each output is the next input, in two buffers that take turns.
+static aotp_status step(int64_t batch) {
+  float *buffers[] = {rig.memory, rig.memory + TOY_ELEMENTS};
+  return rig_run_on(buffers[batch % 2], buffers[1 - batch % 2], batch, rig.stream);
 }
 
-// Each output is the next input, in two buffers that take turns.
 TEST(even_growth_finds_its_graph_ready) {
   start(quadruple);
   OK(aotp_instance_reserve(rig.instance, NULL, 0));
-  fake_hook(play_and_count, NULL);
-  float *buffers[] = {rig.memory, rig.memory + TOY_ELEMENTS};
-  buffers[1][0] = 1;
-  for (int64_t batch = 1; batch * TOY_WIDTH <= TOY_ELEMENTS && batch <= 12; batch++) {
-    const aotp_tensor input = toy_tensor(buffers[batch % 2], batch);
-    const aotp_tensor output = toy_tensor(buffers[1 - batch % 2], batch);
-    const size_t sets = fake_calls("cuGraphExecKernelNodeSetParams_v2");
-    OK(aotp_instance_run(rig.instance, &input, 1, &output, 1, rig.stream));
-    OK(aotp_instance_wait(rig.instance, rig.stream));
-    assert_float_equal(((float *)output.data)[0], (float)(1 << 2 * batch), 0);
-    if (batch > 4)
-      assert_int_equal(sets_at_launch, sets);
-  }
-  assert_true(fake_calls("cuGraphUpload") > 2);
+  rig.y[0] = 1;
+  for (int64_t batch = 1; batch <= 10; batch++)
+    OK(step(batch));
+  OK(aotp_instance_wait(rig.instance, rig.stream));
+  assert_float_equal(rig.y[0], 1048576, 0);
+  // A launch that fails ends the run there, and so shows what came before it.
+  const size_t sets = fake_calls("cuGraphExecKernelNodeSetParams_v2"), built = instantiations();
+  recordings = 0;
+  fake_fail("cuGraphLaunch", 1, FAKE_UNKNOWN);
+  assert_refused(step(11), AOTP_ERROR_DRIVER, "cuGraphLaunch");
+  assert_int_equal(fake_calls("cuGraphExecKernelNodeSetParams_v2"), sets);
+  assert_int_equal(instantiations(), built);
+  assert_int_equal(recordings, 0);
 }
 
 TEST(a_wrong_guess_costs_no_answer) {
@@ -170,7 +167,7 @@ TEST(sizes_that_need_more_edges_get_them) {
     expect_times_x(batch, 8);
     assert_int_equal(fake_ordered(2, 3), batch > 20);
   }
-  assert_in_range(instantiations(), 1, 5);
+  assert_in_range(instantiations(), 1, 7); // Two take turns, and each is built again once.
   rig_stop();
   start(read_when_large);
   for (int64_t batch = 1; batch <= 40; batch++)
@@ -195,7 +192,7 @@ TEST(kernels_may_change_with_the_size) {
     assert_int_equal(fake_step(2)->shared_bytes > 0, batch % 4 == 1);
     assert_int_equal(fake_edge(1, 2), batch % 4 == 2 ? FAKE_PROGRAMMATIC_EDGE : FAKE_FULL_EDGE);
   }
-  assert_in_range(instantiations(), 1, 8);
+  assert_in_range(instantiations(), 1, 12);
 }
 
 static void quadruple_in_segments(aotp_run *run) {

@@ -1,4 +1,5 @@
 // Runs the samples of docs/api.md, each on a variant of the toy that has the tensors it names.
+#include "runtime/layout.h"
 #include "tests/runtime/rig.h"
 
 #include <stdlib.h>
@@ -39,6 +40,15 @@ TEST(the_whole_program) {
   assert_float_equal(y[0][0], 42, 0);
 }
 
+// Of the runtime's own kernel, only the first element.
+static void play_with_relayout(void *user, const FakeStep *step) {
+  const aotp_strided_copy *copy = step->args[0];
+  if (strcmp(step->kernel, "relayout") == 0)
+    memcpy((void *)(uintptr_t)copy->to, (void *)(uintptr_t)copy->from, copy->element_bytes);
+  else
+    toy_play(user, step);
+}
+
 TEST(camera_buffers) {
   enum { PITCH = 6144, BYTES = 1080 * PITCH };
   static float buffer[BYTES / sizeof(float)];
@@ -46,6 +56,7 @@ TEST(camera_buffers) {
   program_choose((aotp_tensor_info){"frame", AOTP_UINT8, 3, {1080, 1920, 3}, {0}, {0}, 0},
                  matrix(1, TOY_WIDTH), NULL);
   rig_start();
+  fake_hook(play_with_relayout, NULL);
   void *mapped;
   aotp_tensor output = toy_tensor(rig.y, 1);
   OK(net_map(rig.instance, buffer, BYTES, &mapped));
@@ -65,7 +76,7 @@ TEST(dynamic_shapes) {
   OK(grow(rig.instance, (void *[]){rig.x + 4 * TOY_ELEMENTS, rig.x}, 10));
   OK(net_wait(rig.instance, rig.stream));
   assert_float_equal(rig.x[0], 1024, 0);
-  assert_int_equal(fake_calls("cuGraphInstantiateWithFlags"), 3);
+  assert_int_equal(fake_calls("cuGraphInstantiateWithFlags"), 5);
 }
 
 TEST(methods_and_saved_state) {

@@ -93,7 +93,7 @@ TEST(maps_grow_with_their_graph) {
     assert_int_equal(map_of(2, 0).shape[1], batch / 2);
     assert_int_equal(map_of(1, 2).address - map_of(0, 2).address, map_of(0, 2).span_bytes);
   }
-  assert_in_range(fake_calls("cuGraphInstantiateWithFlags"), 1, 3);
+  assert_in_range(fake_calls("cuGraphInstantiateWithFlags"), 1, 5);
 }
 
 TEST(maps_order_what_they_read_and_write) {

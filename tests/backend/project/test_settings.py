@@ -1,6 +1,7 @@
 """A project under the generators, folders and flags that its builder may choose."""
 
 import platform
+import re
 from pathlib import Path
 
 import harness as h
@@ -57,4 +58,7 @@ class Settings(h.ProjectCase):
     def test_built_in_kernels_suit_every_driver_for_cuda_12(self):
         kernels = list((h.BUILD / "runtime/kernels").glob("*.ptx"))
         self.assertGreater(len(kernels), 100)
-        self.assertEqual([k.name for k in kernels if "\n.version 8.0\n" not in k.read_text()], [])
+        heads = {re.search(r"\.version .*\n\.target .*", k.read_text())[0] for k in kernels}
+        # Hopper's variants are built as machine code, or else left out.
+        older = {head.split()[1] for head in heads if not head.endswith("sm_90a")}
+        self.assertEqual(older, {"8.0"})
