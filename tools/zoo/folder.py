@@ -20,6 +20,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))  # After an
 
 import aoti_package
 from aoti_package.cases import run_file
+from aoti_package.compiling.quantised import multiply_int4
 
 
 class Model(nn.Module):  # type: ignore[misc, unused-ignore]
@@ -63,7 +64,8 @@ def write_exact(case: Case, folder: Path) -> None:
     """For a case with one output. It starts from the rounded weights and inputs."""
     wide = torch.float64 if case.dtype == torch.float32 else torch.float32
     model = copy.deepcopy(Model(case)).eval().to(case.dtype).to(wide)
-    with torch.no_grad():
+    with torch.no_grad(), torch.library._scoped_library("aten", "IMPL") as kernels:
+        kernels.impl("_weight_int4pack_mm", multiply_int4, "CPU")
         output = model(*_cast(_cast(case.runs[0], case.dtype), wide))
     folder.mkdir(parents=True, exist_ok=True)
     save_file({"output0": output.contiguous()}, run_file(folder, 0, "exact"))

@@ -9,7 +9,7 @@ import harness as h
 import torch
 from aoti_package import Error, Method, caches
 from aoti_package.compiling import tracing
-from aoti_package.compiling.quantised import multiply_int4, pack_int4
+from aoti_package.compiling.quantised import multiply_float8, multiply_int4, pack_int4
 from aoti_package.transfer import Entry
 from exports import ExportCase
 from torch import nn
@@ -152,6 +152,14 @@ class Quantised(ExportCase):
         for tiles in (2, 4, 8):
             got = multiply_int4(x, pack_int4(pairs, tiles), 32, factors)
             torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-3)
+
+    def test_the_stand_in_for_float8_scales_each_row_and_column(self):
+        a, b = (torch.randn(size, 32).to(torch.float8_e4m3fn) for size in (3, 16))
+        rows, columns, bias = torch.rand(3, 1), torch.rand(1, 16), torch.randn(16)
+        one, wide = torch.ones(()), {"out_dtype": torch.float32}
+        plain = multiply_float8(a, b.t(), one, one, **wide)  # By ATen.
+        got = multiply_float8(a, b.t(), rows, columns, bias, **wide)
+        torch.testing.assert_close(got, plain * rows * columns + bias, rtol=1e-4, atol=1e-4)
 
     @needs("torchao")
     def test_torchaos_weights_stay_quantised(self):

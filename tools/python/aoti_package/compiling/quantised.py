@@ -1,6 +1,6 @@
-"""The CPU's stand-ins for the int4 operators that ATen has only for a GPU.
+"""The CPU's stand-ins for the quantised operators that ATen has only for a GPU.
 
-Their weight is in the layout of mma's B operand: a word for each tile of 8 rows, group of tiles of
+An int4 weight is in the layout of mma's B operand: a word for each tile of 8 rows, group of tiles of
 16 columns, lane, and pair of those tiles. A lane holds row `lane / 4`, and of the pair's 32 columns
 the two from `2 * (lane % 4)` in each eight. A word has the even columns first, then the odd ones.
 """
@@ -43,7 +43,27 @@ def multiply_int4(x: Tensor, packed: Tensor, group: int, scales_and_zeros: Tenso
     return (x.float() @ weight.float().t()).to(x.dtype)
 
 
+def multiply_float8(
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None = None,
+    scale_result: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    use_fast_accum: bool = False,
+    **out: Tensor,
+) -> Tensor:
+    """The CPU's kernel of older PyTorch takes no scales for rows and columns."""
+    if out or scale_a.shape != (len(a), 1) or scale_b.shape != (1, b.shape[1]):
+        rest = (bias, scale_result, out_dtype, use_fast_accum)
+        return torch._scaled_mm(a, b, scale_a, scale_b, *rest, **out)
+    product = a.float() @ b.float() * scale_a * scale_b
+    return (product if bias is None else product + bias).to(out_dtype or a.dtype)
+
+
 ON_HOST: dict[str, Callable[..., Tensor]] = {
     "_convert_weight_to_int4pack": pack_int4,
     "_weight_int4pack_mm": multiply_int4,
+    "_scaled_mm": multiply_float8,
 }
