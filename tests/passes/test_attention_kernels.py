@@ -11,6 +11,11 @@ ROTATION = """
     angle = ({place}).to(tl.float32) * tl.load(steps + (x % 32), xmask)
     tl.store(out + (x), own * tl_math.cos(angle) + other * tl_math.sin(angle), xmask)
 """
+TILED_ROTATION = """
+    own = tl.load(a + (x + 64*y), xmask & ymask).to(tl.float32)
+    angle = tl.load(angles + ((y % 128) + 128*(x % 32)), xmask & ymask)
+    tl.store(out + (x + 64*y), own * tl_math.cos(angle), xmask & ymask)
+"""
 BY_HALVES = {"other": "32 + x", "seen": "x % 64 < 32", "place": "x // 64 % 128"}
 
 
@@ -50,6 +55,19 @@ class Rotations(ModelCase):
         (rotation,) = (kernel for kernel in kernels if "st.global.v4" in kernel)
         self.assertEqual(rotation.count("ld.global"), 6)
         self.assertEqual(rotation.count("ld.global.v4"), 6)
+
+    def test_a_kernel_that_is_tiled_to_read_its_angles_transposed(self):
+        model = Model()
+        x = model.input(1, HEADS, LENGTH, SIZE)
+        angles, out = (
+            model.weight("angles", 32, LENGTH, dtype="float32"),
+            model.empty("q", *x.shape),
+        )
+        model.launch(TILED_ROTATION, SIZE, tiled=HEADS * LENGTH, a=x, angles=angles, out=out)
+        ops = self.ops(model, [attention(model, "result", out, out)], "attention")
+        self.assert_ops(ops, "attention_operand", "attention_operand", "attention")
+        self.assertIn(f"threads={LENGTH * 32} ", ops[0])
+        self.assertIn(f"threads={HEADS * LENGTH * SIZE // 8} ", ops[1])
 
     def test_others_stay(self):
         for changes in [

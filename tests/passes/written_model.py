@@ -53,7 +53,7 @@ static inline void call_{name}({parameters}, K& kernels_) {{
   async_compile.triton('{name}', '''
   @triton_heuristics.{kind}(triton_meta={{'signature': {signature}}})
   @triton.jit
-  def {name}({names}, XBLOCK : tl.constexpr):
+  def {name}({names}, {blocks}):
 {source}
   ''', device_str='cuda')
   */
@@ -61,13 +61,22 @@ static inline void call_{name}({parameters}, K& kernels_) {{
   if (kernels_.{name} == nullptr) {{ kernels_.{name} = loadKernel(__{name}_start, "{name}", 0); }}
   {variables}
   void* args[] = {{{addresses}}};
-  launchKernel(kernels_.{name}, grid_0, 1, 1, 1, 0, args, stream);
+  launchKernel(kernels_.{name}, grid_0, {grid_rows}, 1, 1, 0, args, stream);
 }}
 """
 POINTWISE = """xoffset = tl.program_id(0) * XBLOCK
 xindex = xoffset + tl.arange(0, XBLOCK)[:]
 xmask = xindex < xnumel
 x = xindex
+"""
+TILED = """yoffset = tl.program_id(1) * YBLOCK
+yindex = yoffset + tl.arange(0, YBLOCK)[:, None]
+ymask = yindex < ynumel
+xoffset = tl.program_id(0) * XBLOCK
+xindex = xoffset + tl.arange(0, XBLOCK)[None, :]
+xmask = xindex < xnumel
+x = xindex
+y = yindex
 """
 REDUCTION = """R0_BLOCK: tl.constexpr = {block}
 xoffset = tl.program_id(0) * XBLOCK
@@ -179,11 +188,14 @@ class Model:
         self.call("mm_out", out, x, self.view(weight, weight.shape[::-1], weight.strides[::-1]))
         return out
 
-    def launch(self, source, points, reduced=None, **pointers):
-        """`source` is Triton, in which `x` counts the points and `r` those of a reduced row."""
+    def launch(self, source, points, reduced=None, tiled=None, **pointers):
+        """`source` is Triton: `x` counts points, `y` `tiled` rows, and `r` a reduced row."""
         name = f"kernel{len(self.launchers)}"
         sizes = {"xnumel": points} | ({"r0_numel": reduced} if reduced else {})
         head = REDUCTION.format(block=1 << (reduced - 1).bit_length()) if reduced else POINTWISE
+        blocks = ["YBLOCK", "XBLOCK"] if tiled else ["XBLOCK"]
+        if tiled:
+            sizes, head = {"ynumel": tiled} | sizes, TILED
         source = head + textwrap.dedent(source).strip()
         types = {key: f"*{TYPES[tensor.dtype][0]}" for key, tensor in pointers.items()}
         variables = [
@@ -196,7 +208,9 @@ class Model:
                 name=name,
                 parameters=listed(parameters),
                 kind="persistent_reduction" if reduced else "pointwise",
-                signature=types | dict.fromkeys(sizes, "i32") | {"XBLOCK": "constexpr"},
+                signature=types | dict.fromkeys(sizes, "i32") | dict.fromkeys(blocks, "constexpr"),
+                blocks=listed(f"{block} : tl.constexpr" for block in blocks),
+                grid_rows=-(-(tiled or 1) // BLOCK),
                 names=listed([*pointers, *sizes]),
                 source=textwrap.indent(source, " " * 6),
                 block=BLOCK,

@@ -34,7 +34,8 @@ static void source_bypass(Rewrite *r, size_t at, const Tensor **given, bool may_
 static void destination_bypass(Rewrite *r, size_t at, AttentionOp *a) {
   Traced traced = destination_trace(r, a->out, at);
   const Tensor *out = regrouped(r, a->out, traced, false);
-  if (!out || shares_buffer(out, a->query) || shares_buffer(out, a->key) || shares_buffer(out, a->value))
+  if (!out || shares_buffer(out, a->query) || shares_buffer(out, a->key) ||
+      shares_buffer(out, a->value))
     return;
   a->out = out;
   destination_take(r, traced, at);
@@ -55,7 +56,8 @@ static void copies_bypass(Rewrite *r) {
 }
 
 bool pass_attention(Program *program, Diag *diag) {
-  static void (*const sweeps[])(Rewrite *) = {written_out_fuse, copies_bypass, masks_merge, masks_summarise, rotations_tabulate};
+  static void (*const sweeps[])(Rewrite *) = {written_out_fuse, copies_bypass, masks_merge,
+                                              masks_summarise, rotations_tabulate};
   for (size_t i = 0; i < COUNT(sweeps); i++) {
     Rewrite r = rewrite_begin(program, diag);
     sweeps[i](&r);

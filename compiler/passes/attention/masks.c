@@ -42,8 +42,7 @@ static void node_spell(Speller *s, const BodyNode *node) {
   node_spell(s, node->c);
 }
 
-const char *store_key(const Rewrite *r, size_t op, const Body *body,
-                             const BodyStore *store) {
+const char *store_key(const Rewrite *r, size_t op, const Body *body, const BodyStore *store) {
   Arena *scratch = &r->b.program->scratch;
   Speller s = {r, op, {.arena = scratch}, NEW_ARRAY(scratch, size_t, body->nodes.count)};
   text_format(&s.key, "%zu ", r->regions[op]);
@@ -72,7 +71,7 @@ static size_t only_writer(const Rewrite *r, const Tensor *tensor) {
 
 static const Body *body_of(const Rewrite *r, size_t op) {
   return r->ops[op].kind == OP_ATTENTION_OPERAND ? op_attention_operand(&r->ops[op]).code->body
-                                              : launch_body(r->b.program, &r->ops[op]);
+                                                 : launch_body(r->b.program, &r->ops[op]);
 }
 
 static bool is_zero(const Body *body, const BodyStore *store) {

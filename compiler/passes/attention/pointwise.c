@@ -63,7 +63,8 @@ static const Course *courses_find(Builder *b, const Body *body) {
   return courses;
 }
 
-static bool is_vector(const Course *courses, const Tensor *tensor, const BodyNode *index, const BodyNode *mask) {
+static bool is_vector(const Course *courses, const Tensor *tensor, const BodyNode *index,
+                      const BodyNode *mask) {
   return courses[index->id] == COURSE_RAMP && (!mask || courses[mask->id] >= COURSE_LEVEL) &&
          body_type_is_float(tensor->dtype) && sym_divisible(tensor->offset_bytes, VECTOR_BYTES);
 }
@@ -72,7 +73,8 @@ bool pointwise_has_runs(Builder *b, const Body *body) {
   const Course *courses = courses_find(b, body);
   for (size_t i = 0; i < body->nodes.count; i++) {
     const BodyNode *node = body->nodes.items[i];
-    if (node->op == BODY_LOAD && courses[i] < COURSE_LEVEL && !is_vector(courses, node->tensor, node->a, node->b))
+    if (node->op == BODY_LOAD && courses[i] < COURSE_LEVEL &&
+        !is_vector(courses, node->tensor, node->a, node->b))
       return false;
   }
   for (size_t i = 0; i < body->stores.count; i++)
@@ -118,13 +120,15 @@ static void vector_load(Printer *p, const BodyNode *load) {
   BodyPrinter *first = p->points;
   const char *elements[RUN], *words[RUN];
   for (int i = 0; i < RUN; i++)
-    elements[i] = load->b ? body_ptx_value(&p->points[i], load->c) : body_ptx_register(first, load->type);
+    elements[i] =
+        load->b ? body_ptx_value(&p->points[i], load->c) : body_ptx_register(first, load->type);
   size_t count = words_pack(p, load->type, elements, words);
   const char *address = address_print(first, p->pointers[load->id], load->a, load->type);
   const char *mask = load->b ? body_ptx_value(first, load->b) : NULL;
   for (size_t i = 0; i < count; i += VECTOR_WORDS)
-    text_format(first->code, "\t%s%s ld.global.v4.b32 {%s, %s, %s, %s}, [%s+%zu];\n", mask ? "@" : "",
-                mask ? mask : "", words[i], words[i + 1], words[i + 2], words[i + 3], address, 4 * i);
+    text_format(first->code, "\t%s%s ld.global.v4.b32 {%s, %s, %s, %s}, [%s+%zu];\n",
+                mask ? "@" : "", mask ? mask : "", words[i], words[i + 1], words[i + 2],
+                words[i + 3], address, 4 * i);
   for (int i = 0; i < RUN; i++)
     p->points[i].values[load->id] = count == RUN ? words[i] : body_ptx_register(first, load->type);
   for (size_t i = 0; count < RUN && i < count; i++)
@@ -149,7 +153,8 @@ static const char *supply(BodyPrinter *point, const BodyNode *node) {
   if (node->op == BODY_INDEX) {
     const char *index = body_ptx_emit(point, AOTP_INT64, "mad.lo.s64", "%%place, %d, %td", p->run,
                                       point - p->points);
-    return node->type == AOTP_INT64 ? index : body_ptx_emit(point, node->type, "cvt.u32.u64", "%s", index);
+    return node->type == AOTP_INT64 ? index
+                                    : body_ptx_emit(point, node->type, "cvt.u32.u64", "%s", index);
   }
   if (node->op == BODY_LOAD)
     return load_print(p, point, node);
@@ -188,7 +193,8 @@ bool pointwise_can_print(const Body *body) {
       return false;
     arguments += node->op == BODY_LOAD || is_formula;
   }
-  return arguments <= AOTP_EPILOGUE_ARGS && !body->assertions.count && !body->is_reduction && sym_is(body->sizes[AXIS_Y], 1) && sym_is(body->sizes[AXIS_Z], 1);
+  return arguments <= AOTP_EPILOGUE_ARGS && !body->assertions.count && !body->is_reduction &&
+         sym_is(body->sizes[AXIS_Y], 1) && sym_is(body->sizes[AXIS_Z], 1);
 }
 
 void pointwise_add(Builder *b, const Body *body, int run) {
@@ -198,8 +204,9 @@ void pointwise_add(Builder *b, const Body *body, int run) {
   Printer p = {NEW(b->arena, Epilogue), run, courses_find(b, body),
                .pointers = NEW_ARRAY(scratch, const char *, nodes)};
   for (int i = 0; i < run; i++)
-    p.points[i] = (BodyPrinter){&text, &declarations, "%v", &registers,
-                                NEW_ARRAY(scratch, const char *, nodes), supply, &p};
+    p.points[i] = (BodyPrinter){
+        &text, &declarations, "%v", &registers, NEW_ARRAY(scratch, const char *, nodes), supply,
+        &p};
   // Every load comes before any store.
   for (size_t i = 0; i < nodes; i++)
     for (int j = 0; j < run && body->nodes.items[i]->op == BODY_LOAD; j++)

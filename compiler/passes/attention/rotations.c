@@ -17,11 +17,22 @@ static const BodyNode *table_index(const Copy *c, const Extent *e, const Sym *st
   return index;
 }
 
-// The table from which the launch can load a node that heads repeat; or NULL.
+static Sym point_count(const Body *body) {
+  return sym_mul(body->syms, sym_mul(body->syms, body->sizes[AXIS_X], body->sizes[AXIS_Y]),
+                 body->sizes[AXIS_Z]);
+}
+
+// The table from which the launch can load a node that heads repeat; or NULL. With no `known`
+// tables, it only stands in for one.
 static const Tensor *table_of(Rewrite *r, size_t at, const Extent *e, Sym *strides, Table *known) {
   Body *body = table_body(&r->b, e, strides);
-  if (!body || body->sizes[AXIS_X] == e->body->sizes[AXIS_X])
+  if (!body || body->sizes[AXIS_X] == point_count(e->body))
     return NULL;
+  if (!known) {
+    Tensor *stand_in = tensor_clone(r->b.arena, e->body->stores.items[0].tensor);
+    stand_in->dtype = AOTP_FLOAT32;
+    return stand_in;
+  }
   const char *key = store_key(r, at, body, body->stores.items);
   if (!table_get(known, key))
     table_put(known, key, table_build(rewrite_before(r, at), body));
@@ -35,11 +46,32 @@ static aotp_dtype index_type(const Body *body) {
   return AOTP_INT64;
 }
 
-static void launch_replace(Rewrite *r, size_t at, const Body *body, Table *known) {
+// Inductor tiles a kernel that reads its angles transposed. One axis takes its points in order.
+static Copy copy_flat(Builder *b, const Body *body) {
+  Copy c = copy_begin(b, body, index_type(body));
+  const Sym one = sym_int(b->syms, 1), count = c.body->sizes[AXIS_X] = point_count(body);
+  const BodyNode *zero = body_integer(c.body, c.index->type, sym_int(b->syms, 0));
+  Sym step = one;
+  for (int axis = AXIS_X; axis <= AXIS_Z; axis++) {
+    const Sym size = body->sizes[axis], next = sym_mul(b->syms, step, size);
+    c.places[axis] =
+        size == one ? zero : place_add(&c, zero, step, next == count ? NULL : size, one);
+    step = next;
+  }
+  return c;
+}
+
+static bool only_stores(const Body *body) {
+  for (size_t i = 0; i < body->stores.count; i++)
+    if (body->stores.items[i].mask)
+      return false;
+  return body->stores.count && !body->assertions.count && !body->is_reduction;
+}
+
+// NULL unless it has a table, and moves whole vectors.
+static const Body *with_tables(Rewrite *r, size_t at, const Body *body, Table *known) {
   BodySpace space = body_space(body);
-  Copy c = copy_begin(&r->b, body, index_type(body));
-  c.places[AXIS_X] = c.index;
-  c.body->sizes[AXIS_X] = body->sizes[AXIS_X];
+  Copy c = copy_flat(&r->b, body);
   bool has_table = false;
   for (size_t i = 0; i < body->nodes.count; i++) {
     const BodyNode *node = body->nodes.items[i];
@@ -50,7 +82,8 @@ static void launch_replace(Rewrite *r, size_t at, const Body *body, Table *known
     const Tensor *table = table_of(r, at, &e, strides, known);
     has_table |= table != NULL;
     if (table)
-      c.copies[i] = body_node(c.body, (BodyNode){BODY_LOAD, AOTP_FLOAT32, table_index(&c, &e, strides), .tensor = table});
+      c.copies[i] = body_node(c.body, (BodyNode){BODY_LOAD, AOTP_FLOAT32,
+                                                 table_index(&c, &e, strides), .tensor = table});
   }
   for (size_t i = 0; i < body->stores.count; i++) {
     BodyStore store = body->stores.items[i];
@@ -59,17 +92,21 @@ static void launch_replace(Rewrite *r, size_t at, const Body *body, Table *known
     PUSH(r->b.arena, &c.body->stores, store);
   }
   body_prune(c.body);
-  if (has_table && pointwise_can_print(c.body)) {
-    pointwise_add(rewrite_before(r, at), c.body, RUN);
-    r->fates[at] = FATE_DROPPED;
-  }
+  return has_table && pointwise_can_print(c.body) && pointwise_has_runs(&r->b, c.body) ? c.body
+                                                                                       : NULL;
 }
 
 static void rotation_tabulate(Rewrite *r, const Tensor *rotated, size_t reader, Table *known) {
   size_t at = last_writer(r, rotated, reader);
-  const Body *body = at != NO_OP && r->fates[at] == FATE_KEPT ? launch_body(r->b.program, &r->ops[at]) : NULL;
-  if (body && pointwise_can_print(body) && pointwise_has_runs(&r->b, body))
-    launch_replace(r, at, body, known);
+  const Body *body =
+      at != NO_OP && r->fates[at] == FATE_KEPT ? launch_body(r->b.program, &r->ops[at]) : NULL;
+  if (!body || !only_stores(body) || !with_tables(r, at, body, NULL))
+    return;
+  body = with_tables(r, at, body, known);
+  if (body) {
+    pointwise_add(rewrite_before(r, at), body, RUN);
+    r->fates[at] = FATE_DROPPED;
+  }
 }
 
 void rotations_tabulate(Rewrite *r) {

@@ -1,5 +1,5 @@
-// Takes an expression out of a kernel's body, to be computed over only the dimensions that it varies
-// along.
+// Takes an expression out of a kernel's body, to be computed over only the dimensions that it
+// varies along.
 #include "compiler/passes/attention/attention.h"
 
 // ---- Its dimensions ----
@@ -43,9 +43,9 @@ Extent extent_of(Builder *b, const Body *body, const BodyNode *node, const BodyS
                  int whole_dims) {
   Extent e = {body, node, .space = *space};
   for (int notes = 0; notes < 2; notes++)
-    extent_visit(&(Visit){&e, whole_dims, notes,
-                          NEW_ARRAY(&b->program->scratch, bool, body->nodes.count)},
-                 node);
+    extent_visit(
+        &(Visit){&e, whole_dims, notes, NEW_ARRAY(&b->program->scratch, bool, body->nodes.count)},
+        node);
   return e;
 }
 
@@ -79,7 +79,8 @@ static const BodyNode *with_size(const Copy *c, BodyOp op, const BodyNode *a, Sy
 
 const BodyNode *place_add(const Copy *c, const BodyNode *sum, Sym step, Sym size, Sym stride) {
   const BodyNode *place = with_size(c, BODY_DIVIDE, c->index, step);
-  place = with_size(c, BODY_MULTIPLY, size ? with_size(c, BODY_REMAINDER, place, size) : place, stride);
+  place =
+      with_size(c, BODY_MULTIPLY, size ? with_size(c, BODY_REMAINDER, place, size) : place, stride);
   return sum->axes ? body_binary(c->body, BODY_ADD, sum, place) : place;
 }
 
