@@ -13,7 +13,6 @@ from pathlib import Path
 import torch
 from case_folder import read_case
 from safetensors.torch import load_file
-from torch._inductor import aoti_load_package
 
 
 def read_tensors(path: Path, stem: str) -> list[torch.Tensor]:
@@ -37,7 +36,7 @@ def main() -> None:
         written = Path(folder) / "out.safetensors"
         subprocess.run([args.runner, "--input", case.first_inputs, "--output", written], check=True)
         print(f"error_ours={error(read_tensors(written, 'output'), exact):.12f}")
-    loader = aoti_load_package(str(case.package)).loader
+    loader = torch._C._aoti.AOTIModelPackageLoader(str(case.package), "model", False, 1, -1)
     outputs = loader.run(read_tensors(case.first_inputs, "input"))
     print(f"error_libtorch={error(outputs, exact):.12f}")
 
