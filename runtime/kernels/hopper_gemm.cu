@@ -305,11 +305,14 @@ struct Writer {
     const bool has_work = first_row < ROW_STEP && column < w.p.columns;
     const int end = has_work ? min(tile.row + ROWS, w.p.rows) : 0;
     int row = tile.row + first_row;
-    if (has_epilogue() && has_work) {
+    const auto fetch = [&](int first) {
       for_slots<SLOTS>([&](auto slot) {
-        if (row + slot.value * ROW_STEP < end)
-          epilogue_fetch<slot.value>(tile.batch, row + slot.value * ROW_STEP, column);
+        if (first + slot.value * ROW_STEP < end)
+          epilogue_fetch<slot.value>(tile.batch, first + slot.value * ROW_STEP, column);
       });
+    };
+    if (has_epilogue() && has_work) {
+      fetch(row);
       epilogue_columns(tile.batch, column);
     }
     barrier_wait(barrier_at(STAGED), turn);
@@ -322,14 +325,15 @@ struct Writer {
           bits[slot.value] = *(const uint4 *)(from + slot.value * ROW_STEP * PITCH);
       });
       for_slots<SLOTS>([&](auto slot) {
-        const int here = row + slot.value * ROW_STEP, next = here + SLOTS * ROW_STEP;
+        const int here = row + slot.value * ROW_STEP;
         if (here < end && has_epilogue())
           epilogue_store<slot.value>(tile.batch, here, column, bits[slot.value]);
         else if (here < end)
           store_plain(tile, here, column, bits[slot.value]);
-        if (THREAD_ROWS > SLOTS && next < end && has_epilogue())
-          epilogue_fetch<slot.value>(tile.batch, next, column);
       });
+      // All at once: a warp that waits for one of its loads also waits for the later ones.
+      if (THREAD_ROWS > SLOTS && has_epilogue())
+        fetch(row + SLOTS * ROW_STEP);
     }
     __syncwarp();
     if (thread % 32 == 0)

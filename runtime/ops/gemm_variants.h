@@ -39,8 +39,10 @@ static inline double aotp_hopper_cost(aotp_gemm_work work, aotp_hopper_tile tile
                                          : (double)aotp_ceil_div((int64_t)tiles, multiprocessors);
   const double load = tiles / turns / aotp_share_of(132, work.share),
                area = (double)tile.rows * tile.columns;
-  const double fetching =
-      (work.taps > 1 ? 1.02 : 0.64) * tile.rows + 0.28 * tile.columns / tile.cluster;
+  // Gathering pixels is slower, and far slower where one does not fill a stage.
+  const bool is_narrow = work.depth_bytes / work.taps < AOTP_HOPPER_STAGE_BYTES;
+  const double per_row = work.taps == 1 ? 0.64 : is_narrow ? 4.7 : 1.02;
+  const double fetching = per_row * tile.rows + 0.28 * tile.columns / tile.cluster;
   const double stage = aotp_larger(0.0139 * area, 135) + load * (fetching + 0.0035 * area);
   const double multiplying =
       stage * (double)work.taps *

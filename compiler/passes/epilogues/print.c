@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define MAX_LANES 8
+#define FETCH_INSTRUCTIONS 20 // For each element, take as long as the wait for other operands.
 
 typedef enum { COLUMNS, FETCH, STORE, PIECES } Piece;
 
@@ -267,5 +268,6 @@ const Epilogue *epilogue_print(const Layout *layout) {
   for (const char *at = epilogue->store; (at = strchr(at + 1, ';'));)
     epilogue->cost++;
   epilogue->cost /= (size_t)layout->lanes;
+  epilogue->cost += *epilogue->fetch ? FETCH_INSTRUCTIONS : 0;
   return epilogue->args.count <= AOTP_EPILOGUE_ARGS ? epilogue : NULL;
 }
