@@ -54,8 +54,8 @@ static bool kernel_load(aotp_instance *instance, void **function) {
   aotp_session *session = &instance->session;
   pthread_mutex_lock(&model->lock);
   if (!model->relayout_module && !model->lacks_compiler) {
-    const CuResult result = model->gpu.driver.module_load_logged(&model->relayout_module,
-                                                                 kernel_ptx, 0, NULL, NULL);
+    const CuResult result =
+        model->gpu.driver.module_load_logged(&model->relayout_module, kernel_ptx, 0, NULL, NULL);
     model->lacks_compiler = result == CU_JIT_COMPILER_NOT_FOUND || result == CU_JIT_DISABLED;
     if (result != CU_OK)
       model->relayout_module = NULL;

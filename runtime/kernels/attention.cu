@@ -315,9 +315,10 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
     float factors[TILES], decay[2];
 #pragma unroll
     for (int t = 0; t < TILES; t++) {
-      factors[t] = scores_finish(scores[t], warp_query + 16 * t, step, plan, [&](int row, int column) {
-        WIDE ? scores_bias(scores[t], mask, row, column, plan) : bias.add_to(scores[t], plan);
-      });
+      factors[t] =
+          scores_finish(scores[t], warp_query + 16 * t, step, plan, [&](int row, int column) {
+            WIDE ? scores_bias(scores[t], mask, row, column, plan) : bias.add_to(scores[t], plan);
+          });
       if (softmax[t].raise(scores[t], factors[t], decay) && !SINGLE)
         rows_scale(sums[t], decay);
     }

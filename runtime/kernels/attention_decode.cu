@@ -65,33 +65,42 @@ struct Chunk {
     int64_t key_pitch = WHOLE ? ROW_BYTES : plan.key.row;
     int64_t value_pitch = WHOLE ? ROW_BYTES : plan.value.row;
     auto left_bytes = [&](Start start, int row, int size) {
-      return WHOLE ? ROW_BYTES : start.row + row < plan.keys - first ? size * BYTES - start.byte : 0;
+      return WHOLE                                 ? ROW_BYTES
+             : start.row + row < plan.keys - first ? size * BYTES - start.byte
+                                                   : 0;
     };
     key += first * key_pitch;
     value += first * value_pitch;
 #pragma unroll
     for (int n = 0; n < KEYS / 8; n++)
-      pieces_load<64>(keys[n], key + n * 8 * key_pitch, left_bytes(key_start(), n * 8, plan.key_size));
+      pieces_load<64>(keys[n], key + n * 8 * key_pitch,
+                      left_bytes(key_start(), n * 8, plan.key_size));
 #pragma unroll
     for (int j = 0; j < KEYS / 4; j++)
-      pieces_load<128>(values[j], value + value_row(j) * value_pitch, left_bytes(value_start(), value_row(j), plan.value_size));
+      pieces_load<128>(values[j], value + value_row(j) * value_pitch,
+                       left_bytes(value_start(), value_row(j), plan.value_size));
   }
 };
 
-// N elements of a mask's row: element j is that of the key first + step(j), or minus infinity unless
-// that is below `seen`.
+// N elements of a mask's row: element j is that of the key first + step(j), or minus infinity
+// unless that is below `seen`.
 template <int TYPE, int N, typename Step>
-__device__ inline void elements_load(float (&biases)[N], const char *row, int first, Step step, int seen) {
+__device__ inline void elements_load(float (&biases)[N], const char *row, int first, Step step,
+                                     int seen) {
   uint32_t bits[N];
 #pragma unroll
   for (int j = 0; j < N; j++) {
     bits[j] = TYPE == AOTP_FLOAT32 ? 0xff800000 : TYPE == AOTP_FLOAT16 ? 0xfc00 : 0xff80;
     if constexpr (TYPE == AOTP_FLOAT32)
       asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p ld.global.cg.u32 %0, [%1]; }"
-                   : "+r"(bits[j]) : "l"(reinterpret_cast<const uint32_t *>(row) + first + step(j)), "r"(step(j)), "r"(seen - first));
+                   : "+r"(bits[j])
+                   : "l"(reinterpret_cast<const uint32_t *>(row) + first + step(j)), "r"(step(j)),
+                     "r"(seen - first));
     else
       asm volatile("{ .reg .pred p; setp.lt.s32 p, %2, %3; @p ld.global.cg.u16 %0, [%1]; }"
-                   : "+r"(bits[j]) : "l"(reinterpret_cast<const uint16_t *>(row) + first + step(j)), "r"(step(j)), "r"(seen - first));
+                   : "+r"(bits[j])
+                   : "l"(reinterpret_cast<const uint16_t *>(row) + first + step(j)), "r"(step(j)),
+                     "r"(seen - first));
   }
 #pragma unroll
   for (int j = 0; j < N; j++)
@@ -131,7 +140,8 @@ struct Sieve {
     if (!has_probed) { // A row's four lanes look at eight keys. Missing an anchor costs only time.
       int step = max(seen, 0) / 8;
       float probes[2];
-      is_anchored = bias_anchors(quad_max(biases_load(probes, row, threadIdx.x % 4 * step, [&](int j) { return 4 * j * step; }, seen, plan)));
+      is_anchored = bias_anchors(quad_max(biases_load(
+          probes, row, threadIdx.x % 4 * step, [&](int j) { return 4 * j * step; }, seen, plan)));
       has_probed = true;
     }
     return __any_sync(~0u, !is_anchored && !bias_hides(most, plan.rule));
@@ -316,7 +326,8 @@ __device__ inline bool chunks_prefetch(const char *key, const char *value, const
   constexpr int LINES = ROW_BYTES / 128;
   int row = first + threadIdx.x / LINES, at = threadIdx.x % LINES * 128;
   float hints[HINTED_TURNS];
-  biases_load(hints, mask, row, [&](int turn) { return turn * stride; }, end, plan);
+  biases_load(
+      hints, mask, row, [&](int turn) { return turn * stride; }, end, plan);
 #pragma unroll
   for (int turn = 0; turn < HINTED_TURNS; turn++) {
     if (bias_is_faint(hints[turn]))
@@ -354,14 +365,15 @@ extern "C" __global__ void BLOCKS __launch_bounds__(32 * WARPS, 1)
   int warp = __shfl_sync(~0u, threadIdx.y, 0); // Which the compiler then knows to be uniform.
   int first = (warp * splits + split) * KEYS, stride = WARPS * splits * KEYS;
   bool is_likely = chunks_prefetch(key, value, mask + tile.offset(ROWS, plan.mask, plan), first,
-                                stride, end, plan);
+                                   stride, end, plan);
   key += key_start().row * plan.key.row + key_start().byte;
   value += value_start().row * plan.value.row + value_start().byte;
   int seen = keys_seen_by(tile.query(threadIdx.x / 4, plan), plan);
   query += tile.offset(threadIdx.x / 4, plan.query, plan);
   mask += tile.offset(threadIdx.x / 4, plan.mask, plan);
   out += tile.offset(CLUSTER ? split : merged_row(), plan.out, plan);
-  prefetch(query), prefetch(plan.mask_dtype ? mask : out), prefetch(out); // Which has their addresses ready.
+  prefetch(query), prefetch(plan.mask_dtype ? mask : out),
+      prefetch(out); // Which has their addresses ready.
   if (first + KEYS <= plan.dense_keys)
     prefetch(key), prefetch(value);
 #if CLUSTER
@@ -402,7 +414,8 @@ extern "C" __global__ void BLOCKS __launch_bounds__(32 * WARPS, 1)
   Merged merged;
   merged.add(of_warps[0][row], ROWS * PARTIAL);
 #if CLUSTER
-  merged.publish([&](int at, float4 four) { inbox_send(row, &of_blocks[split][at], four, &arrived); });
+  merged.publish(
+      [&](int at, float4 four) { inbox_send(row, &of_blocks[split][at], four, &arrived); });
   __syncwarp(merging); // Or half a warp could wait for what the other half has yet to send.
   if (row == 0 && split < tile.count) {
     barrier_wait(shared_address(&arrived), 0);

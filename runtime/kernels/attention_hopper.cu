@@ -189,8 +189,8 @@ struct Steps {
   const aotp_attention_plan &plan;
   Head keys, values;
   KeyWalk walk;
-  bool skips;   // The next step is the other block's.
-  bool fetches; // Otherwise an earlier tile has left all in the rings.
+  bool skips;         // The next step is the other block's.
+  bool fetches;       // Otherwise an earlier tile has left all in the rings.
   Step ahead[STAGES]; // From this turn's on.
 
   __device__ Step next() {
@@ -277,12 +277,13 @@ DEVICE void steps_take(Steps &steps, Output &out, WarpSoftmax &softmax, const ch
 
 // ---- The kernel ----
 
-extern "C" __global__ void __cluster_dims__(2) __launch_bounds__(32 * WARPS, AOTP_HOPPER_RESIDENTS(HEAD_SIZE))
-    attention(const __grid_constant__ TensorMap out_map,
-              const __grid_constant__ TensorMap query_map,
-              const __grid_constant__ TensorMap key_map,
-              const __grid_constant__ TensorMap value_map, const char *mask, const uint8_t *blocks,
-              const __grid_constant__ aotp_attention_plan plan) {
+extern "C" __global__ void __cluster_dims__(2)
+    __launch_bounds__(32 * WARPS, AOTP_HOPPER_RESIDENTS(HEAD_SIZE))
+        attention(const __grid_constant__ TensorMap out_map,
+                  const __grid_constant__ TensorMap query_map,
+                  const __grid_constant__ TensorMap key_map,
+                  const __grid_constant__ TensorMap value_map, const char *mask,
+                  const uint8_t *blocks, const __grid_constant__ aotp_attention_plan plan) {
   bool is_paired = plan.splits == 2, is_second = is_paired && blockIdx.x % 2;
   uint32_t index = blockIdx.x >> is_paired;
   if (index >= plan.all_heads * plan.query_tiles) // It only fills a cluster.
@@ -310,7 +311,8 @@ extern "C" __global__ void __cluster_dims__(2) __launch_bounds__(32 * WARPS, AOT
         queries.prefetch(place.first_query + QUERIES);
     }
     __syncwarp();
-    Steps steps = {plan, keys, values, walk_start(blocks, place, QUERIES, KEYS, plan), is_second, tile == 0};
+    Steps steps = {plan,      keys,     values, walk_start(blocks, place, QUERIES, KEYS, plan),
+                   is_second, tile == 0};
     steps.start(warp);
     Output out = {};
     WarpSoftmax softmax;

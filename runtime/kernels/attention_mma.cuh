@@ -142,7 +142,8 @@ template <bool LAZY> struct Softmax {
       }
       own[row] = __fmul_rn(fmaxf(even, odd), factor);
     }
-    if (LAZY && !__any_sync(~0u, (own[0] > most[0] + SLACK) | (own[1] > most[1] + SLACK) | is_huge()))
+    if (LAZY &&
+        !__any_sync(~0u, (own[0] > most[0] + SLACK) | (own[1] > most[1] + SLACK) | is_huge()))
       return false;
 #pragma unroll
     for (int row = 0; row < 2; row++) {
@@ -174,7 +175,8 @@ template <bool LAZY> struct Softmax {
     constexpr uint32_t ONES = DTYPE == AOTP_FLOAT16 ? 0x3c003c00 : 0x3f803f80;
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      pairs[i] = pair_pack(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
+      pairs[i] =
+          pair_pack(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
     if (LAZY)
       multiply(sums, pairs, ONES, ONES);
   }

@@ -89,14 +89,29 @@ struct Fetcher {
     strips[1] = {last.w, last.weight, last.scales, block.strip(unit, 1)};
   }
 
+  __device__ void advance() {
+    piece += WARPS;
+    if (piece >= block.p.pieces)
+      start(unit + block.step());
+  }
+
   __device__ void fetch(uint32_t slot) {
     if (!is_done()) {
       fetch_piece(slot, strips, block.first.w, block.p.depth, piece);
-      piece += WARPS;
-      if (piece >= block.p.pieces)
-        start(unit + block.step());
+      advance();
     }
     commit_copies();
+  }
+
+  // Brings the pieces after those of the ring as far as the second cache.
+  __device__ void look_ahead() const {
+    Fetcher later = *this;
+#pragma unroll 1
+    for (int i = 0; i < block.p.ahead && !later.is_done(); i++, later.advance())
+      if ((later.piece + 1) * PIECE_DEPTH <= block.p.depth)
+        for (int chunk = 0; chunk < 4; chunk++)
+          prefetch(later.strips[chunk / 2].chunks[chunk % 2] +
+                   later.piece * (IS_INT4 ? STRIP_BYTES : 128));
   }
 };
 
@@ -136,6 +151,7 @@ DEVICE void stream(const Block &block, const char *a, int warp) {
   } else {
     pad_row(block);
   }
+  fetcher.look_ahead();
   wait_for_predecessors();
   if (p.lead == 0)
     launch_dependents();
@@ -222,6 +238,8 @@ DEVICE void finish(const Block &block, const char *a_scales) {
 extern "C" __global__ void __launch_bounds__(STREAMERS + AOTP_MATVEC_ROWS * UNIT, 2)
     ENTRY(const aotp_streaming_params p, const char *a, const char *a_scales, PRODUCT_PARAMETERS(0),
           PRODUCT_PARAMETERS(1), PRODUCT_PARAMETERS(2)) {
+  if (p.lead < 0)
+    launch_dependents();
   if (!p.is_constant)
     wait_for_predecessors();
   const int index =

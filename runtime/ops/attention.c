@@ -138,7 +138,8 @@ static int64_t hopper_room(const Call *c) {
   return c->multiprocessors * AOTP_HOPPER_RESIDENTS(c->head_size);
 }
 
-// Two blocks share a tile where the run would otherwise wait for its longest, with the GPU part idle.
+// Two blocks share a tile where the run would otherwise wait for its longest, with the GPU part
+// idle.
 static bool pairs_share_tiles(const Call *c, int64_t tiles) {
   enum { UNSHARED_STEPS = 4 };
   return c->plan.keys > UNSHARED_STEPS * AOTP_HOPPER_KEYS(c->head_size) &&
@@ -342,7 +343,8 @@ void aotp_attention_blocks(aotp_run *run, size_t kernel, const aotp_view *blocks
   aotp_launch(run, kernel, shape, args, AOTP_COUNT(args));
 }
 
-void aotp_attention_operand(aotp_run *run, size_t kernel, int64_t threads, const aotp_epilogue *code) {
+void aotp_attention_operand(aotp_run *run, size_t kernel, int64_t threads,
+                            const aotp_epilogue *code) {
   aotp_launch_shape shape = {{aotp_ceil_div(threads, AOTP_ATTENTION_OPERAND_THREADS), 1, 1},
                              {AOTP_ATTENTION_OPERAND_THREADS, 1, 1},
                              0};

@@ -53,9 +53,8 @@ enum {
 #define AOTP_HOPPER_STAGES 2
 #define AOTP_HOPPER_RESIDENTS(head_size) ((head_size) > 64 ? 2 : 3) // Blocks on a multiprocessor.
 #define AOTP_HOPPER_SHARED_BYTES(head_size)                                                        \
-  (128 + 2 * (head_size) *                                                                         \
-             (AOTP_HOPPER_QUERIES +                          \
-              2 * AOTP_HOPPER_STAGES * AOTP_HOPPER_KEYS(head_size)))
+  (128 +                                                                                           \
+   2 * (head_size) * (AOTP_HOPPER_QUERIES + 2 * AOTP_HOPPER_STAGES * AOTP_HOPPER_KEYS(head_size)))
 
 // ---- attention_decode.cu ----
 
@@ -97,16 +96,17 @@ typedef struct {
   aotp_attention_strides out, query, key, value, mask, blocks;
   int32_t heads, heads_per_key, heads_per_value;
   int32_t queries, keys, key_size, value_size;
-  int32_t diagonal; // Query i sees the keys up to i + diagonal.
+  int32_t diagonal;                   // Query i sees the keys up to i + diagonal.
   int32_t query_tiles, block_queries; // Blocks for a head, and the queries of each.
-  int32_t mask_dtype; // 0 without a mask.
+  int32_t mask_dtype;                 // 0 without a mask.
   float scale;
   int32_t paired_keys; // All if 16-bit mask elements can be read two at a time, otherwise 0.
   int32_t rule;
   uint32_t all_heads;
-  int32_t dense_keys; // All if keys and values fill the kernel's rows and have no gaps, otherwise 0.
+  int32_t
+      dense_keys; // All if keys and values fill the kernel's rows and have no gaps, otherwise 0.
   uint32_t band_heads; // See place_find.
-  uint32_t splits;           // Of the keys, among blocks.
+  uint32_t splits;     // Of the keys, among blocks.
 } aotp_attention_plan;
 
 // The rows of `out`, `query`, `key` and `value` are dense and 16-byte aligned, and are padded to a
@@ -126,7 +126,8 @@ void aotp_attention_blocks(aotp_run *run, size_t kernel, const aotp_view *blocks
 
 #ifndef __cplusplus
 // Launches a kernel that the tool made, which computes a mask, or rotates queries or keys.
-void aotp_attention_operand(aotp_run *run, size_t kernel, int64_t threads, const aotp_epilogue *code);
+void aotp_attention_operand(aotp_run *run, size_t kernel, int64_t threads,
+                            const aotp_epilogue *code);
 #endif
 
 #endif

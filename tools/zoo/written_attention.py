@@ -127,7 +127,9 @@ def attention_rotated() -> Case:
         outputs = []
         for rotate in (by_halves, by_halves, by_neighbours):
             rotated = (rotate(_heads(x)).to(x.dtype) for x in (q, k))
-            q = _joined(functional.scaled_dot_product_attention(*rotated, _heads(v), is_causal=True))
+            q = _joined(
+                functional.scaled_dot_product_attention(*rotated, _heads(v), is_causal=True)
+            )
             k = q + v
             outputs.append(q)
         return tuple(outputs)
