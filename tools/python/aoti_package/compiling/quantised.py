@@ -1,6 +1,6 @@
 """The CPU's stand-ins for the quantised operators that ATen has only for a GPU.
 
-An int4 weight is in the layout of mma's B operand: a word for each tile of 8 rows, group of tiles of
+An int4 weight lies as mma's B operand does: a word for each tile of 8 rows, group of tiles of
 16 columns, lane, and pair of those tiles. A lane holds row `lane / 4`, and of the pair's 32 columns
 the two from `2 * (lane % 4)` in each eight. A word has the even columns first, then the odd ones.
 """
