@@ -55,6 +55,8 @@ __device__ inline int piece_column() {
 // Starts to copy `count` rows from `first` on, of a matrix of `rows` x `size` among zeros.
 __device__ inline void rows_fetch(char *to, const char *matrix, int64_t stride_bytes, int first,
                                   int count, int rows, int size) {
+  if (!WIDE && piece_row() >= count) // Of small heads, one step of the block spans more rows.
+    return;
   const char *from = matrix + (first + piece_row()) * stride_bytes + piece_column();
   int inside = piece_column() < size * BYTES ? rows - first - piece_row() : 0;
   to += piece_row() * PITCH + piece_column();
