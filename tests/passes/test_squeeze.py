@@ -89,6 +89,17 @@ class Squeeze(FusionCase):
         ops = self.fused(self.block(gate="x % 16"))
         self.assert_ops(ops, "depthwise", "squeeze", "convolution", "launch")
 
+    def test_a_gate_used_as_it_is_outlives_the_mark_that_gave_it(self):
+        model = self.model = ImageModel("float32")
+        image, out = model.image(2, 16, 10, 10), model.empty("out", 3200)
+        gates = model.convolution("gates", model.image(2, 8, 1, 1), 16)
+        plain = GATE.format(**USUAL).replace("tl.sigmoid(gate)", "gate")
+        model.launch(plain, 3200, gates=gates, a=image, out=out)
+        self.assert_ops(self.fused(out), "excite")
+        self.assert_assembles("excite*")
+        (kernel,) = self.project.rglob("builtin_excite*.ptx")
+        self.assertNotRegex(kernel.read_text(), r"mul[.\w]* [^;]*%aotp_chunk")
+
     def test_each_can_be_disabled(self):
         out = self.block()
         self.assert_ops(self.fused(out, options=["--disable", "pooling"]), *APART)

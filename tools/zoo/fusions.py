@@ -69,6 +69,18 @@ def fused_images_dynamic() -> Case:
 
 
 @case
+def fused_plain_gates() -> Case:
+    """Small layers whose results scale or replace an image's channels, with no activation."""
+
+    def forward(net: nn.ModuleList, image: Tensor, style: Tensor) -> Any:
+        return image * net[0](style)[:, None], net[1](style)[:, None].expand_as(image).contiguous()
+
+    net = nn.ModuleList(nn.Linear(20, 24, bias=False) for _ in range(2))
+    fill_parameters(net)
+    return Case(forward, [[periodic(3, 70, 24), periodic(3, 20)] for _ in range(2)], net)
+
+
+@case
 def fused_products() -> Case:
     """Activations, a gate, a residual and a change of layout after products of dynamic rows."""
 

@@ -163,6 +163,8 @@ static void vector_load(Printer *p, Piece piece, const BodyNode *load) {
                 AOTP_EPILOGUE_SLOTS);
     words[i] = arena_format(p->arena, "%%aotp_slot%zu_#", p->registers++);
   }
+  for (int i = 0; own->is_result && piece == COLUMNS && i < 4; i++) // The next mark has another.
+    words[i] = body_ptx_emit(at, AOTP_INT32, "mov.b32", "%s", words[i]);
   if (count > 0)
     words_move(at->code, true, words, count,
                address_print(at, load->tensor, ACCESS_READ, own->strides));
