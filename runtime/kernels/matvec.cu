@@ -89,29 +89,14 @@ struct Fetcher {
     strips[1] = {last.w, last.weight, last.scales, block.strip(unit, 1)};
   }
 
-  __device__ void advance() {
-    piece += WARPS;
-    if (piece >= block.p.pieces)
-      start(unit + block.step());
-  }
-
   __device__ void fetch(uint32_t slot) {
     if (!is_done()) {
       fetch_piece(slot, strips, block.first.w, block.p.depth, piece);
-      advance();
+      piece += WARPS;
+      if (piece >= block.p.pieces)
+        start(unit + block.step());
     }
     commit_copies();
-  }
-
-  // Brings the pieces after those of the ring as far as the second cache.
-  __device__ void look_ahead() const {
-    Fetcher later = *this;
-#pragma unroll 1
-    for (int i = 0; i < block.p.ahead && !later.is_done(); i++, later.advance())
-      if ((later.piece + 1) * PIECE_DEPTH <= block.p.depth)
-        for (int chunk = 0; chunk < 4; chunk++)
-          prefetch(later.strips[chunk / 2].chunks[chunk % 2] +
-                   later.piece * (IS_INT4 ? STRIP_BYTES : 128));
   }
 };
 
@@ -151,10 +136,8 @@ DEVICE void stream(const Block &block, const char *a, int warp) {
   } else {
     pad_row(block);
   }
-  fetcher.look_ahead();
   wait_for_predecessors();
-  if (p.lead == 0)
-    launch_dependents();
+  launch_dependents();
   if (a)
     fetch_rows(block, rows, a);
   asm volatile("// matvec:prologue %0 %1" ::"r"(rows), "r"(shared_start()) : "memory");
@@ -162,7 +145,7 @@ DEVICE void stream(const Block &block, const char *a, int warp) {
     wait_for_copies<0>();
   streamers_meet();
 
-  int stage = 0, turn = 0, place = 0, lead = p.lead;
+  int stage = 0, turn = 0, place = 0;
 #pragma unroll 1
   for (int unit = block.first_unit(); unit < block.first.w.units;) {
     Sum sums[1][4] = {};
@@ -175,8 +158,6 @@ DEVICE void stream(const Block &block, const char *a, int warp) {
       __syncwarp();
       fetcher.fetch(ring + stage * PIECE_BYTES);
       stage = stage + 1 == p.stages ? 0 : stage + 1;
-      if (--lead == 0)
-        launch_dependents();
     }
     Sum *own = block.sums(turn, warp, place * p.block_rows + lane % 4 * 2) + lane / 4;
 #pragma unroll
@@ -238,7 +219,7 @@ DEVICE void finish(const Block &block, const char *a_scales) {
 extern "C" __global__ void __launch_bounds__(STREAMERS + AOTP_MATVEC_ROWS * UNIT, 2)
     ENTRY(const aotp_streaming_params p, const char *a, const char *a_scales, PRODUCT_PARAMETERS(0),
           PRODUCT_PARAMETERS(1), PRODUCT_PARAMETERS(2)) {
-  if (p.lead < 0)
+  if (p.leads)
     launch_dependents();
   if (!p.is_constant)
     wait_for_predecessors();

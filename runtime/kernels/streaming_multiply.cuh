@@ -111,7 +111,6 @@ struct Activations {
 template <int EIGHTS>
 DEVICE void multiply_int4(float (&sums)[EIGHTS][4], uint32_t slot, Activations x) {
   const int lane = lane_id();
-  float others[4] = {}; // With few rows, a second sum halves the chain of products.
 #pragma unroll
   for (int half = 0; half < 2; half++) {
     const uint32_t at = slot + half * STRIP_BYTES / 2 + lane * AOTP_CHUNK_BYTES;
@@ -133,12 +132,10 @@ DEVICE void multiply_int4(float (&sums)[EIGHTS][4], uint32_t slot, Activations x
         load_fragment<AOTP_BFLOAT16, false>(b, x.row(8 * e + lane % 8) + (half * 4 + j) * 64 +
                                                    lane / 8 * AOTP_CHUNK_BYTES);
         multiply_fragments<AOTP_BFLOAT16>(sums[e], w[0], b[0], b[1]);
-        multiply_fragments<AOTP_BFLOAT16>(EIGHTS == 1 ? others : sums[e], w[1], b[2], b[3]);
+        multiply_fragments<AOTP_BFLOAT16>(sums[e], w[1], b[2], b[3]);
       }
     }
   }
-  for (int i = 0; EIGHTS == 1 && i < 4; i++)
-    sums[0][i] += others[i];
 }
 
 // The functions below take a chunk of lines g and g + 8, and `place`: where in a row the

@@ -22,6 +22,14 @@ static int64_t blocks_assign(aotp_streaming_params *p, int64_t most) {
   return blocks;
 }
 
+// One weight's units go round all multiprocessors, though not evenly. Returns how many blocks.
+static int64_t blocks_spread(aotp_streaming_params *p, int64_t blocks, int64_t most) {
+  if (p->weights[1].units || p->weights[2].units || p->weights[0].units < most)
+    return blocks;
+  p->weights[0].blocks = p->weights[1].first_block = p->weights[2].first_block = (int32_t)most;
+  return most;
+}
+
 // Of the block that has the most.
 static int64_t block_units(const aotp_streaming_params *p) {
   int64_t most = 1;
@@ -51,8 +59,8 @@ static aotp_launch_shape shape_choose(aotp_streaming_params *p, int weight, int 
       break;
   }
   const int64_t row_blocks = aotp_ceil_div(p->rows, p->block_rows);
-  const int64_t blocks =
-      blocks_assign(p, aotp_max(device->multiprocessors / row_blocks, AOTP_MATVEC_PRODUCTS));
+  const int64_t most = aotp_max(device->multiprocessors / row_blocks, AOTP_MATVEC_PRODUCTS);
+  int64_t blocks = blocks_assign(p, most);
   p->batch = (int32_t)aotp_min(p->batch, block_units(p));
   shared_place(p, pitch);
 
@@ -62,12 +70,21 @@ static aotp_launch_shape shape_choose(aotp_streaming_params *p, int weight, int 
   const int64_t room = (device->shared_bytes - RESERVED_SHARED_BYTES) / 2 - p->rings_start;
   p->stages = (int32_t)aotp_min(aotp_min(turns, AOTP_MATVEC_MOST_STAGES),
                                 aotp_max(room / stage_bytes, LEAST_STAGES));
-  p->lead = (int32_t)(turns - p->stages);
+  int64_t shared_bytes = p->rings_start + p->stages * stage_bytes;
+
+  // Beside another kernel, the GPU puts two blocks on one multiprocessor and none on the next. One
+  // that reads much would then take twice as long, so it asks for over half of the memory.
+  const bool is_long = turns > AOTP_MATVEC_MOST_STAGES;
+  if (is_long) {
+    shared_bytes = aotp_max(shared_bytes, (device->shared_bytes + RESERVED_SHARED_BYTES) / 2);
+    blocks = blocks_spread(p, blocks, most);
+  }
+  p->leads = !is_long;
   const int64_t finishers = (int64_t)p->batch * p->block_rows * AOTP_UNIT_COLUMNS;
   return (aotp_launch_shape){
       {blocks, row_blocks, 1},
       {32 * (uint32_t)(AOTP_MATVEC_WARPS + aotp_ceil_div(finishers, 32)), 1, 1},
-      (uint32_t)(p->rings_start + p->stages * stage_bytes)};
+      (uint32_t)shared_bytes};
 }
 
 static void units_count(aotp_streamed_weight *w, int64_t distance) {

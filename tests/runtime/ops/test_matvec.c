@@ -106,10 +106,14 @@ static void every_launch_fits_its_gpu(void **state) {
       }
 }
 
-static void a_block_leaves_room_for_the_next_kernel(void **state) {
+// A multiprocessor has 228 KiB, and the driver takes one for each block.
+static void only_short_blocks_share_a_multiprocessor(void **state) {
   (void)state;
-  for (int64_t depth = 512; depth <= 16384; depth *= 2)
-    assert_in_range(two_products(devices[0], 1, depth, 8192, 1).shape.shared_bytes, 1, 113 * 1024);
+  for (int64_t depth = 512; depth <= 16384; depth *= 2) {
+    const aotp_run run = two_products(devices[0], 1, depth, 1024, 1);
+    assert_int_equal(run.shape.shared_bytes <= 113 * 1024, depth <= 2048);
+    assert_int_equal(run.params.leads, depth <= 2048);
+  }
 }
 
 // As the kernel counts them.
@@ -146,7 +150,7 @@ static void only_constant_weights_are_fetched_early(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_launch_fits_its_gpu),
-      cmocka_unit_test(a_block_leaves_room_for_the_next_kernel),
+      cmocka_unit_test(only_short_blocks_share_a_multiprocessor),
       cmocka_unit_test(units_take_each_strip_once),
       cmocka_unit_test(the_rows_of_a_run_choose_its_kernel),
       cmocka_unit_test(only_constant_weights_are_fetched_early),
