@@ -134,6 +134,13 @@ static aotp_arg map_argument(const aotp_tensor_map *map, uint32_t access) {
   return (aotp_arg){map, sizeof *map, AOTP_ARG_TENSOR_MAP | access};
 }
 
+// Its start takes longer than all of a small problem does in the narrow kernel.
+static bool hopper_is_quicker(const Call *c) {
+  enum { FEW_KEYS = 256 };
+  int64_t tiles = c->all_heads * aotp_ceil_div(c->plan.queries, AOTP_HOPPER_QUERIES);
+  return c->plan.keys > FEW_KEYS || 3 * tiles >= c->multiprocessors;
+}
+
 static int64_t hopper_room(const Call *c) {
   return c->multiprocessors * AOTP_HOPPER_RESIDENTS(c->head_size);
 }
@@ -311,8 +318,9 @@ void aotp_attention(aotp_run *run, const aotp_view *out, const aotp_view *query,
   if (kinds & AOTP_ATTENTION_DECODE && c.plan.queries <= AOTP_DECODE_QUERIES) {
     bool has_cluster = kinds & AOTP_ATTENTION_SPLIT && aotp_kernel_usable(run, cluster);
     few_queries_launch(&c, decode, merge, has_cluster ? &cluster : NULL);
-  } else if (kinds & AOTP_ATTENTION_HOPPER && aotp_kernel_usable(run, hopper) && can_map(out) &&
-             can_map(query) && can_map(key) && can_map(value)) {
+  } else if (kinds & AOTP_ATTENTION_HOPPER && aotp_kernel_usable(run, hopper) &&
+             hopper_is_quicker(&c) && can_map(out) && can_map(query) && can_map(key) &&
+             can_map(value)) {
     hopper_launch(&c, hopper);
   } else if (kinds & AOTP_ATTENTION_WIDE && wide_is_quicker(&c)) {
     portable_launch(&c, wide, true);

@@ -12,8 +12,11 @@
 
 // Larger bodies would crowd the product out of registers and the instruction cache.
 #define MAX_NODES 256
-// Every block of `excite` computes its columns anew.
+// Every block of `excite` computes its columns anew, with no tensor cores.
 #define MAX_EXCITE_DEPTH 256
+#define MAX_EXCITE_DEPTH_PER_ROW 64
+// A product of so few multiplications leaves a large GPU room for another beside it.
+#define SMALL_PRODUCT ((int64_t)1 << 29)
 
 typedef struct {
   Edits edits;
@@ -56,7 +59,10 @@ static bool excite_fits(Program *program, const Op *product, const Body *body, L
   if (!layer_of(program, product, layer) || layer->input->shape[1]->max > MAX_EXCITE_DEPTH)
     return false;
   *result = layer_result(layer);
-  return layout_find(body, result, layout) && layout->counts[PLACE_ROW] > 0 && !layout->overwrites;
+  return layout_find(body, result, layout) && layout->counts[PLACE_ROW] > 0 &&
+         !layout->overwrites &&
+         sym_estimate(program->syms, layout_size(layout, PLACE_ROW)) >=
+             layer->input->shape[1]->value / MAX_EXCITE_DEPTH_PER_ROW;
 }
 
 static bool product_fuse(Edits *edits, const Use *written, size_t launch) {
@@ -90,6 +96,17 @@ static bool product_fuse(Edits *edits, const Use *written, size_t launch) {
   return true;
 }
 
+// Such as a gate and the product beside it. Fused, the one would have to wait for the other.
+static bool are_small_twins(Fusion *f, const Op *a, const Op *b) {
+  if (a == b || a->kind != OP_MATMUL || b->kind != OP_MATMUL)
+    return false;
+  Syms *syms = f->edits.program->syms;
+  const MatmulOp m = op_matmul(a);
+  const Sym work = sym_mul(syms, tensor_elements(syms, m.out), m.a->shape[m.a->rank - 1]);
+  syms->fault = NULL;
+  return tensors_share_buffer(m.a, op_matmul(b).a) && work->max <= SMALL_PRODUCT;
+}
+
 // Of several products the one that is ready last goes first, as the others can overlap with what
 // leads to it. One that folding will move to the load is left alone.
 static void launch_fuse(Fusion *f, size_t launch) {
@@ -108,6 +125,9 @@ static void launch_fuse(Fusion *f, size_t launch) {
       written[at] = written[at - 1];
     written[at] = use;
   }
+  for (size_t i = 1; i < found; i++)
+    if (are_small_twins(f, &f->edits.ops[written[0]->op], &f->edits.ops[written[i]->op]))
+      return;
   for (size_t i = 0; i < found; i++) {
     bool done = product_fuse(&f->edits, written[i], launch);
     f->edits.program->syms->fault = NULL; // A formula that overflows only stops this fusion.

@@ -68,6 +68,7 @@ static size_t last_kernel(const aotp_device *device, Sizes s) {
 static void the_gpu_and_the_sizes_pick_the_kernel(void **state) {
   (void)state;
   assert_int_equal(last_kernel(&h100, (Sizes){8, 1500, 1500, 64}), HOPPER);
+  assert_int_equal(last_kernel(&h100, (Sizes){12, 128, 128, 64}), NARROW);
   assert_int_equal(last_kernel(&orin, (Sizes){8, 1500, 1500, 64}), WIDE);
   assert_int_equal(last_kernel(&orin, (Sizes){8, 16, 1500, 64}), NARROW);
   assert_int_equal(last_kernel(&h100, (Sizes){8, 1, 100, 64}), DECODE);
