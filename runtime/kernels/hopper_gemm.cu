@@ -6,9 +6,11 @@
 // ENTRY names the kernel, DTYPE is an aotp_dtype, TILE one of AOTP_HOPPER_TILES, CLUSTER_BLOCKS
 // its cluster's size, and BY_ROWS says that B is dense along its columns.
 #include "runtime/kernels/epilogue.cuh"
-#include "runtime/kernels/gemm_instructions.cuh"
+#include "runtime/kernels/gemm_output.cuh"
 #include "runtime/kernels/hopper.cuh"
 #include "runtime/ops/hopper_tiles.h"
+
+#include <type_traits>
 
 constexpr aotp_hopper_tile tiles[] = {AOTP_HOPPER_TILES(AOTP_TILE_ROW)};
 constexpr int ROWS = tiles[TILE].rows, COLUMNS = tiles[TILE].columns;
@@ -335,16 +337,43 @@ struct Writer {
       if (THREAD_ROWS > SLOTS && has_epilogue())
         fetch(row + SLOTS * ROW_STEP);
     }
-    __syncwarp();
-    if (thread % 32 == 0)
-      barrier_arrive(barrier_at(WRITTEN));
+  }
+
+  // For images whose channels lie apart: neighbouring threads write neighbouring pixels.
+  __device__ void write_pixels(Tile tile, uint32_t turn) const {
+    using Element = std::conditional_t<ELEMENT_BYTES == 4, uint32_t, uint16_t>;
+    constexpr int PIXELS = ROWS < 32 * WRITERS ? ROWS : 32 * WRITERS;
+    const aotp_gemm_params &p = w.p;
+    const int chunks = min(ROW_CHUNKS, (p.columns - tile.column) / CHUNK_ELEMENTS);
+    barrier_wait(barrier_at(STAGED), turn);
+#pragma unroll 1
+    for (int row = thread % PIXELS; row < min(ROWS, p.rows - tile.row); row += PIXELS) {
+      Element *pixel = (Element *)out + out_offset<true>(p, {0, tile.row + row, tile.column});
+      const uint4 *staged = (const uint4 *)(shared + STAGING_AT + row * PITCH);
+#pragma unroll 1
+      for (int at = thread / PIXELS; at < chunks; at += 32 * WRITERS / PIXELS) {
+        const uint4 bits = staged[at];
+        const uint32_t words[] = {bits.x, bits.y, bits.z, bits.w};
+        Element *to = pixel + at * CHUNK_ELEMENTS * p.out.column;
+#pragma unroll
+        for (int i = 0; i < CHUNK_ELEMENTS; i++, to += p.out.column)
+          *to = Element(words[i * ELEMENT_BYTES / 4] >> i * ELEMENT_BYTES % 4 * 8);
+      }
+    }
   }
 
   __device__ void run() const {
     wait_for_predecessors();
 #pragma unroll 1
-    for (uint32_t number = w.first, turn = 0; number < w.plan.tiles; number += w.step, turn ^= 1)
-      write(w.tile(number), turn);
+    for (uint32_t number = w.first, turn = 0; number < w.plan.tiles; number += w.step, turn ^= 1) {
+      if (!BY_ROWS && !has_epilogue() && w.p.flags & AOTP_GEMM_OUT_BY_ROWS)
+        write_pixels(w.tile(number), turn);
+      else
+        write(w.tile(number), turn);
+      __syncwarp();
+      if (thread % 32 == 0)
+        barrier_arrive(barrier_at(WRITTEN));
+    }
   }
 };
 

@@ -43,9 +43,11 @@ static bool bias_fits(const aotp_run *run, const aotp_gemm_job *job) {
 bool aotp_hopper_takes(const aotp_run *run, const aotp_gemm_job *job) {
   const aotp_gemm_params *p = &job->params;
   const int64_t chunk = AOTP_CHUNK_BYTES / element_bytes(p);
-  const uint32_t out = AOTP_GEMM_OUT_EVEN | AOTP_GEMM_OUT_CHUNKS;
-  if ((p->flags & (out | AOTP_GEMM_OUT_FLOAT)) != out || p->columns % chunk != 0 || p->depth == 0 ||
-      p->alpha != 1 || !bias_fits(run, job) ||
+  const uint32_t out = p->channels && p->flags & AOTP_GEMM_OUT_BY_ROWS
+                           ? AOTP_GEMM_OUT_BY_ROWS
+                           : AOTP_GEMM_OUT_EVEN | AOTP_GEMM_OUT_CHUNKS;
+  if ((p->flags & (out | AOTP_GEMM_OUT_BY_ROWS | AOTP_GEMM_OUT_FLOAT)) != out ||
+      p->columns % chunk != 0 || p->depth == 0 || p->alpha != 1 || !bias_fits(run, job) ||
       (double)p->batches.value * p->rows * p->columns > 64.0 * 32 * AOTP_GEMM_MAX_SIZE / 8)
     return false;
   if (p->channels)
@@ -112,12 +114,12 @@ static aotp_hopper_plan plan_tiles(const aotp_gemm_params *p, aotp_hopper_tile t
   const int64_t down = aotp_ceil_div(p->rows, (int64_t)tile.rows * tile.cluster);
   const int64_t across = aotp_ceil_div(p->columns, tile.columns);
   int64_t band = across * tile.columns <= 2 * BAND_COLUMNS ? across : BAND_COLUMNS / tile.columns;
-  while (across % band != 0)
+  while (band > 1 && across % band != 0)
     band--;
   const int64_t tap_bytes = (p->channels ? p->channels : p->depth) * element_bytes(p);
   return (aotp_hopper_plan){aotp_divisor_of(band),
                             aotp_divisor_of(down),
-                            aotp_divisor_of(across / band),
+                            aotp_divisor_of(aotp_ceil_div(across, band)),
                             (uint32_t)(down * across * p->batches.value),
                             (int32_t)aotp_ceil_div(tap_bytes, AOTP_HOPPER_STAGE_BYTES),
                             p->channels != 0};

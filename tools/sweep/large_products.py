@@ -48,6 +48,8 @@ def add_convolution(s: Sweep) -> None:
     sizes = [s.pick(14, 27, 56) if axes == 2 else s.pick(750, 3001) for _ in range(axes)]
     x = s.values([s.pick(2, 5, 8), *sizes, channels], dtype).movedim(-1, 1)
     weight = s.values([filters, *taps, channels], dtype).movedim(-1, 1)
+    if s.pick(False, False, True):  # Then the output's channels lie apart too.
+        x, weight = x.contiguous(), weight.contiguous()
     bias = s.pick(None, s.values([filters], dtype))
     rest = [stride, padding, dilation, False, [0] * axes, 1]
     doubles = [t if t is None else t.double().contiguous() for t in (x, weight, bias)]

@@ -46,20 +46,23 @@ static void choose_gemm(Builder *b, ConvolutionOp *c) {
   c->weight = pack_around_axes(b, c->weight, in_order, 2);
   const Sym *weight = c->weight->shape;
   const bool exact = c->out->dtype == AOTP_FLOAT32 && b->program->model->exact_float32;
-  GemmWork work = {
-      .form = exact ? "convolution_exact" : "convolution",
-      .dtype = c->out->dtype,
-      .arithmetic = exact ? AOTP_GEMM_FLOATS : AOTP_GEMM_TENSOR_CORES,
-      .suits_hopper = !exact && sym_is(c->transposed, 0) && sym_is(weight[GROUPS], 1) &&
-                      c->stride.count <= 2 && hopper_can_store(c->out, 1, c->epilogue),
-      .taps = 1,
-      .may_split = sym_is(c->transposed, 0),
-      .batches = weight[GROUPS],
-      .rows = c->out->shape[0],
-      .columns = weight[FILTERS],
-      .depth = sym_round_up(b->syms, weight[CHANNELS], gemm_chunk_elements(c->out->dtype)),
-      .phases = 1,
-      .epilogue = c->epilogue};
+  const bool can_store = sym_is(c->out->strides[1], 1) || c->epilogue
+                             ? hopper_can_store(c->out, 1, c->epilogue)
+                             : sym_divisible(weight[FILTERS], gemm_chunk_elements(c->out->dtype));
+  GemmWork work = {.form = exact ? "convolution_exact" : "convolution",
+                   .dtype = c->out->dtype,
+                   .arithmetic = exact ? AOTP_GEMM_FLOATS : AOTP_GEMM_TENSOR_CORES,
+                   .suits_hopper = !exact && sym_is(c->transposed, 0) &&
+                                   sym_is(weight[GROUPS], 1) && c->stride.count <= 2 && can_store,
+                   .taps = 1,
+                   .may_split = sym_is(c->transposed, 0),
+                   .batches = weight[GROUPS],
+                   .rows = c->out->shape[0],
+                   .columns = weight[FILTERS],
+                   .depth =
+                       sym_round_up(b->syms, weight[CHANNELS], gemm_chunk_elements(c->out->dtype)),
+                   .phases = 1,
+                   .epilogue = c->epilogue};
   for (size_t axis = 0; axis < c->stride.count; axis++) {
     work.rows = sym_mul(b->syms, work.rows, c->out->shape[2 + axis]);
     work.depth = sym_mul(b->syms, work.depth, weight[TAPS + axis]);
