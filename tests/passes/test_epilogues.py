@@ -90,6 +90,14 @@ class Epilogues(FusionCase):
         self.assertEqual(["epilogue=" in op for op in ops], [False, False, True])
         self.assertIn("%second_weight", ops[2])
 
+    def test_twin_products_take_the_launch_only_where_each_fills_a_gpu(self):
+        for rows, ops in ((ROWS, ["matmul", "matmul", "launch"]), (1 << 18, ["matmul", "matmul"])):
+            self.model = ImageModel("float16")
+            x = self.model.input(rows, WIDTH)
+            twins = {name: self.product(f"twin_{name}", x) for name in "ab"}
+            out = self.launched(SUM.format("x", "x", "x"), points=rows * WIDTH, **twins)
+            self.assert_ops(self.fused(out), *ops)
+
     def test_a_function_that_is_not_known_stays_apart(self):
         out = self.launched(FUNCTION.format("libdevice.j0(value)"), a=self.product())
         self.assert_ops(self.fused(out), "matmul", "launch")
