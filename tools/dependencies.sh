@@ -95,10 +95,10 @@ install_wheels() {
 }
 
 install_cuda() {
-  local major
-  major=$(nvcc --version 2>/dev/null | sed -n 's/.*release \([0-9]*\).*/\1/p') || true
-  ((${major:-0} < 12)) || return 0
-  echo "No CUDA toolkit of version 12 or later is here; putting NVIDIA's compiler in .tools/cuda"
+  local tenths
+  tenths=$(nvcc --version 2>/dev/null | sed -n 's/.*release \([0-9]*\)\.\([0-9]\).*/\1\2/p') || true
+  ((${tenths:-0} < 121)) || return 0
+  echo "No CUDA toolkit of version 12.1 or later is here; putting NVIDIA's compiler in .tools/cuda"
   install_wheels "$tools/cuda-wheels" "${cuda_wheels[@]}"
   ln -sfn cuda-wheels/nvidia/cu13 "$tools/cuda"
   use_local_tools

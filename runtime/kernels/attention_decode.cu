@@ -346,7 +346,10 @@ __device__ inline bool chunks_prefetch(const char *key, const char *value, const
 #define BLOCKS
 #endif
 
-extern "C" __global__ void BLOCKS __launch_bounds__(32 * WARPS, 1)
+// With half of the registers, a block fits beside the matvec before it, and prefetches meanwhile.
+constexpr int RESIDENTS = CLUSTER && ROW_BYTES == 128 ? 2 : 1;
+
+extern "C" __global__ void BLOCKS __launch_bounds__(32 * WARPS, RESIDENTS)
     attention(char *out, float *partials, const char *query, const char *key, const char *value,
               const char *mask, aotp_attention_plan plan) {
   __shared__ __align__(16) float of_warps[WARPS][ROWS][PARTIAL];

@@ -137,7 +137,6 @@ DEVICE void stream(const Block &block, const char *a, int warp) {
     pad_row(block);
   }
   wait_for_predecessors();
-  launch_dependents();
   if (a)
     fetch_rows(block, rows, a);
   asm volatile("// matvec:prologue %0 %1" ::"r"(rows), "r"(shared_start()) : "memory");
@@ -219,8 +218,7 @@ DEVICE void finish(const Block &block, const char *a_scales) {
 extern "C" __global__ void __launch_bounds__(STREAMERS + AOTP_MATVEC_ROWS * UNIT, 2)
     ENTRY(const aotp_streaming_params p, const char *a, const char *a_scales, PRODUCT_PARAMETERS(0),
           PRODUCT_PARAMETERS(1), PRODUCT_PARAMETERS(2)) {
-  if (p.leads)
-    launch_dependents();
+  launch_dependents();
   if (!p.is_constant)
     wait_for_predecessors();
   const int index =

@@ -5,7 +5,7 @@
 // The driver's enumerations. A copy of TF32 rounds, where the tensor cores would cut bits off.
 enum { MAP_16_BITS = 1, MAP_TF32 = 11, SWIZZLE_128 = 3, PROMOTE_128 = 2 };
 // What a map of pixels with two axes holds.
-enum { MOST_STEP = 8, MOST_CORNER = 127, MOST_OFFSET = 255 };
+enum { MOST_CORNER = 127, MOST_OFFSET = 255 };
 enum { BAND_COLUMNS = 2048, PANEL_COLUMNS = 64 };
 
 static int64_t element_bytes(const aotp_gemm_params *p) {
@@ -19,7 +19,7 @@ static int64_t upper_corner(const aotp_axis *axis) {
 
 static bool axis_fits(const aotp_axis *axis) {
   const int64_t reach = ((int64_t)axis->taps.value - 1) * axis->tap_step;
-  return axis->step <= MOST_STEP && reach >= 0 && reach <= MOST_OFFSET &&
+  return axis->step <= AOTP_HOPPER_MOST_STEP && reach >= 0 && reach <= MOST_OFFSET &&
          axis->origin >= -MOST_CORNER && axis->origin <= MOST_CORNER &&
          upper_corner(axis) >= -MOST_CORNER && upper_corner(axis) <= MOST_CORNER;
 }

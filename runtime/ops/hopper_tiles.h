@@ -6,6 +6,7 @@
 
 // A stage of the pipeline holds this much of the depth.
 #define AOTP_HOPPER_STAGE_BYTES 128
+#define AOTP_HOPPER_MOST_STEP 8 // A convolution's stride, as a map of pixels holds it.
 #define AOTP_HOPPER_SHARED_BYTES (228 * 1024) // Of a multiprocessor, with 1 KiB for each block.
 
 // A block has a warpgroup that multiplies for each 64 rows, two warps that fetch, and `writers`

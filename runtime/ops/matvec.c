@@ -74,12 +74,10 @@ static aotp_launch_shape shape_choose(aotp_streaming_params *p, int weight, int 
 
   // Beside another kernel, the GPU puts two blocks on one multiprocessor and none on the next. One
   // that reads much would then take twice as long, so it asks for over half of the memory.
-  const bool is_long = turns > AOTP_MATVEC_MOST_STAGES;
-  if (is_long) {
+  if (turns > AOTP_MATVEC_MOST_STAGES) {
     shared_bytes = aotp_max(shared_bytes, (device->shared_bytes + RESERVED_SHARED_BYTES) / 2);
     blocks = blocks_spread(p, blocks, most);
   }
-  p->leads = !is_long;
   const int64_t finishers = (int64_t)p->batch * p->block_rows * AOTP_UNIT_COLUMNS;
   return (aotp_launch_shape){
       {blocks, row_blocks, 1},

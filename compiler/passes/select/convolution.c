@@ -1,7 +1,7 @@
 // Gives a convolution the depthwise kernel or GEMM kernels, and operands that they can fetch.
 #include "compiler/passes/select/select.h"
 #include "runtime/dtype.h"
-#include "runtime/ops/gemm_params.h"
+#include "runtime/ops/hopper_tiles.h"
 
 enum { GROUPS, FILTERS, CHANNELS, TAPS }; // The weight's dimensions.
 
@@ -66,6 +66,7 @@ static void choose_gemm(Builder *b, ConvolutionOp *c) {
   for (size_t axis = 0; axis < c->stride.count; axis++) {
     work.rows = sym_mul(b->syms, work.rows, c->out->shape[2 + axis]);
     work.depth = sym_mul(b->syms, work.depth, weight[TAPS + axis]);
+    work.suits_hopper &= c->stride.list[axis]->min <= AOTP_HOPPER_MOST_STEP;
     work.taps *= sym_estimate(b->syms, weight[TAPS + axis]);
     work.phases *= sym_is(c->transposed, 0) ? 1 : c->stride.list[axis]->value;
   }

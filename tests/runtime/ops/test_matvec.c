@@ -112,7 +112,6 @@ static void only_short_blocks_share_a_multiprocessor(void **state) {
   for (int64_t depth = 512; depth <= 16384; depth *= 2) {
     const aotp_run run = two_products(devices[0], 1, depth, 1024, 1);
     assert_int_equal(run.shape.shared_bytes <= 113 * 1024, depth <= 2048);
-    assert_int_equal(run.params.leads, depth <= 2048);
   }
 }
 
