@@ -25,7 +25,7 @@ struct Shared {
   uint64_t queries_arrived, keys_arrived[STAGES], values_arrived[STAGES], sums_arrived;
   uint32_t finished[STAGES]; // Counts warps.
 };
-static_assert(sizeof(Shared) <= AOTP_HOPPER_SHARED_BYTES(HEAD_SIZE));
+static_assert(sizeof(Shared) <= AOTP_HOPPER_ATTENTION_BYTES(HEAD_SIZE));
 extern __shared__ __align__(1024) Shared shared[];
 
 // What the second of a pair hands over, in place of the keys and values: each thread's output, then

@@ -172,7 +172,7 @@ static void hopper_launch(Call *c, size_t kernel) {
   c->plan.splits = pairs_share_tiles(c, tiles) ? 2 : 1;
   aotp_launch_shape shape = {{aotp_ceil_div(tiles * c->plan.splits, 2) * 2, 1, 1},
                              {128, 1, 1},
-                             (uint32_t)AOTP_HOPPER_SHARED_BYTES(c->head_size)};
+                             (uint32_t)AOTP_HOPPER_ATTENTION_BYTES(c->head_size)};
   aotp_tensor_map maps[] = {map_of(c->out, AOTP_HOPPER_QUERIES),
                             map_of(c->query, AOTP_HOPPER_QUERIES), map_of(c->key, keys),
                             map_of(c->value, keys)};

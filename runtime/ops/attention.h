@@ -52,7 +52,7 @@ enum {
 #define AOTP_HOPPER_KEYS(head_size) ((head_size) > 64 ? 64 : 128)
 #define AOTP_HOPPER_STAGES 2
 #define AOTP_HOPPER_RESIDENTS(head_size) ((head_size) > 64 ? 2 : 3) // Blocks on a multiprocessor.
-#define AOTP_HOPPER_SHARED_BYTES(head_size)                                                        \
+#define AOTP_HOPPER_ATTENTION_BYTES(head_size)                                                     \
   (128 +                                                                                           \
    2 * (head_size) * (AOTP_HOPPER_QUERIES + 2 * AOTP_HOPPER_STAGES * AOTP_HOPPER_KEYS(head_size)))
 

@@ -73,6 +73,7 @@ typedef struct {
   int32_t block_rows, pieces, stages;
   int32_t batch;                   // Units whose sums are finished together.
   int32_t rows_start, rings_start; // In shared memory.
+  int32_t padding;
   int32_t is_constant; // The weights may be fetched before the kernel's predecessors end.
   int32_t is_paired;   // A unit is the same strip of the first two weights.
   aotp_streamed_weight weights[AOTP_MATVEC_PRODUCTS];

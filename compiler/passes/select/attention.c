@@ -114,7 +114,7 @@ static void kernels_choose(Builder *b, AttentionOp *a) {
     a->wide = kernel_of(b, a, "attention_wide", fast, "attention", AOTP_ATTENTION_SHARED_BYTES);
   if (kinds & AOTP_ATTENTION_HOPPER)
     a->hopper =
-        kernel_of(b, a, "attention_hopper", fast, "attention", AOTP_HOPPER_SHARED_BYTES(fast));
+        kernel_of(b, a, "attention_hopper", fast, "attention", AOTP_HOPPER_ATTENTION_BYTES(fast));
   if (kinds & AOTP_ATTENTION_DECODE)
     a->decode = kernel_of(b, a, "attention_decode", fast, "attention", 0);
   if (kinds & AOTP_ATTENTION_SPLIT) {
