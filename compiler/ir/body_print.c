@@ -3,7 +3,6 @@
 
 #include "runtime/dtype.h"
 
-#include <assert.h>
 #include <string.h>
 
 typedef struct {
@@ -13,8 +12,7 @@ typedef struct {
 
 static const char *const axis_names[] = {"x", "y", "z", "r"};
 
-static const char *element_text(const Printer *p, const Tensor *tensor, const BodyNode *index) {
-  assert(index);
+static const char *element_text(const Printer *p, const Tensor *tensor, const char *index) {
   Arena *arena = p->body->arena;
   const char *offset =
       sym_is(tensor->offset_bytes, 0)
@@ -22,7 +20,7 @@ static const char *element_text(const Printer *p, const Tensor *tensor, const Bo
           : arena_format(arena, "+%s", sym_operand_text(arena, tensor->offset_bytes));
   return arena_format(arena, "%%%s%s[%s]",
                       c_identifier(arena, buffer_resolve(tensor->buffer)->name, "v"), offset,
-                      p->texts[index->id]);
+                      index);
 }
 
 static const char *node_text(const Printer *p, const BodyNode *node) {
@@ -59,7 +57,7 @@ static const char *node_text(const Printer *p, const BodyNode *node) {
   case BODY_INDEX:
     return axis_names[node->axis];
   case BODY_LOAD:
-    a = element_text(p, node->tensor, node->a);
+    a = element_text(p, node->tensor, a);
     return node->b ? arena_format(arena, "(%s if %s else %s)", a, b, c) : a;
   case BODY_CAST:
     return arena_format(arena, "%s(%s)", aotp_dtype_name(node->type), a);
@@ -109,7 +107,8 @@ void body_print(const Body *body, const char *indent, Text *text) {
   for (size_t i = 0; i < body->assertions.count; i++)
     text_format(text, "%sassert %s\n", indent, p.texts[body->assertions.items[i]->id]);
   for (const BodyStore *store = stores; store < stores + body->stores.count; store++)
-    text_format(text, "%s%s = %s%s%s\n", indent, element_text(&p, store->tensor, store->index),
+    text_format(text, "%s%s = %s%s%s\n", indent,
+                element_text(&p, store->tensor, p.texts[store->index->id]),
                 p.texts[store->value->id], store->mask ? " if " : "",
                 store->mask ? p.texts[store->mask->id] : "");
 }

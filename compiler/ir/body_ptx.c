@@ -177,8 +177,9 @@ const char *body_ptx_quotient(BodyPrinter *p, aotp_dtype type, const char *a, ui
   if (divisor != (uint64_t)1 << shift) {
     uint64_t factor = 0, rest = 1; // Of 2 ^ (bits - 1 + shift) / divisor.
     for (int i = 0; i < bits - 1 + shift; i++) {
-      factor = 2 * factor + (2 * rest >= divisor);
-      rest = 2 * rest % divisor;
+      bool carries = 2 * rest >= divisor;
+      factor = 2 * factor + carries;
+      rest = 2 * rest - (carries ? divisor : 0);
     }
     a = body_ptx_emit(p, type, bits == 64 ? "mul.hi.u64" : "mul.hi.u32", "%s, 0x%" PRIX64, a,
                       factor + 1);

@@ -203,7 +203,8 @@ void pointwise_add(Builder *b, const Body *body, int run) {
   Text declarations = {.arena = b->arena}, text = {.arena = b->arena};
   Printer p = {NEW(b->arena, Epilogue), run, courses_find(b, body),
                .pointers = NEW_ARRAY(scratch, const char *, nodes)};
-  for (int i = 0; i < run; i++)
+  p.code->body = body;
+  for (int i = 0; i < RUN; i++)
     p.points[i] = (BodyPrinter){
         &text, &declarations, "%v", &registers, NEW_ARRAY(scratch, const char *, nodes), supply,
         &p};
@@ -213,7 +214,6 @@ void pointwise_add(Builder *b, const Body *body, int run) {
       body_ptx_value(&p.points[j], body->nodes.items[i]);
   for (size_t i = 0; i < body->stores.count; i++)
     store_print(&p, &body->stores.items[i]);
-  p.code->body = body;
   p.code->declarations = text_string(&declarations);
   p.code->store = text_string(&text);
   Sym threads = sym_ceil_div(b->syms, body->sizes[AXIS_X], run);

@@ -155,7 +155,7 @@ static void pool_fuse(const Edits *edits, size_t squeeze) {
   Pool p = {.program = program};
   const Tensor *pooled = given && pool_match(&p, given, s.sums) ? pooled_tensor(&p) : NULL;
   size_t at = pooled ? writer_find(edits, pooled, launch) : launch;
-  if (edits->ops[at].kind != OP_CONVOLUTION)
+  if (!pooled || edits->ops[at].kind != OP_CONVOLUTION)
     return;
   ConvolutionOp c = op_convolution(&edits->ops[at]), plain = c;
   plain.out = c.epilogue ? c.epilogue->result : c.out;
