@@ -33,7 +33,7 @@ static void play_relayout(const aotp_strided_copy *copy) {
       to += rest % copy->axes[axis].size * copy->axes[axis].to_bytes;
       from += rest % copy->axes[axis].size * copy->axes[axis].from_bytes;
     }
-    if ((to | from) % copy->word_bytes != 0)
+    if ((copy->word_bytes == 16 ? to : to | from) % copy->word_bytes != 0)
       fake_lose_context();
     memcpy((void *)(uintptr_t)to, (void *)(uintptr_t)from, copy->element_bytes);
   }
