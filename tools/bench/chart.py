@@ -33,11 +33,11 @@ def main() -> None:
         x += 7 * len(name) + 40
     y = TOP
     for model, result in models.items():
-        times = [result["figures"][program][figure] for _, program, figure, _ in BARS]
+        times = [result["figures"][program].get(figure, 0) for _, program, figure, _ in BARS]
         parts.append(label(LEFT - 10, y + BAR + 12, model, "end"))
         for time, (_, _, _, colour) in zip(times, BARS, strict=True):
             width = LONGEST * time / max(times)
-            text = f"{time:,.{1 if time < 100 else 0}f} µs"
+            text = f"{time:,.{1 if time < 100 else 0}f} µs" if time else "not measured"
             parts += [box(LEFT, y, width, colour), label(LEFT + width + 6, y + 12, text)]
             y += BAR
         y += GAP
