@@ -127,7 +127,7 @@ class Matvec(ModelCase):
         ops = self.fused(*self.summed_in_place(self.linear("x", self.model.input(1, WIDTH))))
         self.assert_ops(ops, "matvec", "matvec", "matvec")
         self.assertRegex(ops[1], r"reads=\[(%x, %input1|%input1, %x), none\] ")
-        self.assertIn("writes=[%scratch[1, 256], none]", ops[1])
+        self.assertIn("writes=[%scratch[1, 256], none] updates=[none]", ops[1])
         self.assertIn(" a=%scratch[", ops[2])
 
     def test_a_sum_into_state_stays_apart(self):
