@@ -34,8 +34,8 @@ static void source_bypass(Rewrite *r, size_t at, const Tensor **given, bool may_
 static void destination_bypass(Rewrite *r, size_t at, AttentionOp *a) {
   Traced traced = destination_trace(r, a->out, at);
   const Tensor *out = regrouped(r, a->out, traced, false);
-  if (!out || shares_buffer(out, a->query) || shares_buffer(out, a->key) ||
-      shares_buffer(out, a->value))
+  if (!out || tensors_share_buffer(out, a->query) || tensors_share_buffer(out, a->key) ||
+      tensors_share_buffer(out, a->value))
     return;
   a->out = out;
   destination_take(r, traced, at);

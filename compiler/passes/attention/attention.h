@@ -40,7 +40,6 @@ size_t next_user(const Rewrite *r, const Tensor *tensor, size_t after);    // Or
 bool is_unchanged(const Rewrite *r, const Tensor *tensor, size_t first, size_t last);
 // Whether nothing sees what `writer` leaves in it but `reader` and `last`, in the same region.
 bool is_private(const Rewrite *r, const Tensor *tensor, size_t writer, size_t reader, size_t last);
-bool shares_buffer(const Tensor *a, const Tensor *b);
 // With the formulas in place of their names, as bodies have them.
 Tensor *tensor_expanded(Builder *b, const Tensor *tensor);
 

@@ -109,7 +109,8 @@ void masks_merge(Rewrite *r) {
     if (!given)
       continue;
     a.mask = mask_merged(r, given, at, &known);
-    if (a.mask && !shares_buffer(a.mask, given) && only_writer(r, a.mask) == only_writer(r, given))
+    if (a.mask && !tensors_share_buffer(a.mask, given) &&
+        only_writer(r, a.mask) == only_writer(r, given))
       twins[buffer_resolve(given->buffer)->id] = buffer_resolve(a.mask->buffer);
     r->fates[at] = FATE_DROPPED;
     add_attention(rewrite_before(r, at), a);

@@ -106,10 +106,6 @@ bool is_private(const Rewrite *r, const Tensor *tensor, size_t writer, size_t re
   return use ? is_overwritten(r, use) : buffer_resolve(tensor->buffer)->kind == BUFFER_WORKSPACE;
 }
 
-bool shares_buffer(const Tensor *a, const Tensor *b) {
-  return buffer_resolve(a->buffer) == buffer_resolve(b->buffer);
-}
-
 Tensor *tensor_expanded(Builder *b, const Tensor *tensor) {
   Tensor *expanded = tensor_clone(b->arena, tensor);
   expanded->offset_bytes = triton_expanded(b->syms, tensor->offset_bytes);

@@ -35,7 +35,7 @@ static bool index_fits(const Match *m, const Tensor *tensor, const BodyNode *ind
                        const Tensor *stack) {
   Syms *syms = m->b->syms;
   BodyStrides found;
-  if (!shares_buffer(tensor, stack) || tensor->dtype != stack->dtype ||
+  if (!tensors_share_buffer(tensor, stack) || tensor->dtype != stack->dtype ||
       !body_strides(m->body, &m->space, index, &found))
     return false;
   for (int d = 0; d < stack->rank; d++)
@@ -171,7 +171,7 @@ bool softmax_match(Builder *b, const Op *launch, const Tensor *scores, const Ten
              NEW_ARRAY(&b->program->scratch, bool, body->nodes.count)};
   for (size_t i = 0; i < body->nodes.count; i++) {
     const BodyNode *node = body->nodes.items[i], *operands[] = {node->a, node->b, node->c};
-    m.reads_scores[i] = node->op == BODY_LOAD && shares_buffer(node->tensor, scores);
+    m.reads_scores[i] = node->op == BODY_LOAD && tensors_share_buffer(node->tensor, scores);
     for (size_t j = 0; j < COUNT(operands) && operands[j]; j++)
       m.reads_scores[i] |= m.reads_scores[operands[j]->id];
   }

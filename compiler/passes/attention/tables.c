@@ -52,9 +52,7 @@ Extent extent_of(Builder *b, const Body *body, const BodyNode *node, const BodyS
 // ---- Bodies ----
 
 Copy copy_begin(Builder *b, const Body *from, aotp_dtype index_type) {
-  Sym one = sym_int(b->syms, 1);
-  Body *body = NEW(b->arena, Body);
-  *body = (Body){b->arena, b->syms, .sizes = {one, one, one, one}};
+  Body *body = body_new(b->program);
   return (Copy){body, body_node(body, (BodyNode){BODY_INDEX, index_type, .axis = AXIS_X}),
                 .copies = NEW_ARRAY(&b->program->scratch, const BodyNode *, from->nodes.count)};
 }

@@ -207,7 +207,7 @@ Traced destination_trace(Rewrite *r, const Tensor *stack, size_t writer) {
   const Body *body = current_body(r, traced.copy);
   const BodyStore *store = body && body->stores.count == 1 ? body->stores.items : NULL;
   const BodyNode *load = store ? copied_load(body, store, &traced.scale) : NULL;
-  if (load && traced.scale == 1 && shares_buffer(load->tensor, stack) &&
+  if (load && traced.scale == 1 && tensors_share_buffer(load->tensor, stack) &&
       is_private(r, stack, writer, traced.copy, traced.copy) &&
       next_user(r, store->tensor, writer - 1) == traced.copy)
     traced.stack = stack_map(&r->b, body, (Side){load->tensor, load->a},
@@ -224,9 +224,9 @@ const BodyStore *only_store(const Body *body, const Tensor *tensor) {
   const BodyStore *found = NULL;
   for (size_t i = 0; i < body->stores.count; i++) {
     const BodyStore *store = &body->stores.items[i];
-    if (shares_buffer(store->tensor, tensor) && found)
+    if (tensors_share_buffer(store->tensor, tensor) && found)
       return NULL;
-    found = shares_buffer(store->tensor, tensor) ? store : found;
+    found = tensors_share_buffer(store->tensor, tensor) ? store : found;
   }
   return found;
 }

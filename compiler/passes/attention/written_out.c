@@ -58,7 +58,7 @@ static bool products_match(Rewrite *r, Pattern *p) {
     if (p->stacks[i]->shape[2]->max > AOTP_ATTENTION_LARGEST_HEAD ||
         !is_unchanged(r, p->stacks[i], i == VALUE ? p->second : p->first, p->second))
       return false;
-  size_t last_of_scores = shares_buffer(scores, weights) ? p->second : p->softmax_at;
+  size_t last_of_scores = tensors_share_buffer(scores, weights) ? p->second : p->softmax_at;
   return scores->dtype == weights->dtype && sym_is_constant(second.alpha) &&
          second.alpha->real == 1 &&
          is_private(r, scores, p->first, p->softmax_at, last_of_scores) &&
@@ -93,9 +93,9 @@ static void operands_trace(Rewrite *r, Pattern *p) {
 // The result must not land on what the op reads.
 static bool grouping_is_safe(const Pattern *p, const Grouping *g) {
   for (int i = QUERY; i < OUT; i++)
-    if (shares_buffer(g->tensors[i], g->tensors[OUT]))
+    if (tensors_share_buffer(g->tensors[i], g->tensors[OUT]))
       return false;
-  return !g->mask || p->bias.body || !shares_buffer(g->mask, g->tensors[OUT]);
+  return !g->mask || p->bias.body || !tensors_share_buffer(g->mask, g->tensors[OUT]);
 }
 
 // Keeps the grouping with that many heads if it saves more copies than the best so far.

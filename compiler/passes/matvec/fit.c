@@ -16,13 +16,9 @@
 #define MOST_PROLOGUE_STEPS (MOST_PROLOGUE_POINTS * 32)
 #define MOST_REDUCTIONS (AOTP_MATVEC_PROLOGUE_BYTES / (4 * AOTP_MATVEC_WARPS))
 
-bool same_buffer(const Tensor *a, const Tensor *b) {
-  return a && b && buffer_resolve(a->buffer) == buffer_resolve(b->buffer);
-}
-
 static const GroupProduct *product_in(const Group *group, const Tensor *tensor) {
   for (size_t i = 0; i < group->product_count; i++)
-    if (same_buffer(group->products[i].op.out, tensor))
+    if (tensors_share_buffer(group->products[i].op.out, tensor))
       return &group->products[i];
   return NULL;
 }
@@ -246,7 +242,7 @@ static bool results_are_plain(const Group *group, const Body *body) {
 static bool can_be_split(const Group *group, const Body *body) {
   for (size_t i = 0; i < body->stores.count; i++)
     for (size_t j = 0; j < body->nodes.count; j++)
-      if (same_buffer(body->stores.items[i].tensor, body->nodes.items[j]->tensor) &&
+      if (tensors_share_buffer(body->stores.items[i].tensor, body->nodes.items[j]->tensor) &&
           !group_source(group, body->nodes.items[j]))
         return false;
   return true;
@@ -330,7 +326,7 @@ bool group_take_prologue(Program *program, Group *group, const Op *op) {
     return false;
   for (size_t i = 0; i < body->stores.count; i++) {
     const BodyStore *store = &body->stores.items[i];
-    if (!same_buffer(store->tensor, a))
+    if (!tensors_share_buffer(store->tensor, a))
       continue;
     if (group->staged || store->tensor->dtype != a->dtype ||
         store->tensor->offset_bytes != a->offset_bytes || !prologue_store_is_row(body, store))

@@ -42,7 +42,6 @@ typedef struct {
 
 // ---- fit.c: which bodies the kernel can take ----
 
-bool same_buffer(const Tensor *a, const Tensor *b);
 // The product whose result a node loads, or NULL.
 const GroupProduct *group_source(const Group *group, const BodyNode *node);
 // How many elements the tensor of such a load starts after the result.

@@ -55,7 +55,7 @@ static bool is_member(Role role) {
 static Access access_to(const Op *op, const Tensor *tensor) {
   Access access = 0;
   for (TensorCursor at = {.op = op}; tensor_next(&at);)
-    access |= same_buffer(at.tensor, tensor) ? at.access : 0;
+    access |= tensors_share_buffer(at.tensor, tensor) ? at.access : 0;
   return access;
 }
 
@@ -82,7 +82,7 @@ static bool product_read(const Op *op, GroupProduct *product) {
 }
 
 static bool same_view(const Tensor *a, const Tensor *b) {
-  return a == b || (a && b && same_buffer(a, b) && a->dtype == b->dtype &&
+  return a == b || (a && b && tensors_share_buffer(a, b) && a->dtype == b->dtype &&
                     a->offset_bytes == b->offset_bytes && tensor_same_layout(a, b));
 }
 
@@ -136,7 +136,7 @@ static void products_pack(Fuser *f) {
 static bool is_result(const Group *group, const Tensor *tensor) {
   bool is = false;
   for (size_t i = 0; i < group->product_count; i++)
-    is |= same_buffer(group->products[i].op.out, tensor);
+    is |= tensors_share_buffer(group->products[i].op.out, tensor);
   return is;
 }
 
@@ -147,8 +147,8 @@ static bool is_passed_on(const Group *group, Role earlier, Role later, const Op 
     return later == EPILOGUE && is_result(group, tensor);
   size_t views = 0;
   for (TensorCursor at = {.op = later_op}; tensor_next(&at);)
-    views += same_buffer(at.tensor, tensor);
-  return later == PRODUCT && views == 1 && same_buffer(tensor, group->products->op.a);
+    views += tensors_share_buffer(at.tensor, tensor);
+  return later == PRODUCT && views == 1 && tensors_share_buffer(tensor, group->products->op.a);
 }
 
 static bool depends(const Fuser *f, const Trial *t, size_t earlier, size_t later) {
@@ -203,7 +203,7 @@ static void uses_note(Fuser *f, size_t at) {
 static bool is_loaded(const Body *body, const Tensor *tensor) {
   bool is = false;
   for (size_t i = 0; i < body->nodes.count; i++)
-    is |= same_buffer(body->nodes.items[i]->tensor, tensor);
+    is |= tensors_share_buffer(body->nodes.items[i]->tensor, tensor);
   return is;
 }
 
@@ -230,7 +230,7 @@ static bool stores_settle(const Fuser *f, const Trial *t, size_t place) {
 
 static const Tensor *tensor_move(Arena *arena, const Tensor *tensor, const Tensor *from,
                                  Buffer *to) {
-  if (!same_buffer(tensor, from))
+  if (!tensors_share_buffer(tensor, from))
     return tensor;
   Tensor *moved = tensor_clone(arena, tensor);
   moved->buffer = to;

@@ -12,7 +12,7 @@
 const char *code_pointer(GroupCode *code, const Tensor *tensor, Access access) {
   size_t i = 0;
   while (i < code->pointers.count &&
-         !(same_buffer(code->pointers.items[i].tensor, tensor) &&
+         !(tensors_share_buffer(code->pointers.items[i].tensor, tensor) &&
            code->pointers.items[i].tensor->offset_bytes == tensor->offset_bytes))
     i++;
   if (i == code->pointers.count)
@@ -27,7 +27,7 @@ bool code_may_load_early(const GroupCode *code, const Tensor *tensor) {
   const Ops *run = &code->program->run;
   for (const Op *op = run->items; op < run->items + run->count; op++)
     for (TensorCursor at = {.op = op}; tensor_next(&at);)
-      if (same_buffer(at.tensor, tensor) && (at.access & ACCESS_WRITE || op->opaque))
+      if (tensors_share_buffer(at.tensor, tensor) && (at.access & ACCESS_WRITE || op->opaque))
         return false;
   return true;
 }

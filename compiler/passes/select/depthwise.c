@@ -19,15 +19,11 @@ bool convolution_takes_strips(Syms *syms, const ConvolutionOp *c) {
          sym_estimate(syms, tensor_span_bytes(syms, c->input)) <= INT32_MAX / 2;
 }
 
-static Sym ceil_divide(Syms *syms, Sym size, int64_t divisor) {
-  return sym_binary(syms, SYM_FLOOR_DIV, sym_plus(syms, size, divisor - 1), sym_int(syms, divisor));
-}
-
 Sym depthwise_parts(Syms *syms, const ConvolutionOp *c) {
   const Sym *shape = c->out->shape;
   int64_t width = aotp_slice_chunks(shape[1]->value / gemm_chunk_elements(c->out->dtype));
-  Sym strips = ceil_divide(syms, shape[3], AOTP_STRIP_PIXELS(c->stride.list[0]->value));
-  return ceil_divide(syms, sym_mul(syms, shape[2], strips), AOTP_STRIP_THREADS / width);
+  Sym strips = sym_ceil_div(syms, shape[3], AOTP_STRIP_PIXELS(c->stride.list[0]->value));
+  return sym_ceil_div(syms, sym_mul(syms, shape[2], strips), AOTP_STRIP_THREADS / width);
 }
 
 void select_depthwise(Builder *b, const Op *op) {
