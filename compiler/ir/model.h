@@ -136,6 +136,7 @@ typedef struct Model {
   LIST(Intermediate) values; // In the order of a run.
   Keeps keeps;               // Set before the import, as is the next.
   bool exact_float32;        // Built-in convolutions do not round to TF32.
+  int replaced_architecture; // What the package's kernels that became built-in ops were for; or 0.
   size_t kept_count;         // So many of the last outputs are there for `keeps`.
   Strings operators;         // The C functions of --operators.
   Strings operations;        // Each X for which runtime/ops/X.c is needed.

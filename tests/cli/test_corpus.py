@@ -71,7 +71,7 @@ class Corpus(CommandCase):
     def test_inspect_shows_dynamic_shapes_and_targets(self):
         (model,) = self.inspect(case("mlp_dynamic"))
         self.assertEqual(model["inputs"][0]["shape"], [None, 64])
-        (model,) = self.inspect(case("matmul_hopper"))
+        (model,) = self.inspect(case("matmul_hopper"), "--disable", "templates")
         causes = {kernel["architectures"]["87"].get("cause") for kernel in model["kernels"]}
         self.assertIn("wgmma", causes)
 

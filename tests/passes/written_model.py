@@ -53,15 +53,14 @@ static inline void call_{name}({parameters}, K& kernels_) {{
   async_compile.triton('{name}', '''
   @triton_heuristics.{kind}(triton_meta={{'signature': {signature}}})
   @triton.jit
-  def {name}({names}, {blocks}):
+  def {name}({names}):
 {source}
   ''', device_str='cuda')
   */
-  uint32_t grid_0 = (xnumel + {block} - 1) / {block};
   if (kernels_.{name} == nullptr) {{ kernels_.{name} = loadKernel(__{name}_start, "{name}", 0); }}
   {variables}
   void* args[] = {{{addresses}}};
-  launchKernel(kernels_.{name}, grid_0, {grid_rows}, 1, 1, 0, args, stream);
+  launchKernel(kernels_.{name}, {grid}, 1, 0, args, stream);
 }}
 """
 POINTWISE = """xoffset = tl.program_id(0) * XBLOCK
@@ -190,13 +189,18 @@ class Model:
 
     def launch(self, source, points, reduced=None, tiled=None, **pointers):
         """`source` is Triton: `x` counts points, `y` `tiled` rows, and `r` a reduced row."""
-        name = f"kernel{len(self.launchers)}"
         sizes = {"xnumel": points} | ({"r0_numel": reduced} if reduced else {})
         head = REDUCTION.format(block=1 << (reduced - 1).bit_length()) if reduced else POINTWISE
         blocks = ["YBLOCK", "XBLOCK"] if tiled else ["XBLOCK"]
         if tiled:
             sizes, head = {"ynumel": tiled} | sizes, TILED
-        source = head + textwrap.dedent(source).strip()
+        kind = "persistent_reduction" if reduced else "pointwise"
+        grid = f"(xnumel + {BLOCK - 1}) / {BLOCK}", -(-(tiled or 1) // BLOCK), 1
+        self.kernel(kind, head + textwrap.dedent(source).strip(), grid, pointers, sizes, blocks)
+
+    def kernel(self, kind, source, grid, pointers, sizes, blocks=()):
+        """Launches the whole of a kernel's `source`; the `grid` is C++ of the `sizes`."""
+        name = f"kernel{len(self.launchers)}"
         types = {key: f"*{TYPES[tensor.dtype][0]}" for key, tensor in pointers.items()}
         variables = [
             f"CUdeviceptr var_{key} = reinterpret_cast<CUdeviceptr>({key}.data_ptr());"
@@ -207,13 +211,11 @@ class Model:
             LAUNCHER.format(
                 name=name,
                 parameters=listed(parameters),
-                kind="persistent_reduction" if reduced else "pointwise",
+                kind=kind,
                 signature=types | dict.fromkeys(sizes, "i32") | dict.fromkeys(blocks, "constexpr"),
-                blocks=listed(f"{block} : tl.constexpr" for block in blocks),
-                grid_rows=-(-(tiled or 1) // BLOCK),
-                names=listed([*pointers, *sizes]),
+                grid=listed(grid),
+                names=listed([*pointers, *sizes, *(f"{block} : tl.constexpr" for block in blocks)]),
                 source=textwrap.indent(source, " " * 6),
-                block=BLOCK,
                 variables="\n".join(variables),
                 addresses=listed(f"&var_{key}" for key in [*pointers, *sizes]),
             )

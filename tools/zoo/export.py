@@ -26,6 +26,7 @@ MODEL_FILES = (
     "memory_use",
     "quantised",
     "signals",
+    "templates",
     "written_attention",
 )
 BENCHMARK_FILES = ("benchmarks", "decoding", "serving")

@@ -136,7 +136,11 @@ Compatibility model_compatibility(Arena *arena, const Model *model, Architecture
 
 Architectures model_default_architectures(Arena *arena, const Model *model) {
   int newest = 0;
-  bool has_own = false;
+  size_t method_count;
+  const Model *methods = model_methods(model, &method_count);
+  for (size_t i = 0; i < method_count; i++)
+    newest = methods[i].replaced_architecture > newest ? methods[i].replaced_architecture : newest;
+  bool has_own = newest > 0;
   for (size_t i = 0; i < model->modules.count; i++) {
     const Module *module = &model->modules.items[i];
     if (module_only_architecture(module))

@@ -17,7 +17,7 @@ static bool accesses_agree(const Reader *r) {
   return true;
 }
 
-static bool grid_covers(const Reader *r, BodyAxis axis) {
+bool triton_grid_covers(const Reader *r, BodyAxis axis) {
   Sym blocks = triton_expanded(r->body->syms, r->op->operands[axis].scalar);
   for (int64_t block = 1; block <= MAX_BLOCK; block *= 2)
     if (blocks == sym_ceil_div(r->body->syms, r->body->sizes[axis], block))
@@ -46,10 +46,10 @@ static bool constants_agree(const Reader *r, const char *ptx) {
   return true;
 }
 
-bool triton_agrees(const Reader *r, const Program *program) {
+bool triton_code_agrees(const Reader *r, const Program *program) {
   const Model *model = program->model;
   const PtxModule *ptx =
       model->modules.items[model->kernels.items[r->op->signature->kernel].module].ptx;
-  return ptx && accesses_agree(r) && grid_covers(r, AXIS_X) &&
+  return ptx && accesses_agree(r) &&
          constants_agree(r, ptx->source.text.data);
 }

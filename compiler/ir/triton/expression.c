@@ -1,5 +1,5 @@
 // The part of Python's expressions that Inductor writes.
-#include "compiler/ir/triton/reader.h"
+#include "compiler/ir/triton/tiles.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -59,6 +59,14 @@ static bool special_read(Reader *r, TritonValue *value) {
   return is_quoted && triton_take(r, ")");
 }
 
+static const char *keyword_take(Reader *r) {
+  static const char *const keywords[] = {"mask=", "dtype=", "out_dtype=", "allow_tf32="};
+  for (size_t i = 0; r->tiles && i < COUNT(keywords); i++)
+    if (triton_take(r, keywords[i]))
+      return keywords[i];
+  return NULL;
+}
+
 // arguments = ((name "=")? expression ","?)* ")"
 static bool arguments_read(Reader *r, TritonCall *call) {
   while (!triton_take(r, ")")) {
@@ -69,8 +77,8 @@ static bool arguments_read(Reader *r, TritonCall *call) {
       into = &hint;
     else if (++call->count == MAX_CALL_ARGS)
       return false;
-    else
-      (void)triton_take(r, "propagate_nan=");
+    else if (!triton_take(r, "propagate_nan="))
+      call->keywords[call->count - 1] = keyword_take(r);
     if (!triton_expression(r, into) || !(triton_take(r, ",") || *r->at == ')'))
       return false;
   }
@@ -81,7 +89,7 @@ static bool call_read(Reader *r, const char *name, const TritonValue *self, Trit
   TritonCall call = {.name = name};
   if (self)
     call.args[call.count++] = *self;
-  return arguments_read(r, &call) && triton_call(r, &call, value);
+  return arguments_read(r, &call) && (r->tiles ? tiles_call : triton_call)(r, &call, value);
 }
 
 static bool name_read(Reader *r, const char *name, TritonValue *value) {
@@ -106,13 +114,24 @@ static bool name_read(Reader *r, const char *name, TritonValue *value) {
   return value->kind != TRITON_TYPE || value->type;
 }
 
-// atom = number | string | list | "(" expression ")" | name | name "(" arguments
+// group = expression ("," expression)* ")"
+// A tuple is the shape of a template's tile.
+static bool group_read(Reader *r, TritonValue *value) {
+  bool ok = triton_expression(r, value);
+  while (ok && r->tiles && triton_take(r, ",")) {
+    ok = triton_expression(r, value);
+    *value = (TritonValue){.kind = TRITON_IGNORED};
+  }
+  return ok && triton_take(r, ")");
+}
+
+// atom = number | string | list | "(" group | name | name "(" arguments
 static bool atom_read(Reader *r, TritonValue *value) {
   *value = (TritonValue){.kind = TRITON_IGNORED};
   if (triton_take(r, "roffset == 0")) // Whether this is a loop's first turn.
     return true;
   if (triton_take(r, "("))
-    return triton_expression(r, value) && triton_take(r, ")");
+    return group_read(r, value);
   if (triton_take(r, "["))
     return skip_to(r, ']');
   if (triton_take(r, "\"") || triton_take(r, "'"))
@@ -123,8 +142,8 @@ static bool atom_read(Reader *r, TritonValue *value) {
   return name && name_read(r, name, value);
 }
 
-// postfix = atom ("." name "(" arguments | ".shape" | ".dtype" | "[:, None]")*
-// The subscript gives a reduced value its axis back, so it may not vary along that.
+// postfix = atom ("." name "(" arguments | ".shape" | ".dtype" | "[:, None]" | "[None, :]")*
+// Outside a template, the subscript gives a reduced value its axis back, so it may not vary along that.
 static bool postfix_read(Reader *r, TritonValue *value) {
   bool ok = atom_read(r, value);
   while (ok) {
@@ -136,6 +155,10 @@ static bool postfix_read(Reader *r, TritonValue *value) {
       *value = (TritonValue){.kind = TRITON_IGNORED};
     else if (value->kind == TRITON_NODE && triton_take(r, ".dtype"))
       *value = (TritonValue){TRITON_TYPE, .type = value->node->type};
+    else if (r->tiles && triton_take(r, "[:, None]"))
+      ok = tiles_turn(r, value, LANES_DOWN);
+    else if (r->tiles && triton_take(r, "[None, :]"))
+      ok = tiles_turn(r, value, LANES_ACROSS);
     else if (triton_take(r, "[:, None]") || triton_take(r, "[:, :, None]"))
       ok = r->body->is_reduction && value->kind == TRITON_NODE && !body_varies(value->node, AXIS_R);
     else
@@ -182,6 +205,7 @@ typedef struct {
 
 // A longer token comes before its prefix.
 static const Operator operators[] = {
+    {"or ", -1, BODY_OR}, {"and ", 0, BODY_AND},
     {"==", 1, BODY_EQUAL},      {"!=", 1, BODY_UNEQUAL}, {"<=", 1, BODY_LESS_EQUAL},
     {">=", 1, BODY_LESS_EQUAL}, {"<", 1, BODY_LESS},     {">", 1, BODY_LESS},
     {"|", 2, BODY_OR},          {"^", 3, BODY_XOR},      {"&", 4, BODY_AND},
@@ -201,7 +225,7 @@ static bool operator_apply(Reader *r, const Operator *o, TritonValue *left, Trit
   aotp_dtype type = triton_common_type(left, &right);
   if (equal(o->token, "/") && type && !body_type_is_float(type))
     *left = triton_value(triton_node(r, left, AOTP_FLOAT32));
-  else if (is_one_of(o->token, "//", "%") && body_type_is_float(type))
+  else if (o->precedence < 1 ? type != AOTP_BOOL : is_one_of(o->token, "//", "%") && body_type_is_float(type))
     return false;
   return o->token[0] == '>' ? triton_binary(r, o->op, right, *left, left)
                             : triton_binary(r, o->op, *left, right, left);
@@ -214,7 +238,7 @@ static bool binary_read(Reader *r, int least, TritonValue *value) {
   bool compared = false;
   for (const Operator *o; (o = operator_take(r, least));) {
     TritonValue right;
-    if (compared || !binary_read(r, o->precedence + 1, &right) ||
+    if ((compared && o->precedence == 1) || !binary_read(r, o->precedence + 1, &right) ||
         !operator_apply(r, o, value, right))
       return false;
     compared = o->precedence == 1;
@@ -223,5 +247,5 @@ static bool binary_read(Reader *r, int least, TritonValue *value) {
 }
 
 bool triton_expression(Reader *r, TritonValue *value) {
-  return binary_read(r, 1, value);
+  return binary_read(r, -1, value);
 }

@@ -1,88 +1,9 @@
-// A kernel's heading, parameters and statements:
-//   @triton_heuristics.pointwise(... triton_meta={'signature': {'in_ptr0': '*fp16', ...
-//   @triton.jit
-//   def triton_poi_fused_relu_0(in_ptr0, out_ptr0, xnumel, XBLOCK : tl.constexpr):
-//       xoffset = tl.program_id(0) * XBLOCK
-//       ...
-//   '''
+// The statements of a pointwise or reduction kernel.
 #include "compiler/ir/triton/reader.h"
 
 #include <string.h>
 
-#define MAX_SOURCE_BYTES 65536
-#define MAX_NODES 2048
 #define LOOP "for r0_offset in tl.range(0, r0_numel, R0_BLOCK):"
-
-typedef struct {
-  const char *text;
-  size_t indent;
-} Statement;
-
-typedef LIST(Statement) Statements;
-
-static void bind(Reader *r, const char *name, TritonValue value) {
-  table_put(&r->names, name, arena_copy(r->names.arena, &value, sizeof value));
-}
-
-static char *text_after(const char *text, const char *mark) {
-  char *found = strstr(text, mark);
-  return found ? found + strlen(mark) : NULL;
-}
-
-static bool argument_bind(Reader *r, const char *name, const char *type, size_t index) {
-  const KernelSignature *signature = r->op->signature;
-  if (index >= signature->args.count || !equal(signature->args.items[index].name, name))
-    return false;
-  const Operand *operand = &r->op->operands[GRID_AXES + index];
-  if (*type == '*') {
-    bind(r, name, (TritonValue){TRITON_POINTER, .argument = index});
-    return operand->tensor && operand->tensor->dtype == triton_type(type + 1);
-  }
-  if (!operand->scalar || operand->scalar->is_float || !is_one_of(type, "i32", "i64"))
-    return false;
-  Sym value = triton_expanded(r->body->syms, operand->scalar);
-  bind(r, name, triton_value(body_integer(r->body, triton_type(type), value)));
-  return true;
-}
-
-// parameters = (name (": tl.constexpr")? ","?)* "):"
-static bool parameters_read(Reader *r, const char *heading) {
-  const char *types = text_after(heading, "'signature': {");
-  size_t count = 0;
-  while (types && !triton_take(r, "):")) {
-    const char *name = triton_name(r);
-    const char *type =
-        name ? text_after(types, arena_format(r->names.arena, "'%s': '", name)) : NULL;
-    if (!type)
-      return false;
-    type = arena_copy(r->names.arena, type, strcspn(type, "'"));
-    if (ends_with(name, "BLOCK"))
-      bind(r, name, (TritonValue){.kind = TRITON_IGNORED});
-    if (!equal(type, "constexpr") && !argument_bind(r, name, type, count++))
-      return false;
-    (void)triton_take(r, ": tl.constexpr");
-    (void)triton_take(r, ",");
-  }
-  for (; count < r->op->signature->args.count; count++)
-    if (r->op->signature->args.items[count].given)
-      return false;
-  return types;
-}
-
-// A statement goes on while a parenthesis is open.
-static Statements statements_split(Arena *arena, const char *text) {
-  Statements statements = {0};
-  while (*text) {
-    size_t indent = strspn(text, " "), size = 0;
-    text += indent;
-    for (int open = 0; text[size] && (text[size] != '\n' || open > 0); size++)
-      open += (text[size] == '(') - (text[size] == ')');
-    if (size > 0)
-      PUSH(arena, &statements, (Statement){arena_copy(arena, text, size), indent});
-    text += size + (text[size] == '\n');
-  }
-  return statements;
-}
 
 // ---- The lines that place a block ----
 
@@ -128,7 +49,7 @@ static bool index_bind(Reader *r, const char *text, BodyAxis axis) {
   const BodyNode *index = sym_is(size->node->integer, 1)
                               ? body_integer(r->body, type, sym_int(r->body->syms, 0))
                               : body_node(r->body, (BodyNode){BODY_INDEX, type, .axis = axis});
-  bind(r, arena_format(arena, "%sindex", axes[axis].name), triton_value(index));
+  triton_bind(r, arena_format(arena, "%sindex", axes[axis].name), triton_value(index));
   return true;
 }
 
@@ -162,9 +83,9 @@ static bool placing_run(Reader *r, const char *text, size_t row, BodyAxis axis) 
   if (placings[row].places == PLACES_INDEX)
     return (!before || before->kind == TRITON_IGNORED) && index_bind(r, text, axis);
   if (placings[row].places == PLACES_MASK)
-    bind(r, name, triton_value(body_integer(r->body, AOTP_BOOL, sym_int(r->body->syms, 1))));
+    triton_bind(r, name, triton_value(body_integer(r->body, AOTP_BOOL, sym_int(r->body->syms, 1))));
   else if (placings[row].places == PLACES_BLOCK)
-    bind(r, name, (TritonValue){.kind = TRITON_IGNORED});
+    triton_bind(r, name, (TritonValue){.kind = TRITON_IGNORED});
   return true;
 }
 
@@ -172,7 +93,7 @@ static bool placing_run(Reader *r, const char *text, size_t row, BodyAxis axis) 
 static bool row_block_read(Reader *r) {
   const TritonValue *size = table_get(&r->names, "r0_numel");
   TritonValue block;
-  bind(r, "R0_BLOCK", (TritonValue){.kind = TRITON_IGNORED});
+  triton_bind(r, "R0_BLOCK", (TritonValue){.kind = TRITON_IGNORED});
   return triton_expression(r, &block) && !*r->at && block.kind == TRITON_NUMBER &&
          block.node->integer && size && size->kind == TRITON_NODE && size->node->integer &&
          (!sym_is_constant(size->node->integer) ||
@@ -188,7 +109,7 @@ static bool assign(Reader *r, const char *name, TritonValue value) {
     value = triton_value(triton_node(r, &value, 0));
   if (before && before->node && ends_with(name, "numel"))
     return value.kind == TRITON_NODE && value.node->integer == before->node->integer;
-  bind(r, name, value);
+  triton_bind(r, name, value);
   return true;
 }
 
@@ -249,7 +170,7 @@ static bool loop_run(Reader *r, const Statement *statements, size_t count) {
     if (starts[i] && starts[i]->kind != TRITON_NODE)
       return false;
     if (starts[i])
-      bind(r, names.items[i], (TritonValue){TRITON_CARRIED, .start = starts[i]});
+      triton_bind(r, names.items[i], (TritonValue){TRITON_CARRIED, .start = starts[i]});
   }
   r->in_loop = true;
   for (size_t i = 0; i < count; i++)
@@ -268,8 +189,7 @@ static bool loop_run(Reader *r, const Statement *statements, size_t count) {
 
 static bool statements_run(Reader *r, const Statement *statements, size_t count) {
   for (size_t i = 0, end; i < count; i = end) {
-    for (end = i + 1; end < count && statements[end].indent > statements[i].indent;)
-      end++;
+    end = triton_block_end(statements, count, i);
     bool is_loop = equal(statements[i].text, LOOP);
     if (statements[i].indent != statements->indent || is_loop != (end > i + 1) ||
         !(is_loop ? loop_run(r, statements + i + 1, end - i - 1)
@@ -280,38 +200,24 @@ static bool statements_run(Reader *r, const Statement *statements, size_t count)
 }
 
 // A user's kernel and a template have other decorators.
-static bool kernel_read(Reader *r, char *source, const char *entry) {
-  char *code = text_after(source, "@triton.jit\n"), *end = code ? strstr(code, "'''") : NULL;
-  if (!end)
-    return false;
-  code[-1] = *end = 0;
-  r->body->is_reduction = strstr(source, "@triton_heuristics.reduction(") ||
-                          strstr(source, "@triton_heuristics.persistent_reduction(");
-  r->at = code;
-  if (!(r->body->is_reduction || strstr(source, "@triton_heuristics.pointwise(")) ||
-      !triton_take(r, "def ") || !triton_take(r, entry) || !triton_take(r, "(") ||
-      !parameters_read(r, source))
-    return false;
-  Statements statements = statements_split(r->names.arena, r->at);
-  return statements_run(r, statements.items, statements.count);
+static bool kernel_read(Reader *r, const char *heading, Statements statements) {
+  r->body->is_reduction = strstr(heading, "@triton_heuristics.reduction(") ||
+                          strstr(heading, "@triton_heuristics.persistent_reduction(");
+  return (r->body->is_reduction || strstr(heading, "@triton_heuristics.pointwise(")) &&
+         statements_run(r, statements.items, statements.count);
 }
 
 Body *launch_body(Program *program, const Op *op) {
-  const KernelSignature *signature = op->signature;
-  if (!signature || op->opaque || !signature->source.size ||
-      signature->source.size > MAX_SOURCE_BYTES)
-    return NULL;
   Syms *syms = program->syms;
-  Body *body = body_new(program);
-  Arena *arena = &program->scratch;
-  Reader r = {body, op, .names = {.arena = arena},
-              .accesses = NEW_ARRAY(arena, Access, signature->args.count)};
-  const char *fault = syms->fault;
-  bool ok = kernel_read(&r, arena_copy(arena, signature->source.data, signature->source.size),
-                        program->model->kernels.items[signature->kernel].entry);
+  const char *fault = syms->fault, *heading;
+  Reader r;
+  Statements statements;
+  bool ok = triton_open(&r, program, op, &heading, &statements) &&
+            kernel_read(&r, heading, statements);
   if (ok)
-    body_prune(body);
-  ok = ok && body->stores.count > 0 && triton_agrees(&r, program) && syms->fault == fault;
+    body_prune(r.body);
+  ok = ok && r.body->stores.count > 0 && triton_code_agrees(&r, program) &&
+       triton_grid_covers(&r, AXIS_X) && syms->fault == fault;
   syms->fault = fault;
-  return ok ? body : NULL;
+  return ok ? r.body : NULL;
 }

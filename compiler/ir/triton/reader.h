@@ -7,6 +7,7 @@
 #include "compiler/ir/body.h"
 
 #define MAX_CALL_ARGS 8
+#define MAX_NODES 2048
 
 typedef enum {
   TRITON_NONE,    // Python's.
@@ -55,7 +56,23 @@ typedef struct {
   int depth;        // Of the expression.
   int rank;         // Of a block.
   bool in_loop;
+  struct Tiles *tiles; // Only a template has them: see tiles.h.
 } Reader;
+
+// ---- source.c ----
+typedef struct {
+  const char *text;
+  size_t indent;
+} Statement;
+
+typedef LIST(Statement) Statements;
+
+// Starts on a launch's kernel, and binds its parameters. `heading` gets its decorators.
+bool triton_open(Reader *r, Program *program, const Op *op, const char **heading,
+                 Statements *statements);
+// Past the statements that are indented under the one `at`.
+size_t triton_block_end(const Statement *statements, size_t count, size_t at);
+void triton_bind(Reader *r, const char *name, TritonValue value);
 
 // ---- expression.c ----
 bool triton_take(Reader *r, const char *token);
@@ -76,6 +93,7 @@ bool triton_binary(Reader *r, BodyOp op, TritonValue a, TritonValue b, TritonVal
 typedef struct {
   const char *name;
   TritonValue args[MAX_CALL_ARGS];
+  const char *keywords[MAX_CALL_ARGS]; // Of those that a template gives by name.
   size_t count;
   TritonValue other; // The argument of that name.
 } TritonCall;
@@ -88,7 +106,8 @@ bool triton_reduction(Reader *r, const TritonCall *call, TritonValue *result);
 bool triton_finish(Reader *r, TritonValue *stepped);
 
 // ---- agreement.c ----
-// Whether the launch and its PTX do what the source says, as far as that is cheap to tell.
-bool triton_agrees(const Reader *r, const Program *program);
+// Whether the PTX does what the source says, as far as that is cheap to tell.
+bool triton_code_agrees(const Reader *r, const Program *program);
+bool triton_grid_covers(const Reader *r, BodyAxis axis);
 
 #endif

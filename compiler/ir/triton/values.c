@@ -76,10 +76,15 @@ static bool takes(BodyOp op, aotp_dtype type) {
 }
 
 static bool pointer_move(Reader *r, TritonValue pointer, TritonValue by, TritonValue *result) {
+  const BodyNode *step = triton_node(r, &by, 0);
+  if (!step || (step->type != AOTP_INT32 && step->type != AOTP_INT64))
+    return false;
   *result = pointer;
-  result->node = triton_node(r, &by, 0);
-  return !pointer.node && result->node &&
-         (result->node->type == AOTP_INT32 || result->node->type == AOTP_INT64);
+  result->node = step;
+  if (pointer.node)
+    result->node = body_binary(r->body, BODY_ADD, body_cast(r->body, AOTP_INT64, pointer.node),
+                               body_cast(r->body, AOTP_INT64, step));
+  return !pointer.node || r->tiles;
 }
 
 bool triton_binary(Reader *r, BodyOp op, TritonValue a, TritonValue b, TritonValue *result) {

@@ -85,10 +85,11 @@ class Models(ExportCase):
         configs = {"max_autotune": True, "max_autotune_gemm_backends": "TRITON"}
         kept = {"keep_package": self.root / "net.pt2", "loadable": False}
         self.export(model, x, arch="90,120", inductor_configs=configs, samples=False, **kept)
-        (described,) = aoti_package.inspect(self.root / "net.pt2")["models"]
-        self.assertEqual(described["library_calls"], [])
-        for kernel in described["kernels"]:
-            self.assertNotEqual(kernel["architectures"]["120"]["fit"], "impossible")
+        for options in ([], ["--disable", "templates"]):
+            (described,) = aoti_package.inspect(self.root / "net.pt2", options=options)["models"]
+            self.assertEqual(described["library_calls"], [])
+            for kernel in described["kernels"]:
+                self.assertNotEqual(kernel["architectures"]["120"]["fit"], "impossible")
 
     def test_an_answer_that_rounding_decides_is_left_out(self):
         model = Function(lambda _, x: (x / 3 * 3 - x).argmax(1))
