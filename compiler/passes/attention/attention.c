@@ -26,7 +26,7 @@ static void source_bypass(Rewrite *r, size_t at, const Tensor **given, bool may_
   if (!original || (!scale && traced.scale != 1))
     return;
   *given = original;
-  r->fates[traced.copy] = FATE_BYPASSED;
+  r->bypassed[traced.copy] = true;
   if (scale && traced.scale != 1)
     *scale = sym_mul(r->b.syms, *scale, sym_float(r->b.syms, traced.scale));
 }
@@ -42,15 +42,15 @@ static void destination_bypass(Rewrite *r, size_t at, AttentionOp *a) {
 }
 
 static void copies_bypass(Rewrite *r) {
-  for (size_t at = 0; at < r->count; at++) {
-    if (r->ops[at].kind != OP_ATTENTION)
+  for (size_t at = 0; at < r->edits.count; at++) {
+    if (r->edits.ops[at].kind != OP_ATTENTION)
       continue;
-    AttentionOp a = op_attention(&r->ops[at]);
+    AttentionOp a = op_attention(&r->edits.ops[at]);
     source_bypass(r, at, &a.query, false, &a.scale);
     source_bypass(r, at, &a.key, true, &a.scale);
     source_bypass(r, at, &a.value, true, NULL);
     destination_bypass(r, at, &a);
-    r->fates[at] = FATE_DROPPED;
+    r->edits.dropped[at] = true;
     add_attention(rewrite_before(r, at), a);
   }
 }

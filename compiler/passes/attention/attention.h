@@ -4,27 +4,18 @@
 
 #include "compiler/ir/body.h"
 #include "compiler/ir/ops.h"
-#include "compiler/ir/uses.h"
+#include "compiler/passes/edits.h"
 
 enum { BATCH, HEADS, LENGTH, SIZE, RANK };
 #define NO_OP SIZE_MAX
 
 // ---- rewrite.c: one sweep over the run ----
 
-typedef enum {
-  FATE_KEPT,
-  FATE_BYPASSED, // It goes if nothing reads its results any more.
-  FATE_DROPPED,
-} Fate;
-
 typedef struct {
+  Edits edits;
   Builder b;
-  Op *ops;
-  size_t count;
-  Uses uses; // As they were before the sweep.
-  Fate *fates;
+  bool *bypassed;  // By op: it goes if nothing reads its results any more.
   size_t *regions; // By op. Control flow, and an op that may touch anything, ends a region.
-  Ops *inserted;   // By op: what goes in front of it.
   size_t *early;   // By buffer: a write that the sweep has moved up, plus 1.
 } Rewrite;
 
@@ -32,6 +23,7 @@ Rewrite rewrite_begin(Program *program, Diag *diag);
 // The builder adds ops in front of that one, with its label.
 Builder *rewrite_before(Rewrite *r, size_t op);
 void rewrite_end(Rewrite *r);
+bool is_kept(const Rewrite *r, size_t op); // Neither dropped nor bypassed.
 
 const Use *first_use(const Rewrite *r, const Tensor *tensor);
 size_t last_writer(const Rewrite *r, const Tensor *tensor, size_t before); // Or NO_OP.

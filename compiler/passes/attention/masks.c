@@ -66,12 +66,13 @@ const char *store_key(const Rewrite *r, size_t op, const Body *body, const BodyS
 static size_t only_writer(const Rewrite *r, const Tensor *tensor) {
   const Use *first = first_use(r, tensor);
   bool is_made = first->buffer->kind == BUFFER_WORKSPACE && first->access == ACCESS_WRITE;
-  return is_made && last_writer(r, tensor, r->count) == first->op ? first->op : NO_OP;
+  return is_made && last_writer(r, tensor, r->edits.count) == first->op ? first->op : NO_OP;
 }
 
 static const Body *body_of(const Rewrite *r, size_t op) {
-  return r->ops[op].kind == OP_ATTENTION_OPERAND ? op_attention_operand(&r->ops[op]).code->body
-                                                 : launch_body(r->b.program, &r->ops[op]);
+  return r->edits.ops[op].kind == OP_ATTENTION_OPERAND
+             ? op_attention_operand(&r->edits.ops[op]).code->body
+             : launch_body(r->b.program, &r->edits.ops[op]);
 }
 
 static bool is_zero(const Body *body, const BodyStore *store) {
@@ -87,7 +88,7 @@ static const Tensor *mask_merged(Rewrite *r, const Tensor *mask, size_t reader, 
   const BodyStore *store = body ? only_store(body, mask) : NULL;
   if (!store)
     return mask;
-  r->fates[writer] = FATE_BYPASSED;
+  r->bypassed[writer] = true;
   if (is_zero(body, store))
     return NULL;
   const char *key = store_key(r, writer, body, store);
@@ -103,8 +104,9 @@ void masks_merge(Rewrite *r) {
   Arena *scratch = &r->b.program->scratch;
   Table known = {.arena = scratch};
   Buffer **twins = NEW_ARRAY(scratch, Buffer *, r->b.program->buffers.count);
-  for (size_t at = 0; at < r->count; at++) {
-    AttentionOp a = r->ops[at].kind == OP_ATTENTION ? op_attention(&r->ops[at]) : (AttentionOp){0};
+  for (size_t at = 0; at < r->edits.count; at++) {
+    AttentionOp a =
+        r->edits.ops[at].kind == OP_ATTENTION ? op_attention(&r->edits.ops[at]) : (AttentionOp){0};
     const Tensor *given = a.mask;
     if (!given)
       continue;
@@ -112,7 +114,7 @@ void masks_merge(Rewrite *r) {
     if (a.mask && !tensors_share_buffer(a.mask, given) &&
         only_writer(r, a.mask) == only_writer(r, given))
       twins[buffer_resolve(given->buffer)->id] = buffer_resolve(a.mask->buffer);
-    r->fates[at] = FATE_DROPPED;
+    r->edits.dropped[at] = true;
     add_attention(rewrite_before(r, at), a);
   }
   // A kernel that stores one value to several buffers may as well store it to one.
@@ -127,7 +129,7 @@ static bool is_worth_summary(const Rewrite *r, const AttentionOp *a) {
   const Sym *shape = a->mask->shape;
   size_t readers = 0;
   for (const Use *use = first_use(r, a->mask); use; use = use->next)
-    readers += r->ops[use->op].kind == OP_ATTENTION;
+    readers += r->edits.ops[use->op].kind == OP_ATTENTION;
   bool is_long = shape[LENGTH]->max >= LONE_LENGTH && shape[SIZE]->max >= LONE_LENGTH &&
                  sym_is(a->mask->strides[HEADS], 0);
   return sym_is(a->mask->strides[SIZE], 1) && shape[LENGTH]->max > AOTP_DECODE_QUERIES &&
@@ -149,8 +151,9 @@ static const Tensor *build_summary(Builder *b, const AttentionOp *a) {
 
 void masks_summarise(Rewrite *r) {
   Table known = {.arena = &r->b.program->scratch};
-  for (size_t at = 0; at < r->count; at++) {
-    AttentionOp a = r->ops[at].kind == OP_ATTENTION ? op_attention(&r->ops[at]) : (AttentionOp){0};
+  for (size_t at = 0; at < r->edits.count; at++) {
+    AttentionOp a =
+        r->edits.ops[at].kind == OP_ATTENTION ? op_attention(&r->edits.ops[at]) : (AttentionOp){0};
     if (!a.mask || !is_worth_summary(r, &a))
       continue;
     Text key = {.arena = known.arena};
@@ -163,7 +166,7 @@ void masks_summarise(Rewrite *r) {
     Builder *b = rewrite_before(r, at);
     if (!(a.blocks = table_get(&known, key.data)))
       table_put(&known, key.data, a.blocks = build_summary(b, &a));
-    r->fates[at] = FATE_DROPPED;
+    r->edits.dropped[at] = true;
     add_attention(b, a);
   }
 }

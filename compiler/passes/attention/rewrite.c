@@ -9,24 +9,16 @@ static bool is_fence(const Op *op) {
 Rewrite rewrite_begin(Program *program, Diag *diag) {
   Arena *scratch = &program->scratch;
   size_t count = program->run.count;
-  Rewrite r = {builder_new(program, diag),
-               program->run.items,
-               count,
-               uses_find(program, &program->run),
-               NEW_ARRAY(scratch, Fate, count),
-               NEW_ARRAY(scratch, size_t, count),
-               NEW_ARRAY(scratch, Ops, count),
+  Rewrite r = {edits_start(program, diag), builder_new(program, diag),
+               NEW_ARRAY(scratch, bool, count), NEW_ARRAY(scratch, size_t, count),
                NEW_ARRAY(scratch, size_t, program->buffers.count)};
   for (size_t i = 1; i < count; i++)
-    r.regions[i] = r.regions[i - 1] + (is_fence(&r.ops[i - 1]) || is_fence(&r.ops[i]));
+    r.regions[i] = r.regions[i - 1] + (is_fence(&r.edits.ops[i - 1]) || is_fence(&r.edits.ops[i]));
   return r;
 }
 
 Builder *rewrite_before(Rewrite *r, size_t op) {
-  r->b.ops = &r->inserted[op];
-  r->b.loc = r->ops[op].loc;
-  r->b.label = r->ops[op].label;
-  r->b.block = r->ops[op].block;
+  r->b = edits_builder(&r->edits, op);
   return &r->b;
 }
 
@@ -45,27 +37,25 @@ static void read_note(void *is_read, Buffer *buffer, Access access) {
 }
 
 void rewrite_end(Rewrite *r) {
-  Program *program = r->b.program;
-  bool *is_read = NEW_ARRAY(&program->scratch, bool, program->buffers.count);
-  for (size_t i = 0; i < r->count; i++) {
-    for (size_t j = 0; j < r->inserted[i].count; j++)
-      op_visit(&r->inserted[i].items[j], read_note, is_read);
-    if (r->fates[i] <= FATE_BYPASSED)
-      op_visit(&r->ops[i], read_note, is_read);
+  const Edits *edits = &r->edits;
+  bool *is_read = NEW_ARRAY(&edits->program->scratch, bool, edits->program->buffers.count);
+  for (size_t i = 0; i < edits->count; i++) {
+    for (size_t j = 0; j < edits->added[i].count; j++)
+      op_visit(&edits->added[i].items[j], read_note, is_read);
+    if (!edits->dropped[i])
+      op_visit(&edits->ops[i], read_note, is_read);
   }
-  Ops run = {0};
-  for (size_t i = 0; i < r->count; i++) {
-    for (size_t j = 0; j < r->inserted[i].count; j++)
-      PUSH(program->arena, &run, r->inserted[i].items[j]);
-    if (r->fates[i] == FATE_KEPT ||
-        (r->fates[i] == FATE_BYPASSED && is_needed(&r->ops[i], is_read)))
-      PUSH(program->arena, &run, r->ops[i]);
-  }
-  program->run = run;
+  for (size_t i = 0; i < edits->count; i++)
+    edits->dropped[i] |= r->bypassed[i] && !is_needed(&edits->ops[i], is_read);
+  edits_apply(edits);
+}
+
+bool is_kept(const Rewrite *r, size_t op) {
+  return !r->edits.dropped[op] && !r->bypassed[op];
 }
 
 const Use *first_use(const Rewrite *r, const Tensor *tensor) {
-  return r->uses.of_buffer[buffer_resolve(tensor->buffer)->id];
+  return r->edits.uses.of_buffer[buffer_resolve(tensor->buffer)->id];
 }
 
 size_t last_writer(const Rewrite *r, const Tensor *tensor, size_t before) {
@@ -91,14 +81,14 @@ bool is_unchanged(const Rewrite *r, const Tensor *tensor, size_t first, size_t l
 static bool is_overwritten(const Rewrite *r, const Use *use) {
   const Tensor *tensor = use->tensor;
   return use->access == ACCESS_WRITE && !(use->next && use->next->op == use->op) &&
-         r->ops[use->op].block == 0 && tensor_is_dense(r->b.syms, tensor) &&
+         r->edits.ops[use->op].block == 0 && tensor_is_dense(r->b.syms, tensor) &&
          tensor_span_bytes(r->b.syms, tensor) == use->buffer->size_bytes;
 }
 
 // In a loop, a use that comes earlier could read it in the next turn.
 bool is_private(const Rewrite *r, const Tensor *tensor, size_t writer, size_t reader, size_t last) {
   const Use *use = first_use(r, tensor);
-  if (r->regions[writer] != r->regions[last] || (r->ops[writer].block && use->op != writer))
+  if (r->regions[writer] != r->regions[last] || (r->edits.ops[writer].block && use->op != writer))
     return false;
   for (; use && use->op <= last; use = use->next)
     if (use->op > writer && use->op != reader && use->op != last)

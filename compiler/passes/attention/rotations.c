@@ -99,22 +99,22 @@ static const Body *with_tables(Rewrite *r, size_t at, const Body *body, Table *k
 static void rotation_tabulate(Rewrite *r, const Tensor *rotated, size_t reader, Table *known) {
   size_t at = last_writer(r, rotated, reader);
   const Body *body =
-      at != NO_OP && r->fates[at] == FATE_KEPT ? launch_body(r->b.program, &r->ops[at]) : NULL;
+      at != NO_OP && is_kept(r, at) ? launch_body(r->b.program, &r->edits.ops[at]) : NULL;
   if (!body || !only_stores(body) || !with_tables(r, at, body, NULL))
     return;
   body = with_tables(r, at, body, known);
   if (body) {
     pointwise_add(rewrite_before(r, at), body, RUN);
-    r->fates[at] = FATE_DROPPED;
+    r->edits.dropped[at] = true;
   }
 }
 
 void rotations_tabulate(Rewrite *r) {
   Table known = {.arena = &r->b.program->scratch};
-  for (size_t at = 0; at < r->count; at++) {
-    if (r->ops[at].kind != OP_ATTENTION)
+  for (size_t at = 0; at < r->edits.count; at++) {
+    if (r->edits.ops[at].kind != OP_ATTENTION)
       continue;
-    AttentionOp a = op_attention(&r->ops[at]);
+    AttentionOp a = op_attention(&r->edits.ops[at]);
     if (a.query->shape[LENGTH]->max >= LEAST_QUERIES) {
       rotation_tabulate(r, a.query, at, &known);
       rotation_tabulate(r, a.key, at, &known);

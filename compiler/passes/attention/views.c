@@ -186,8 +186,7 @@ static const BodyNode *copied_load(const Body *body, const BodyStore *store, dou
 }
 
 static const Body *current_body(const Rewrite *r, size_t op) {
-  return op != NO_OP && r->fates[op] <= FATE_BYPASSED ? launch_body(r->b.program, &r->ops[op])
-                                                      : NULL;
+  return op != NO_OP && !r->edits.dropped[op] ? launch_body(r->b.program, &r->edits.ops[op]) : NULL;
 }
 
 Traced source_trace(Rewrite *r, const Tensor *stack, size_t reader) {
@@ -216,7 +215,7 @@ Traced destination_trace(Rewrite *r, const Tensor *stack, size_t writer) {
 }
 
 void destination_take(Rewrite *r, Traced traced, size_t writer) {
-  r->fates[traced.copy] = FATE_DROPPED;
+  r->edits.dropped[traced.copy] = true;
   r->early[buffer_resolve(traced.stack->buffer)->id] = writer + 1;
 }
 

@@ -22,9 +22,9 @@ typedef struct {
 } Grouping;
 
 static bool is_plain_product(const Rewrite *r, size_t at) {
-  if (at == NO_OP || r->ops[at].kind != OP_MATMUL || r->fates[at] != FATE_KEPT)
+  if (at == NO_OP || r->edits.ops[at].kind != OP_MATMUL || !is_kept(r, at))
     return false;
-  MatmulOp m = op_matmul(&r->ops[at]);
+  MatmulOp m = op_matmul(&r->edits.ops[at]);
   aotp_dtype dtype = m.out->dtype;
   return !m.bias && !m.epilogue && m.a->dtype == dtype && m.b->dtype == dtype &&
          (dtype == AOTP_FLOAT16 || dtype == AOTP_BFLOAT16 || dtype == AOTP_FLOAT32);
@@ -44,7 +44,7 @@ static const Tensor *stack_of(Builder *b, const Tensor *matrices) {
 
 static bool products_match(Rewrite *r, Pattern *p) {
   Builder *b = &r->b;
-  MatmulOp first = op_matmul(&r->ops[p->first]), second = op_matmul(&r->ops[p->second]);
+  MatmulOp first = op_matmul(&r->edits.ops[p->first]), second = op_matmul(&r->edits.ops[p->second]);
   const Tensor *scores = stack_of(b, first.out), *weights = stack_of(b, second.a);
   p->alpha = first.alpha;
   p->stacks[QUERY] = stack_of(b, first.a);
@@ -63,16 +63,16 @@ static bool products_match(Rewrite *r, Pattern *p) {
          second.alpha->real == 1 &&
          is_private(r, scores, p->first, p->softmax_at, last_of_scores) &&
          is_private(r, weights, p->softmax_at, p->second, p->second) &&
-         softmax_match(b, &r->ops[p->softmax_at], scores, weights, &p->softmax);
+         softmax_match(b, &r->edits.ops[p->softmax_at], scores, weights, &p->softmax);
 }
 
 static bool pattern_find(Rewrite *r, size_t second, Pattern *p) {
   if (!is_plain_product(r, second))
     return false;
-  size_t at = last_writer(r, op_matmul(&r->ops[second]).a, second);
-  if (at == NO_OP || r->fates[at] != FATE_KEPT || r->ops[at].kind != OP_LAUNCH)
+  size_t at = last_writer(r, op_matmul(&r->edits.ops[second]).a, second);
+  if (at == NO_OP || !is_kept(r, at) || r->edits.ops[at].kind != OP_LAUNCH)
     return false;
-  for (const Use *use = r->uses.of_op[at]; use < r->uses.of_op[at + 1]; use++) {
+  for (const Use *use = r->edits.uses.of_op[at]; use < r->edits.uses.of_op[at + 1]; use++) {
     *p = (Pattern){last_writer(r, use->tensor, at), at, .second = second};
     if (use->access & ACCESS_READ && is_plain_product(r, p->first) && products_match(r, p))
       return true;
@@ -144,16 +144,16 @@ static void pattern_replace(Rewrite *r, const Pattern *p, const Grouping *g) {
   for (int i = QUERY; i < OUT; i++)
     if (g->is_traced[i]) {
       scale *= p->traced[i].scale;
-      r->fates[p->traced[i].copy] = FATE_BYPASSED;
+      r->bypassed[p->traced[i].copy] = true;
     }
   if (g->is_traced[OUT])
     destination_take(r, p->traced[OUT], p->second);
-  r->fates[p->first] = r->fates[p->softmax_at] = r->fates[p->second] = FATE_DROPPED;
+  r->edits.dropped[p->first] = r->edits.dropped[p->softmax_at] = r->edits.dropped[p->second] = true;
   Tensor *mask = g->mask ? tensor_clone(r->b.arena, g->mask) : NULL;
   if (mask && p->bias.body)
     mask->buffer = table_build(rewrite_before(r, p->softmax_at), p->bias.body)->buffer;
   Builder *b = rewrite_before(r, p->second);
-  b->label = r->ops[p->softmax_at].label;
+  b->label = r->edits.ops[p->softmax_at].label;
   add_attention(b, (AttentionOp){.out = g->tensors[OUT],
                                  .query = g->tensors[QUERY],
                                  .key = g->tensors[KEY],
@@ -166,7 +166,7 @@ static void pattern_replace(Rewrite *r, const Pattern *p, const Grouping *g) {
 
 // float32 that is widened from 16 bits, and rounded to them at once, is computed in those.
 void written_out_fuse(Rewrite *r) {
-  for (size_t at = 0; at < r->count; at++) {
+  for (size_t at = 0; at < r->edits.count; at++) {
     Pattern p;
     Grouping g;
     if (!pattern_find(r, at, &p))
