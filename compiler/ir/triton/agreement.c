@@ -50,6 +50,5 @@ bool triton_code_agrees(const Reader *r, const Program *program) {
   const Model *model = program->model;
   const PtxModule *ptx =
       model->modules.items[model->kernels.items[r->op->signature->kernel].module].ptx;
-  return ptx && accesses_agree(r) &&
-         constants_agree(r, ptx->source.text.data);
+  return ptx && accesses_agree(r) && constants_agree(r, ptx->source.text.data);
 }

@@ -143,7 +143,8 @@ static bool atom_read(Reader *r, TritonValue *value) {
 }
 
 // postfix = atom ("." name "(" arguments | ".shape" | ".dtype" | "[:, None]" | "[None, :]")*
-// Outside a template, the subscript gives a reduced value its axis back, so it may not vary along that.
+// Outside a template, the subscript gives a reduced value its axis back, so it may not vary along
+// that.
 static bool postfix_read(Reader *r, TritonValue *value) {
   bool ok = atom_read(r, value);
   while (ok) {
@@ -205,12 +206,12 @@ typedef struct {
 
 // A longer token comes before its prefix.
 static const Operator operators[] = {
-    {"or ", -1, BODY_OR}, {"and ", 0, BODY_AND},
-    {"==", 1, BODY_EQUAL},      {"!=", 1, BODY_UNEQUAL}, {"<=", 1, BODY_LESS_EQUAL},
-    {">=", 1, BODY_LESS_EQUAL}, {"<", 1, BODY_LESS},     {">", 1, BODY_LESS},
-    {"|", 2, BODY_OR},          {"^", 3, BODY_XOR},      {"&", 4, BODY_AND},
-    {"+", 5, BODY_ADD},         {"-", 5, BODY_SUBTRACT}, {"*", 6, BODY_MULTIPLY},
-    {"//", 6, BODY_DIVIDE},     {"/", 6, BODY_DIVIDE},   {"%", 6, BODY_REMAINDER},
+    {"or ", -1, BODY_OR},    {"and ", 0, BODY_AND},      {"==", 1, BODY_EQUAL},
+    {"!=", 1, BODY_UNEQUAL}, {"<=", 1, BODY_LESS_EQUAL}, {">=", 1, BODY_LESS_EQUAL},
+    {"<", 1, BODY_LESS},     {">", 1, BODY_LESS},        {"|", 2, BODY_OR},
+    {"^", 3, BODY_XOR},      {"&", 4, BODY_AND},         {"+", 5, BODY_ADD},
+    {"-", 5, BODY_SUBTRACT}, {"*", 6, BODY_MULTIPLY},    {"//", 6, BODY_DIVIDE},
+    {"/", 6, BODY_DIVIDE},   {"%", 6, BODY_REMAINDER},
 };
 
 static const Operator *operator_take(Reader *r, int least) {
@@ -225,7 +226,8 @@ static bool operator_apply(Reader *r, const Operator *o, TritonValue *left, Trit
   aotp_dtype type = triton_common_type(left, &right);
   if (equal(o->token, "/") && type && !body_type_is_float(type))
     *left = triton_value(triton_node(r, left, AOTP_FLOAT32));
-  else if (o->precedence < 1 ? type != AOTP_BOOL : is_one_of(o->token, "//", "%") && body_type_is_float(type))
+  else if (o->precedence < 1 ? type != AOTP_BOOL
+                             : is_one_of(o->token, "//", "%") && body_type_is_float(type))
     return false;
   return o->token[0] == '>' ? triton_binary(r, o->op, right, *left, left)
                             : triton_binary(r, o->op, *left, right, left);

@@ -212,8 +212,8 @@ Body *launch_body(Program *program, const Op *op) {
   const char *fault = syms->fault, *heading;
   Reader r;
   Statements statements;
-  bool ok = triton_open(&r, program, op, &heading, &statements) &&
-            kernel_read(&r, heading, statements);
+  bool ok =
+      triton_open(&r, program, op, &heading, &statements) && kernel_read(&r, heading, statements);
   if (ok)
     body_prune(r.body);
   ok = ok && r.body->stores.count > 0 && triton_code_agrees(&r, program) &&

@@ -1,6 +1,6 @@
-// Shows that a template is a matmul. The mask of its store says which values are the row, the column
-// and the batch. The blocks must reach each of those, the turns each step of the depth, and every
-// address must be a sum of strides over the four.
+// Shows that a template is a matmul. The mask of its store says which values are the row, the
+// column and the batch. The blocks must reach each of those, the turns each step of the depth, and
+// every address must be a sum of strides over the four.
 #include "compiler/ir/triton/product.h"
 
 #include "compiler/ir/triton/tiles.h"
@@ -20,7 +20,7 @@ typedef struct {
   Syms *syms;
   const Tiles *tiles;
   const BodyNode *places[AXIS_R]; // What the mask of the store bounds.
-  int64_t lanes[AXIS_BATCH];                       // The size of a tile.
+  int64_t lanes[AXIS_BATCH];      // The size of a tile.
 } Product;
 
 // ---- Rows, columns and batches ----
@@ -139,8 +139,8 @@ static bool is_place(const Product *p, const BodyNode *node, BodyAxis axis) {
          tiles_formula(p->r, node->b) == sym_plus(p->syms, size, -(node->op == BODY_MINIMUM));
 }
 
-// The index over the body's axes. A tile of it runs `down` and `across` them, and if one of those is
-// the depth, it has these `lanes`.
+// The index over the body's axes. A tile of it runs `down` and `across` them, and if one of those
+// is the depth, it has these `lanes`.
 static const BodyNode *index_restate(const Product *p, const BodyNode *index, BodyAxis down,
                                      BodyAxis across, const Lanes *lanes) {
   Body *body = p->body;
@@ -170,7 +170,8 @@ static const Tensor *view_of(const Product *p, const Tensor *base, const BodyNod
                              BodyAxis down, BodyAxis across, const Lanes *lanes) {
   Syms *syms = p->syms;
   const Sym *sizes = p->body->sizes;
-  BodySpace space = {3, {sizes[AXIS_BATCH], sizes[down], sizes[across]}, {AXIS_BATCH, down, across}};
+  BodySpace space = {
+      3, {sizes[AXIS_BATCH], sizes[down], sizes[across]}, {AXIS_BATCH, down, across}};
   BodyStrides found;
   if (!body_strides(p->body, &space, index_restate(p, index, down, across, lanes), &found) ||
       !tiles_is_known(found.offset) || found.offset->min < 0)

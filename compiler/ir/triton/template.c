@@ -107,9 +107,9 @@ static bool range_read(Reader *r) {
   t->turn = tiles_unknown(r, NULL);
   const BodyNode *gone =
       body_binary(r->body, BODY_MULTIPLY, t->turn, body_integer(r->body, AOTP_INT32, step));
-  triton_bind(r, name,
-              triton_value(
-                  body_binary(r->body, BODY_ADD, body_integer(r->body, AOTP_INT32, start), gone)));
+  triton_bind(
+      r, name,
+      triton_value(body_binary(r->body, BODY_ADD, body_integer(r->body, AOTP_INT32, start), gone)));
   return true;
 }
 
@@ -128,8 +128,8 @@ static bool carried_start(Reader *r, Carried *c) {
     c->distance = tiles_unknown(r, NULL);
     return triton_binary(r, BODY_ADD, *before, triton_value(c->distance), &c->top);
   }
-  c->top = triton_value(body_node(r->body, (BodyNode){BODY_CALL, AOTP_FLOAT32, r->tiles->turn,
-                                                      .function = c->name}));
+  c->top = triton_value(
+      body_node(r->body, (BodyNode){BODY_CALL, AOTP_FLOAT32, r->tiles->turn, .function = c->name}));
   return before->kind == TRITON_NODE && before->node->type == AOTP_FLOAT32 &&
          tiles_is_zero(before->node);
 }

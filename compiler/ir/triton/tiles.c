@@ -11,7 +11,8 @@ const BodyNode *tiles_unknown(Reader *r, Sym count) {
   if (most == 0)
     return body_integer(r->body, AOTP_INT32, sym_int(syms, 0));
   Sym place = sym_variable(syms, unknown_name, 0, most < INT32_MAX ? most : INT64_MAX);
-  return body_node(r->body, (BodyNode){BODY_CALL, AOTP_INT32, .integer = place, .function = unknown_name});
+  return body_node(r->body,
+                   (BodyNode){BODY_CALL, AOTP_INT32, .integer = place, .function = unknown_name});
 }
 
 void tiles_start(Reader *r) {
@@ -40,8 +41,8 @@ bool tiles_is_zero(const BodyNode *node) {
 // Inductor picks a type for indices in which none wraps around.
 static Sym formula_make(Syms *syms, const BodyNode *node, Sym a, Sym b) {
   static const SymOp binary[BODY_LESS_EQUAL + 1] = {
-      [BODY_DIVIDE] = SYM_DIV,  [BODY_REMAINDER] = SYM_MOD, [BODY_MINIMUM] = SYM_MIN,
-      [BODY_MAXIMUM] = SYM_MAX, [BODY_EQUAL] = SYM_EQUAL,   [BODY_LESS] = SYM_LESS,
+      [BODY_DIVIDE] = SYM_DIV,           [BODY_REMAINDER] = SYM_MOD, [BODY_MINIMUM] = SYM_MIN,
+      [BODY_MAXIMUM] = SYM_MAX,          [BODY_EQUAL] = SYM_EQUAL,   [BODY_LESS] = SYM_LESS,
       [BODY_LESS_EQUAL] = SYM_LESS_EQUAL};
   bool is_truth = node->type == AOTP_BOOL;
   if (!is_truth && node->type != AOTP_INT32 && node->type != AOTP_INT64)

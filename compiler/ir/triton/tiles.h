@@ -39,7 +39,7 @@ void tiles_start(Reader *r);
 const BodyNode *tiles_unknown(Reader *r, Sym count);
 // Of an integer or a truth value that depends on no load; otherwise NULL.
 Sym tiles_formula(Reader *r, const BodyNode *node);
-bool tiles_is_known(Sym formula); // Not NULL, and free of unknowns.
+bool tiles_is_known(Sym formula);         // Not NULL, and free of unknowns.
 bool tiles_is_zero(const BodyNode *node); // As a float.
 // The only lanes of that way that the node depends on; or NULL.
 const Lanes *tiles_lanes_in(const Reader *r, const BodyNode *node, LanesWay way);
