@@ -98,3 +98,16 @@ def fused_products() -> Case:
     fill_parameters(net)
     runs = [[periodic(rows, 72)] for rows in (150, 9, 3001)]
     return Case(forward, runs, net, ({0: Dim("rows", max=4096)},), torch.float16)
+
+
+@case
+def fused_tall_products() -> Case:
+    """Rows that suit a turned tile, and rows that are padded before a product and cut after it."""
+
+    def forward(net: nn.ModuleList, x: Tensor) -> Any:
+        padded = functional.pad(x[:197], (0, 0, 0, 3))
+        return torch.relu(net[0](x))[:, None] * 2, torch.tanh(net[1](padded)[:197])
+
+    net = nn.ModuleList([nn.Linear(1024, 760), nn.Linear(1024, 72)])
+    fill_parameters(net)
+    return Case(forward, [[periodic(3150, 1024)]], net, dtype=torch.bfloat16)
