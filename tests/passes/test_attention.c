@@ -151,6 +151,29 @@ static void products_and_a_softmax_become_one_op(void **state) {
   assert_null(a.mask);
 }
 
+// Newer PyTorch scales after the maximum only in rows that are finite.
+static void assert_two_ways_become(Fixture *f, const char *condition, const char *factor,
+                                   const char *names) {
+  Layer l = layer_of(f);
+  scores_add(f, l);
+  launch_add(f, (Pointers){l.weights, l.scores, NULL}, ROWS, true,
+             arena_format(&f->arena,
+                          "s = tl.load(in + (r + 256*x), None)\nt = s * 0.125\n"
+                          "ms = triton_helpers.max2(s, 1)[:, None]\n"
+                          "mt = triton_helpers.max2(t, 1)[:, None]\n"
+                          "e = libdevice.exp(tl.where(%s, (s - ms) * %s, t - mt))\n"
+                          "n = tl.sum(e, 1)[:, None]\ntl.store(out + (r + 256*x), e / n, None)",
+                          condition, factor));
+  matmul_add(f, l.out, l.weights, l.value);
+  assert_becomes(f, names);
+}
+
+static void a_row_may_take_either_way_to_the_same_weights(void **state) {
+  assert_two_ways_become(*state, "ms == mt", "0.125", "attention");
+  assert_two_ways_become(*state, "ms == mt", "0.25", "matmul launch matmul");
+  assert_two_ways_become(*state, "s == mt", "0.125", "matmul launch matmul");
+}
+
 static void an_added_tensor_is_the_mask(void **state) {
   Fixture *f = *state;
   Layer l = layer_of(f);
@@ -308,6 +331,7 @@ static void keys_that_change_between_the_products_stay(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       LOWER_TEST(products_and_a_softmax_become_one_op),
+      LOWER_TEST(a_row_may_take_either_way_to_the_same_weights),
       LOWER_TEST(an_added_tensor_is_the_mask),
       LOWER_TEST(layers_share_a_computed_mask_and_its_summary),
       LOWER_TEST(masks_that_differ_stay_apart),

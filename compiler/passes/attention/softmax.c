@@ -1,7 +1,8 @@
 // Recognises a softmax in a kernel's body:
 //
 //   weight = e / sum(e) | where(no t is above -inf, 0, e / sum(e))
-//   e      = exp(t - max(t)) | exp((t - max(t)) * constant)
+//   e      = exp(power) | exp(where(the same for a whole row, power, a power of the same value))
+//   power  = t - max(t) | (t - max(t)) * constant
 //   t      = score | t * constant | t + other | t - other | where(other, t, a low constant)
 //
 // `other` is anything that does not depend on the scores.
@@ -133,6 +134,24 @@ static bool guard_match(const BodyNode *condition, const BodyNode *scores) {
          equality->b->op == BODY_REAL && equality->b->real == -INFINITY;
 }
 
+static bool power_match(const Match *m, const BodyNode *power, const BodyNode *guard,
+                        Linear *linear) {
+  if (power->op == BODY_WHERE) {
+    Linear other;
+    return !body_varies(power->a, AXIS_R) && power_match(m, power->b, guard, linear) &&
+           power_match(m, power->c, guard, &other) && other.scale == linear->scale &&
+           other.bias == linear->bias;
+  }
+  double factor = 1;
+  const BodyNode *scaled = scaled_operand(power, &factor), *shifted = scaled ? scaled : power;
+  if (shifted->op != BODY_SUBTRACT || shifted->b->op != BODY_REDUCE_MAX ||
+      shifted->b->a != shifted->a || (guard && !guard_match(guard, shifted->a)) ||
+      !linear_match(m, shifted->a, !scaled, linear) || factor < 0 || (linear->bias && factor > 1))
+    return false;
+  linear_scale(m, linear, factor);
+  return true;
+}
+
 static bool weight_match(const Match *m, const BodyNode *weight, Softmax *softmax) {
   if (weight->op == BODY_CAST && weight->a->type == AOTP_FLOAT32)
     weight = weight->a;
@@ -144,15 +163,9 @@ static bool weight_match(const Match *m, const BodyNode *weight, Softmax *softma
   if (weight->op != BODY_DIVIDE || weight->b->op != BODY_REDUCE_SUM || weight->b->a != weight->a ||
       !(body_is_call(weight->a, "exp") || body_is_call(weight->a, "fast_exp")))
     return false;
-  double factor = 1;
-  const BodyNode *scaled = scaled_operand(weight->a->a, &factor);
-  const BodyNode *shifted = scaled ? scaled : weight->a->a;
   Linear linear;
-  if (shifted->op != BODY_SUBTRACT || shifted->b->op != BODY_REDUCE_MAX ||
-      shifted->b->a != shifted->a || (guard && !guard_match(guard, shifted->a)) ||
-      !linear_match(m, shifted->a, !scaled, &linear) || factor < 0 || (linear.bias && factor > 1))
+  if (!power_match(m, weight->a->a, guard, &linear))
     return false;
-  linear_scale(m, &linear, factor);
   *softmax = (Softmax){m->body, m->space, linear.scale, linear.bias,
                        guard ? AOTP_SOFTMAX_GUARDED : AOTP_SOFTMAX_PLAIN};
   return true;
