@@ -23,22 +23,16 @@ static bool rules_out_older_gpus(Program *program) {
   return false;
 }
 
-// The project's default architecture stays the package's, even if none of its kernels is left.
-static void architecture_keep(Model *model, const KernelSignature *signature) {
-  const Module *module = &model->modules.items[model->kernels.items[signature->kernel].module];
-  if (module->ptx->architecture > model->replaced_architecture)
-    model->replaced_architecture = module->ptx->architecture;
-}
-
 bool pass_templates(Program *program, Diag *diag) {
   Edits edits = edits_start(program, diag);
+  bool may_replace = false;
   for (size_t at = 0; at < edits.count; at++) {
     MatmulOp product;
     if (!launch_product(program, &edits.ops[at], &product))
       continue;
-    if (!program->model->replaced_architecture && !rules_out_older_gpus(program))
+    may_replace = may_replace || rules_out_older_gpus(program);
+    if (!may_replace)
       return true;
-    architecture_keep(program->model, edits.ops[at].signature);
     Builder b = edits_builder(&edits, at);
     add_matmul(&b, product);
     edits.dropped[at] = true;

@@ -15,9 +15,13 @@ static void modules_drop(Program *program, const bool *unused) {
     dropped[model->kernels.items[i].module] |= unused[i];
   for (size_t i = 0; i < model->kernels.count; i++)
     dropped[model->kernels.items[i].module] &= unused[i];
-  for (size_t i = 0; i < model->modules.count; i++)
+  for (size_t i = 0; i < model->modules.count; i++) {
+    const PtxModule *ptx = model->modules.items[i].ptx;
     if (!dropped[i])
       model->modules.items[places[i] = kept++] = model->modules.items[i];
+    else if (ptx && ptx->architecture > model->replaced_architecture)
+      model->replaced_architecture = ptx->architecture;
+  }
   model->modules.count = kept;
   for (size_t i = 0; i < model->kernels.count; i++)
     model->kernels.items[i].module = places[model->kernels.items[i].module];
