@@ -4,7 +4,7 @@
 
 #include "runtime/ops/iterator.h"
 
-#define AOTP_TRANSPOSE_TILE 32
+#define AOTP_TRANSPOSE_TILE 64
 
 void aotp_copy(aotp_run *run, size_t strided_kernel, size_t transposed_kernel, const aotp_view *to,
                const aotp_view *from);

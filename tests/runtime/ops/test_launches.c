@@ -86,7 +86,7 @@ static void a_change_of_layout_turns_tiles(void **state) {
   aotp_view channels_last = {4096, AOTP_FLOAT32, 4, {2, 40, 9, 9}, {3240, 1, 360, 40}};
   Launch launch = copied(dense(AOTP_FLOAT32, 2, 40, 9, 9), channels_last);
   assert_int_equal(launch.kernel, SECOND_KERNEL);
-  assert_int_equal(launch.shape.grid[0], 2 * 2 * 3);
+  assert_int_equal(launch.shape.grid[0], 2 * 1 * 2); // Images, and tiles of 64.
 }
 
 static void topk_merges_only_what_it_keeps(void **state) {
