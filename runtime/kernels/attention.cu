@@ -3,70 +3,18 @@
 // A block takes a tile of one head's queries, and streams the keys and values through shared
 // memory. Each warp keeps a running maximum, sum and output for its queries over its share of the
 // keys; at the end, the warps that shared queries merge theirs. threadIdx.y picks the keys, .z the
-// queries. In the WIDE kernel, for large problems, a warp has all the keys and twice the queries,
-// so it reads shared memory half as often.
-#include "runtime/kernels/attention_mma.cuh"
+// queries.
+#include "runtime/kernels/attention_tiles.cuh"
 
-constexpr int PITCH = AOTP_ATTENTION_PITCH_BYTES(ROW_BYTES);
-constexpr int QUERIES = AOTP_ATTENTION_WARP_QUERIES(WIDE);
-constexpr int TILES = QUERIES / 16; // The rows of a tensor-core product.
-constexpr int KEYS = AOTP_ATTENTION_WARP_KEYS(WIDE, ROW_BYTES);
+constexpr int QUERIES = AOTP_ATTENTION_WARP_QUERIES(false);
+constexpr int KEYS = AOTP_ATTENTION_WARP_KEYS(false, ROW_BYTES);
 constexpr int PARTIAL_PITCH = AOTP_ATTENTION_PARTIAL_FLOATS(HEAD_SIZE);
-constexpr int UNROLLED_ROWS = WIDE ? 16 : 1;
 
-using Output = float[HEAD_SIZE / 8][4];
-using WarpSoftmax = Softmax<WIDE>;
-
-extern __shared__ __align__(16) char shared[];
-
-#define LOAD_MATRICES(form, r, at)                                                                 \
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"          \
-               : "=r"((r)[0]), "=r"((r)[1]), "=r"((r)[2]), "=r"((r)[3])                            \
-               : "r"(uint32_t(__cvta_generic_to_shared(at)))                                       \
-               : "memory")
-
-// ---- Loading ----
-
-__device__ inline int key_warps() {
-  return WIDE ? 1 : blockDim.y;
+__device__ inline unsigned block_thread() {
+  return (threadIdx.z * blockDim.y + threadIdx.y) * 32 + threadIdx.x;
 }
-__device__ inline int key_warp() {
-  return WIDE ? 0 : threadIdx.y;
-}
-__device__ inline int block_thread() {
-  return (threadIdx.z * key_warps() + key_warp()) * 32 + threadIdx.x;
-}
-__device__ inline int block_threads() {
-  return (WIDE ? AOTP_ATTENTION_WARPS : blockDim.z * blockDim.y) * 32;
-}
-
-// A thread copies the same 16 bytes of every few rows.
-constexpr unsigned ROW_PIECES = ROW_BYTES / 16;
-__device__ inline int piece_row() {
-  return block_thread() / ROW_PIECES;
-}
-__device__ inline int piece_step() {
-  return block_threads() / ROW_PIECES;
-}
-__device__ inline int piece_column() {
-  return block_thread() % ROW_PIECES * 16;
-}
-
-// Starts to copy `count` rows from `first` on, of a matrix of `rows` x `size` among zeros.
-__device__ inline void rows_fetch(char *to, const char *matrix, int64_t stride_bytes, int first,
-                                  int count, int rows, int size) {
-  if (!WIDE && piece_row() >= count) // Of small heads, one step of the block spans more rows.
-    return;
-  const char *from = matrix + (first + piece_row()) * stride_bytes + piece_column();
-  int inside = piece_column() < size * BYTES ? rows - first - piece_row() : 0;
-  to += piece_row() * PITCH + piece_column();
-#pragma unroll UNROLLED_ROWS
-  for (int row = 0; row < count; row += piece_step(), from += piece_step() * stride_bytes)
-    asm volatile("{\n.reg .pred outside;\nsetp.ge.s32 outside, %2, %3;\n"
-                 "cp.async.cg.shared.global [%0], [%1], 16, outside;\n}" ::"r"(
-                     uint32_t(__cvta_generic_to_shared(to + row * PITCH))),
-                 "l"(__cvta_generic_to_global(from)), "r"(row), "r"(inside)
-                 : "memory");
+__device__ inline unsigned block_threads() {
+  return blockDim.z * blockDim.y * 32;
 }
 
 // A lane's part of the mask, left as bits so that nothing waits for the loads until it is added.
@@ -113,52 +61,33 @@ struct Mask {
 
 // ---- One warp, KEYS keys ----
 
-__device__ inline void scores_compute(Scores<KEYS> (&scores)[TILES], const char *queries,
-                                      const char *keys) {
-  int lane = threadIdx.x;
-  queries += lane % 16 * PITCH + lane / 16 * 16;
-  keys += (lane % 8 + lane / 16 * 8) * PITCH + lane / 8 % 2 * 16;
+__device__ inline void scores_compute(Scores<KEYS> &scores, const char *queries, const char *keys) {
 #pragma unroll(SINGLE ? 2 : 16)
   for (int at = 0; at < ROW_BYTES; at += 32) {
-    uint32_t a[TILES][4], b[4];
-#pragma unroll
-    for (int t = 0; t < TILES; t++)
-      LOAD_MATRICES("", a[t], queries + t * 16 * PITCH + at);
+    uint32_t a[4], b[4];
+    queries_load(a, queries + at);
 #pragma unroll
     for (int n = 0; n < KEYS / 8; n += 2) {
-      LOAD_MATRICES("", b, keys + n * 8 * PITCH + at);
-#pragma unroll
-      for (int t = 0; t < TILES; t++) {
-        multiply(scores[t][n], a[t], b[0], b[1]);
-        multiply(scores[t][n + 1], a[t], b[2], b[3]);
-      }
+      keys_load(b, keys + n * 8 * PITCH + at);
+      multiply(scores[n], a, b[0], b[1]);
+      multiply(scores[n + 1], a, b[2], b[3]);
     }
   }
 }
 
-__device__ inline void values_add_half(Output (&out)[TILES], const Scores<KEYS> (&weights)[TILES],
-                                       WarpSoftmax (&softmax)[TILES], const char *values) {
-  values += threadIdx.x % 16 * PITCH + threadIdx.x / 16 * 16;
+__device__ inline void values_add_half(Output (&out)[1], const Scores<KEYS> &weights,
+                                       const float (&decay)[2], const char *values) {
+  rows_scale(out[0], decay);
 #pragma unroll
-  for (int k = 0; k < KEYS / 8; k += 2) {
-    uint32_t a[TILES][4], b[4];
-#pragma unroll
-    for (int t = 0; t < TILES; t++)
-      softmax[t].pack(a[t], weights[t], k / 2);
-#pragma unroll
-    for (int n = 0; n < HEAD_SIZE / 8; n += 2) {
-      LOAD_MATRICES(".trans", b, values + k * 8 * PITCH + n * 16);
-#pragma unroll
-      for (int t = 0; t < TILES; t++) {
-        multiply(out[t][n], a[t], b[0], b[1]);
-        multiply(out[t][n + 1], a[t], b[2], b[3]);
-      }
-    }
+  for (int k = 0; k < KEYS / 16; k++) {
+    uint32_t pairs[1][4];
+    weights_pack(pairs[0], weights, k);
+    values_add(out, pairs, values + k * 16 * PITCH);
   }
 }
 
-// The keys are taken in the order in which the lanes hold their weights. Tensor cores round sums
-// towards zero, which would add up over a long sequence, so each tile's sum starts afresh.
+// The keys are taken in the order in which the lanes hold their weights. Each step is summed apart,
+// which errs less over a long sequence.
 __device__ inline void values_add_single(Output &out, const Scores<KEYS> &weights,
                                          const float (&decay)[2], const char *values) {
   values += threadIdx.x % 4 * 2 * PITCH + threadIdx.x / 4 * 4;
@@ -186,7 +115,7 @@ __device__ inline float *partial_row(int query, int key_warp) {
          (key_warp * blockDim.z * QUERIES + query) * PARTIAL_PITCH;
 }
 
-__device__ inline void partial_publish(const Output &out, const WarpSoftmax &softmax) {
+__device__ inline void partial_publish(const Output &out, const Softmax &softmax) {
 #pragma unroll
   for (int row = 0; row < 2; row++) {
     float *to = partial_row(threadIdx.z * QUERIES + row * 8 + threadIdx.x / 4, threadIdx.y);
@@ -237,112 +166,67 @@ __device__ inline void partials_write(char *out, int rows, const aotp_attention_
   }
 }
 
-// Writes 16 rows that the warp has alone. It gathers them where their queries were.
-__device__ inline void tile_write(char *to, int rows, char *tile, const Output &out,
-                                  const WarpSoftmax &softmax, const aotp_attention_plan &plan) {
-#pragma unroll
-  for (int row = 0; row < 2; row++) {
-    float factor = row_factor(softmax.sum(row), plan.rule);
-    uint32_t *pairs = reinterpret_cast<uint32_t *>(tile + (row * 8 + threadIdx.x / 4) * PITCH);
-#pragma unroll
-    for (int n = 0; n < HEAD_SIZE / 8; n++)
-      pairs[n * 4 + threadIdx.x % 4] =
-          pair_pack(out[n][2 * row] * factor, out[n][2 * row + 1] * factor);
-  }
-  __syncwarp();
-#pragma unroll
-  for (int piece = 0; piece < 16 * ROW_PIECES; piece += 32) {
-    int row = (piece + threadIdx.x) / ROW_PIECES, column = piece_column();
-    if (row < rows && column < plan.value_size * BYTES)
-      *reinterpret_cast<uint4 *>(to + row * plan.out.row + column) =
-          *reinterpret_cast<const uint4 *>(tile + row * PITCH + column);
-  }
-}
-
 // ---- The kernel ----
 
 extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
     attention(char *out, const char *query, const char *key, const char *value, const char *mask,
               const uint8_t *blocks, aotp_attention_plan plan) {
-  int tile_queries = block_threads() / 32 / key_warps() * QUERIES, stage_keys = key_warps() * KEYS;
+  int tile_queries = blockDim.z * QUERIES, stage_keys = blockDim.y * KEYS;
   Place place = place_find(blockIdx.x, tile_queries, plan);
-  uint32_t batch = place.batch, head = place.head;
-  out += batch * plan.out.batch + head * plan.out.head;
-  query += batch * plan.query.batch + head * plan.query.head;
-  key += batch * plan.key.batch + head / plan.heads_per_key * plan.key.head;
-  value += batch * plan.value.batch + head / plan.heads_per_value * plan.value.head;
-  mask += batch * plan.mask.batch + head * plan.mask.head;
+  Head head = {out, query, key, value, mask};
+  head.move_to(place, plan);
 
   int warp_query = place.first_query + threadIdx.z * QUERIES;
   int lane_query = warp_query + threadIdx.x / 4;
-  Mask bias = {{mask + min(lane_query, plan.queries - 1) * plan.mask.row,
-                mask + min(lane_query + 8, plan.queries - 1) * plan.mask.row}};
+  Mask bias = {{head.mask + min(lane_query, plan.queries - 1) * plan.mask.row,
+                head.mask + min(lane_query + 8, plan.queries - 1) * plan.mask.row}};
   int warp_keys = warp_query < plan.queries ? keys_seen_by(warp_query + QUERIES - 1, plan) : 0;
 
   char *queries = shared + threadIdx.z * QUERIES * PITCH, *stages = shared + tile_queries * PITCH;
   int stage_bytes = 2 * stage_keys * PITCH;
-  auto stage_fetch = [&](char *stage, int first) {
-    rows_fetch(stage, key, plan.key.row, first, stage_keys, plan.keys, plan.key_size);
-    rows_fetch(stage + stage_keys * PITCH, value, plan.value.row, first, stage_keys, plan.keys,
-               plan.value_size);
-  };
-  Output sums[TILES] = {};
-  WarpSoftmax softmax[TILES];
+  const Copier copier = {block_thread(), block_threads()};
+  Output sums[1] = {};
+  Softmax softmax;
 
   asm volatile("// aotp:wait" ::: "memory");
   asm volatile("// aotp:launch_dependents" ::: "memory");
   KeyWalk walk = walk_start(blocks, place, tile_queries, stage_keys, plan);
   Step next = walk.next(plan);
   if (next.key >= 0) {
-    rows_fetch(shared, query, plan.query.row, place.first_query, tile_queries, plan.queries,
-               plan.key_size);
-    stage_fetch(stages, next.key);
+    copier.fetch<1>(shared, head.query, plan.query.row, place.first_query, tile_queries,
+                    plan.queries, plan.key_size);
+    head.fetch_stage<1>(copier, stages, next.key, stage_keys, plan);
   }
   for (int turn = 0; next.key >= 0; turn ^= 1) {
-    Step step = {next.key + key_warp() * KEYS, next.biased};
-    if (!WIDE && step.biased)
+    Step step = {next.key + int(threadIdx.y) * KEYS, next.biased};
+    if (step.biased)
       bias.load(step.key, plan);
     next = walk.next(plan);
 
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
     if (next.key >= 0)
-      stage_fetch(stages + (turn ^ 1) * stage_bytes, next.key);
+      head.fetch_stage<1>(copier, stages + (turn ^ 1) * stage_bytes, next.key, stage_keys, plan);
     if (step.key >= warp_keys)
       continue;
 
-    const char *keys = stages + turn * stage_bytes + key_warp() * KEYS * PITCH;
-    Scores<KEYS> scores[TILES] = {};
+    const char *keys = stages + turn * stage_bytes + threadIdx.y * KEYS * PITCH;
+    Scores<KEYS> scores = {};
     scores_compute(scores, queries, keys);
-    float factors[TILES], decay[2];
-#pragma unroll
-    for (int t = 0; t < TILES; t++) {
-      factors[t] =
-          scores_finish(scores[t], warp_query + 16 * t, step, plan, [&](int row, int column) {
-            WIDE ? scores_bias(scores[t], mask, row, column, plan) : bias.add_to(scores[t], plan);
-          });
-      if (softmax[t].raise(scores[t], factors[t], decay) && !SINGLE)
-        rows_scale(sums[t], decay);
-    }
-#pragma unroll
-    for (int t = 0; t < TILES; t++) // With no branch from here on, these overlap the products.
-      softmax[t].weigh(scores[t], factors[t]);
+    float decay[2];
+    float factor =
+        scores_finish(scores, warp_query, step, plan, [&](int, int) { bias.add_to(scores, plan); });
+    softmax.raise(scores, factor, decay);
+    softmax.weigh(scores, factor);
     if (SINGLE)
-      values_add_single(sums[0], scores[0], decay, keys + stage_keys * PITCH);
+      values_add_single(sums[0], scores, decay, keys + stage_keys * PITCH);
     else
-      values_add_half(sums, scores, softmax, keys + stage_keys * PITCH);
+      values_add_half(sums, scores, decay, keys + stage_keys * PITCH);
   }
 
-  if (WIDE) {
-#pragma unroll
-    for (int t = 0; t < TILES; t++)
-      tile_write(out + (warp_query + 16 * t) * plan.out.row, plan.queries - warp_query - 16 * t,
-                 queries + 16 * t * PITCH, sums[t], softmax[t], plan);
-  } else {
-    __syncthreads();
-    partial_publish(sums[0], softmax[0]);
-    __syncthreads();
-    partials_write(out + place.first_query * plan.out.row,
-                   min(tile_queries, plan.queries - place.first_query), plan);
-  }
+  __syncthreads();
+  partial_publish(sums[0], softmax);
+  __syncthreads();
+  partials_write(head.out + place.first_query * plan.out.row,
+                 min(tile_queries, plan.queries - place.first_query), plan);
 }

@@ -106,7 +106,6 @@ DEVICE void scores_start(Scores<KEYS> &scores, const char *queries, uint32_t tur
 
 using Weights = uint32_t[KEYS / 16][4];
 using Output = float[HEAD_SIZE / 8][4];
-using WarpSoftmax = Softmax<false>;
 
 DEVICE void values_start(Output &out, const Weights &weights, uint32_t turn) {
   barrier_wait(shared_address(&shared->values_arrived[turn % STAGES]), turn / STAGES % 2);
@@ -124,10 +123,10 @@ template <int PENDING, int N> DEVICE void product_wait(float (&sums)[N][4]) {
   pin(sums);
 }
 
-DEVICE void weights_pack(Weights &weights, const Scores<KEYS> &scores, WarpSoftmax &softmax) {
+DEVICE void weights_pack(Weights &weights, const Scores<KEYS> &scores, Softmax &softmax) {
 #pragma unroll
   for (int k = 0; k < KEYS / 16; k++)
-    softmax.pack(weights[k], scores, k);
+    weights_pack(weights[k], scores, k);
 }
 
 // ---- The output ----
@@ -240,7 +239,7 @@ struct Steps {
 };
 
 // There must be a step.
-DEVICE void steps_take(Steps &steps, Output &out, WarpSoftmax &softmax, const char *mask,
+DEVICE void steps_take(Steps &steps, Output &out, Softmax &softmax, const char *mask,
                        int warp_query, const aotp_attention_plan &plan) {
   Scores<KEYS> scores;
   Weights weights;
@@ -315,7 +314,7 @@ extern "C" __global__ void __cluster_dims__(2)
                    is_second, tile == 0};
     steps.start(warp);
     Output out = {};
-    WarpSoftmax softmax;
+    Softmax softmax;
     barrier_wait(shared_address(&shared->queries_arrived), tile % 2);
     if (steps.ahead[0].key >= 0)
       steps_take(steps, out, softmax, mask, place.first_query + warp * 16, plan);

@@ -6,6 +6,7 @@
 #define KERNELS_ATTENTION_MMA_CUH
 
 #include "runtime/kernels/attention_scores.cuh"
+#include "runtime/kernels/split_float.cuh"
 
 constexpr bool SINGLE = DTYPE == AOTP_FLOAT32;
 constexpr int BYTES = SINGLE ? 4 : 2;
@@ -34,26 +35,14 @@ __device__ inline void four_store(char *to, float4 four, float factor) {
       : "+f"((c)[0]), "+f"((c)[1]), "+f"((c)[2]), "+f"((c)[3])                                     \
       : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"(b0), "r"(b1))
 
-// A float32 as the sum of two TF32 values.
-__device__ inline uint32_t tf32_high(uint32_t bits) {
-  return bits & 0xffffe000;
-}
-__device__ inline uint32_t tf32_low(uint32_t bits) {
-  return __float_as_uint(__uint_as_float(bits) - __uint_as_float(tf32_high(bits))) + 0x1000;
-}
-
-// c += a b, over 32 bytes of each row of a. Three TF32 products give float32's accuracy.
+// c += a b, over 32 bytes of each row of a.
 __device__ inline void multiply(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
   if (DTYPE == AOTP_FLOAT16) {
     MMA("m16n8k16", "f16", c, a, b0, b1);
   } else if (DTYPE == AOTP_BFLOAT16) {
     MMA("m16n8k16", "bf16", c, a, b0, b1);
   } else {
-    uint32_t high[4] = {tf32_high(a[0]), tf32_high(a[1]), tf32_high(a[2]), tf32_high(a[3])};
-    uint32_t low[4] = {tf32_low(a[0]), tf32_low(a[1]), tf32_low(a[2]), tf32_low(a[3])};
-    MMA("m16n8k8", "tf32", c, low, tf32_high(b0), tf32_high(b1));
-    MMA("m16n8k8", "tf32", c, high, tf32_low(b0), tf32_low(b1));
-    MMA("m16n8k8", "tf32", c, high, tf32_high(b0), tf32_high(b1));
+    add_split_product(c, split_floats(a), split_floats({b0, b1}));
   }
 }
 
@@ -115,40 +104,28 @@ __device__ inline void scores_bias(float (&scores)[N][4], const char *mask, int 
 }
 
 // The softmax so far of a lane's two rows.
-//
-// A LAZY one lets weights grow to 2 ^ SLACK before it raises its base, which few steps then do. The
-// largest weight is no longer exact, so tensor cores sum the weights as they were rounded.
-template <bool LAZY> struct Softmax {
-  static constexpr float SLACK = 8, HUGE_BASE = 1 << 20;
+struct Softmax {
+  static constexpr float HUGE_BASE = 1 << 20;
   float most[2] = {minus_infinity(), minus_infinity()};
-  float sums[4] = {}; // As a tensor-core result. Unless LAZY, each covers its own columns.
+  float sums[4] = {}; // As a tensor-core result: each covers its own columns.
 
   __device__ float base(int row) const { return most[row] == minus_infinity() ? 0 : most[row]; }
   __device__ bool is_huge() const { return fmaxf(fabsf(base(0)), fabsf(base(1))) > HUGE_BASE; }
   __device__ float lane_sum(int row) const { return sums[2 * row] + sums[2 * row + 1]; }
-  __device__ float sum(int row) const { return LAZY ? sums[2 * row] : quad_sum(lane_sum(row)); }
+  __device__ float sum(int row) const { return quad_sum(lane_sum(row)); }
 
-  // Scores times `factor`, which is positive, are powers of 2. If it returns true, what was summed
-  // before is to be multiplied by `decay`.
-  template <int N> __device__ bool raise(float (&scores)[N][4], float &factor, float (&decay)[2]) {
-    float own[2];
+  // Scores times `factor`, which is positive, are powers of 2. What was summed before is to be
+  // multiplied by `decay`.
+  template <int N> __device__ void raise(float (&scores)[N][4], float &factor, float (&decay)[2]) {
 #pragma unroll
     for (int row = 0; row < 2; row++) {
-      float even = scores[0][2 * row], odd = scores[0][2 * row + 1];
+      float even = scores[0][2 * row], odd = scores[0][2 * row + 1], before = most[row];
 #pragma unroll
       for (int n = 1; n < N; n++) {
         even = fmaxf(even, scores[n][2 * row]);
         odd = fmaxf(odd, scores[n][2 * row + 1]);
       }
-      own[row] = __fmul_rn(fmaxf(even, odd), factor);
-    }
-    if (LAZY &&
-        !__any_sync(~0u, (own[0] > most[0] + SLACK) | (own[1] > most[1] + SLACK) | is_huge()))
-      return false;
-#pragma unroll
-    for (int row = 0; row < 2; row++) {
-      float before = most[row];
-      most[row] = fmaxf(before, quad_max(own[row]));
+      most[row] = fmaxf(before, quad_max(__fmul_rn(fmaxf(even, odd), factor)));
       decay[row] = power_of_2(before - base(row));
       sums[2 * row] *= decay[row];
       sums[2 * row + 1] *= decay[row];
@@ -158,29 +135,25 @@ template <bool LAZY> struct Softmax {
       scores_each(scores, [&](float x, int, int) { return __fmul_rn(x, factor); });
       factor = 1;
     }
-    return true;
   }
 
   // Turns those scores into weights.
   template <int N> __device__ void weigh(float (&scores)[N][4], float factor) {
     scores_each(scores, [&](float x, int, int i) {
       float weight = power_of_2(fmaf(x, factor, -base(i / 2)));
-      sums[i] += LAZY ? -0.0f : weight;
+      sums[i] += weight;
       return weight;
     });
   }
-
-  // The weights of 16 keys, from 16 k on, as tensor cores take them.
-  template <int N> __device__ void pack(uint32_t (&pairs)[4], const float (&weights)[N][4], int k) {
-    constexpr uint32_t ONES = DTYPE == AOTP_FLOAT16 ? 0x3c003c00 : 0x3f803f80;
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-      pairs[i] =
-          pair_pack(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
-    if (LAZY)
-      multiply(sums, pairs, ONES, ONES);
-  }
 };
+
+// The weights of 16 keys, from 16 k on, as tensor cores take them.
+template <int N>
+__device__ inline void weights_pack(uint32_t (&pairs)[4], const float (&weights)[N][4], int k) {
+#pragma unroll
+  for (int i = 0; i < 4; i++)
+    pairs[i] = pair_pack(weights[2 * k + i / 2][i % 2 * 2], weights[2 * k + i / 2][i % 2 * 2 + 1]);
+}
 
 template <int N> __device__ inline void rows_scale(float (&rows)[N][4], const float (&by)[2]) {
   scores_each(rows, [&](float x, int, int i) { return x * by[i / 2]; });

@@ -3,20 +3,15 @@
 #define KERNELS_ATTENTION_SCORES_CUH
 
 #include "runtime/kernels/element.cuh"
+#include "runtime/kernels/powers.cuh"
 #include "runtime/ops/attention.h"
 
-constexpr float LOG2_E = 1.44269504f;
 // PyTorch's fused kernels work in powers of 2 as well, where a lesser score overflows to minus
 // infinity. The least float32 and the least bfloat16 are such.
 constexpr float LEAST_SCORE = -3.40282347e38f / LOG2_E;
 
 __device__ inline float minus_infinity() {
   return __uint_as_float(0xff800000);
-}
-
-__device__ inline float power_of_2(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
 }
 
 // 2 ^ (x - most), where `most` may be minus infinity if x is too.

@@ -1,5 +1,6 @@
 // The functions that bodies call. These kernels never run: compiler/ir/body_ptx.c splices their
 // code into others, with moves in place of the marks. So none may use a table or local memory.
+#include "runtime/kernels/powers.cuh"
 #include "runtime/kernels/sine.cuh"
 
 template <int INDEX> static __device__ __forceinline__ float argument() {
@@ -48,32 +49,40 @@ FUNCTION(sigmoid, full_divide(1, 1 + __expf(-x)))
 
 // ---- For results that are rounded to 16 bits: each errs by less than 1e-6 ----
 
-constexpr float LOG2_E = 1.44269504f;
-
-static __device__ __forceinline__ float two_to(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 static __device__ __forceinline__ float over_one_plus_two_to(float x) {
-  x = 1 + two_to(x);
+  x = 1 + power_of_2(x);
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
 
-// The polynomial is fitted to log2(erfc(t)) / t.
-static __device__ __forceinline__ float erf_plus_one(float x) {
-  float t = fabsf(x), sum = 0.000229076895f;
-  asm("min.NaN.f32 %0, %0, 6.0;" : "+f"(t));
-  const float factors[] = {-0.00404922289f, 0.0314960883f, -0.150099125f, -0.918056779f,
-                           -1.62793397f};
+// erfc(u) / 2, for u = t * scale from 0 to 6. The polynomial is fitted to log2(erfc(u)) / u.
+static __device__ __forceinline__ float half_erfc(float t, double scale) {
+  const double factors[] = {-1.62793397,  -0.918056779,   -0.150099125,
+                            0.0314960883, -0.00404922289, 0.000229076895};
+  double power = scale * scale * scale * scale * scale * scale;
+  float sum = float(factors[5] * power);
 #pragma unroll
-  for (const float factor : factors)
-    sum = fmaf(sum, t, factor);
-  const float tail = two_to(sum * t);
+  for (int i = 4; i >= 0; i--)
+    sum = fmaf(sum, t, float(factors[i] * (power /= scale)));
+  return power_of_2(fmaf(sum, t, -1));
+}
+
+static __device__ __forceinline__ float magnitude_up_to(float x, float most) {
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(x) : "f"(fabsf(x)), "f"(most));
+  return x;
+}
+
+static __device__ __forceinline__ float erf_plus_one(float x) {
+  const float tail = 2 * half_erfc(magnitude_up_to(x, 6), 1);
   return x < 0 ? tail : 2 - tail;
 }
 
+static __device__ __forceinline__ float gelu(float x) {
+  const float t = magnitude_up_to(x, 6 * M_SQRT2);
+  return fmaf(-t, half_erfc(t, M_SQRT1_2), fmaxf(x, 0));
+}
+
+FUNCTION(quick_gelu, gelu(x))
 FUNCTION(quick_erf_plus_one, erf_plus_one(x))
 FUNCTION(quick_over_exp_plus_one, over_one_plus_two_to(x *LOG2_E))
 FUNCTION(quick_sigmoid, over_one_plus_two_to(x * -LOG2_E))

@@ -33,7 +33,7 @@ enum {
 #define AOTP_ATTENTION_LEAST_FAST_HEAD 64 // These two bound the modules of all but NARROW.
 #define AOTP_ATTENTION_LARGEST_FAST_HEAD 128
 
-// ---- attention.cu ----
+// ---- attention.cu and attention_wide.cu ----
 
 #define AOTP_ATTENTION_SHARED_BYTES (99 * 1024)
 #define AOTP_ATTENTION_WARPS 4 // The most in a block.
