@@ -5,6 +5,7 @@ import re
 import sys
 import zipfile
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "python"))
@@ -20,10 +21,10 @@ class Case(cases.Case):
     def first_inputs(self) -> Path:
         return cases.run_file(self.folder, 0, "in")
 
-    @property
-    def exact_outputs(self) -> Path:
-        """See accuracy.py. A case need not have them."""
-        return cases.run_file(self.folder, 0, "exact")
+    def exact_runs(self, role: str) -> list[Path]:
+        """The files of the first runs, as far as they have exact answers: see accuracy.py."""
+        runs = takewhile(lambda run: cases.run_file(self.folder, run, "exact").exists(), count())
+        return [cases.run_file(self.folder, run, role) for run in runs]
 
 
 def read_case(folder: Path) -> Case:

@@ -10,9 +10,6 @@ from build import torch_folder
 from case_folder import Case, describe_tensors
 from process import Figures, StepError, run
 
-# Two orders of the same roundings give errors that differ by this much.
-ERROR_NOISE = 1.1
-
 
 def _medians(samples: list[Figures], required: Iterable[str]) -> Figures:
     names = {name for sample in samples for name in sample}
@@ -36,13 +33,14 @@ def study(runner: Path, case: Case, multiprocessors: int) -> Figures:
     right if it is as near to the exact answer as libtorch's is.
     """
     figures = {}
-    if case.exact_outputs.exists():
-        errors = run([sys.executable, Path(__file__).with_name("accuracy.py"), case.folder, runner])
+    if case.exact_runs("exact"):
+        script = Path(__file__).with_name("accuracy.py")
+        errors = run([sys.executable, script, case.folder, *_runner_on(runner, multiprocessors)])
         figures = {name: errors[name] for name in ("error_ours", "error_libtorch")}
     try:
         check_answers(runner, case, multiprocessors)
     except StepError:
-        if not (figures and figures["error_ours"] <= ERROR_NOISE * figures["error_libtorch"]):
+        if not (figures and figures["error_ours"] <= figures["error_libtorch"]):
             raise
         figures["past_tolerance"] = 1
     profile = run([*_runner_on(runner, multiprocessors), "--input", case.first_inputs, "--profile"])

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from math import isnan, nan
 
 from case_folder import Case
-from measure import ERROR_NOISE
 from process import Figures
 
 # Below this, a run is little but the cost of one launch, which a graph replay pays too.
@@ -48,7 +47,7 @@ def targets(result: Result, context_only: Figures) -> list[Target]:
     return [
         Target("libtorch run ÷ default", plain / default, speed_up, is_minimum=True),
         Target("Graph ÷ default", graph / default, speed_up, is_minimum=True),
-        Target("Error ÷ libtorch's", errors, ERROR_NOISE, is_minimum=False),
+        Target("Error ÷ libtorch's", errors, 1.0, is_minimum=False),
         Target(
             "First output ÷ allowance",
             result.get("default", "first_output_ms") / start_ms,

@@ -2,7 +2,8 @@
 """Sweeps products and convolutions that are large and aligned enough for Hopper's kernels.
 
 float32 products, which tensor cores take in three parts, must be as close to float64 as PyTorch's
-are with TF32 off.
+are with TF32 off. Each element's error counts against the sum of its terms' magnitudes; or else,
+with widely spread values, the chance roundings of the largest one or two would decide.
 """
 
 import math
@@ -79,10 +80,14 @@ def add_floats(s: Sweep) -> None:
     a, b = floats(s, [rows, depth], kind), floats(s, [columns, depth], kind).T
     b = s.pick(b, b, b.contiguous())
     want = a.double() @ b.double()
-    finite = want.isfinite()
-    own_error = float((a @ b - want)[finite].norm() / want[finite].norm())
+    magnitudes = (a.double().abs() @ b.double().abs()).cpu().flatten()
+    own, exact = (values.cpu().flatten() / magnitudes for values in (a @ b, want))
+    finite = exact.isfinite()
+    own_error = float((own - exact)[finite].norm() / exact[finite].norm())
     out = s.values([rows, columns], torch.float32)
     s.call("cuda_mm_out", "ott", [out, a, b], [want], tolerance=own_error)
+    scales = magnitudes.nan_to_num(1, 1)  # An infinity stays one.
+    s.expected[-1].invariant = lambda values: values / scales
     s.expected[-1].label += f" of {kind} values, where PyTorch's error is {own_error:.3g}"
 
 

@@ -28,7 +28,8 @@ def on_images(name: str, images: int, side: int) -> Case:
     for block in (module for module in net.modules() if hasattr(module, "bn3")):
         block.bn3.weight.detach().div_(4)  # As after training; or each block amplifies rounding.
     settle_batch_norms(net, torch.randn(4, 3, side, side))
-    runs = [[periodic(images, 3, side, side)] for _ in range(2)]
+    count = max(2, 32 // images)  # The error of one image's ten values is mostly chance.
+    runs = [[periodic(images, 3, side, side)] for _ in range(count)]
     return Case(call, runs, net, dtype=torch.float16)
 
 

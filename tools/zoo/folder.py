@@ -64,11 +64,12 @@ def write_exact(case: Case, folder: Path) -> None:
     """For a case with one output. It starts from the rounded weights and inputs."""
     wide = torch.float64 if case.dtype == torch.float32 else torch.float32
     model = copy.deepcopy(Model(case)).eval().to(case.dtype).to(wide)
+    folder.mkdir(parents=True, exist_ok=True)
     with torch.no_grad(), torch.library._scoped_library("aten", "IMPL") as kernels:
         kernels.impl("_weight_int4pack_mm", multiply_int4, "CPU")
-        output = model(*_cast(_cast(case.runs[0], case.dtype), wide))
-    folder.mkdir(parents=True, exist_ok=True)
-    save_file({"output0": output.contiguous()}, run_file(folder, 0, "exact"))
+        for number, run in enumerate(case.runs):
+            output = model(*_cast(_cast(run, case.dtype), wide))
+            save_file({"output0": output.contiguous()}, run_file(folder, number, "exact"))
 
 
 def write_folder(case: Case, about: str, folder: Path, **settings: Any) -> None:
