@@ -95,7 +95,7 @@ struct aotp_instance {
 
   CuAddress *bases; // Of each space.
   aotp_graphs graphs;
-  aotp_ahead *ahead; // NULL until shapes change.
+  aotp_ahead *ahead; // NULL until a method with dynamic sizes runs as a graph.
 };
 
 // Starts an API call: false for an instance that was not created, or whose context is gone.

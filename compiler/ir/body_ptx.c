@@ -89,7 +89,7 @@ static const char *call_print(BodyPrinter *p, const char *function, const char *
   return result;
 }
 
-static const char *cast_print(BodyPrinter *p, aotp_dtype to, aotp_dtype from, const char *a) {
+const char *body_ptx_cast(BodyPrinter *p, aotp_dtype to, aotp_dtype from, const char *a) {
   if (from == AOTP_FLOAT16)
     a = body_ptx_emit(p, AOTP_FLOAT32, "cvt.f32.f16", "%s", a);
   else if (from == AOTP_BFLOAT16)
@@ -103,7 +103,7 @@ static const char *cast_print(BodyPrinter *p, aotp_dtype to, aotp_dtype from, co
     return a;
   if (is_half(to))
     return body_ptx_emit(p, to, to == AOTP_FLOAT16 ? "cvt.rn.f16.f32" : "cvt.rn.bf16.f32", "%s",
-                         cast_print(p, AOTP_FLOAT32, from, a));
+                         body_ptx_cast(p, AOTP_FLOAT32, from, a));
   if (to == AOTP_BOOL)
     return body_ptx_emit(p, to, typed(p, is_real ? "setp.neu" : "setp.ne", arithmetic_type(from)),
                          "%s, %s", a, is_real ? "0f00000000" : "0");
@@ -121,14 +121,15 @@ const char *body_ptx_load(BodyPrinter *p, const BodyNode *load, const char *poin
                     "%s, %zu, %s", index, bytes, pointer);
   const char *mask = load->b ? body_ptx_value(p, load->b) : NULL;
   const char *value =
-      !mask ? body_ptx_register(p, held)
-            : body_ptx_emit(p, held, typed(p, "mov", register_type(held)), "%s",
-                            held == type ? body_ptx_value(p, load->c)
-                                         : cast_print(p, held, type, body_ptx_value(p, load->c)));
+      !mask
+          ? body_ptx_register(p, held)
+          : body_ptx_emit(p, held, typed(p, "mov", register_type(held)), "%s",
+                          held == type ? body_ptx_value(p, load->c)
+                                       : body_ptx_cast(p, held, type, body_ptx_value(p, load->c)));
   char kind = type == AOTP_INT8 || type == AOTP_INT16 ? 's' : bytes == 1 ? 'u' : 'b';
   text_format(p->code, "\t%s%s ld.global.%c%zu %s, [%s];\n", mask ? "@" : "", mask ? mask : "",
               kind, 8 * bytes, value, address);
-  return held == type ? value : cast_print(p, type, held, value);
+  return held == type ? value : body_ptx_cast(p, type, held, value);
 }
 
 static const char *constant_print(BodyPrinter *p, const BodyNode *node) {
@@ -215,7 +216,7 @@ static const char *node_print(BodyPrinter *p, const BodyNode *node) {
   for (size_t i = 0; i < COUNT(args) && operands[i]; i++)
     args[i] = body_ptx_value(p, operands[i]);
   if (node->op == BODY_CAST)
-    return cast_print(p, node->type, node->a->type, args[0]);
+    return body_ptx_cast(p, node->type, node->a->type, args[0]);
   if (node->op == BODY_CALL)
     return call_print(p, node->function, args);
   if (!node->b)
@@ -226,12 +227,12 @@ static const char *node_print(BodyPrinter *p, const BodyNode *node) {
   // Truth values are compared and chosen as integers.
   bool widens = node->op >= BODY_EQUAL && node->b->type == AOTP_BOOL;
   for (size_t i = node->op == BODY_WHERE; widens && i < COUNT(args) && args[i]; i++)
-    args[i] = cast_print(p, AOTP_INT32, AOTP_BOOL, args[i]);
+    args[i] = body_ptx_cast(p, AOTP_INT32, AOTP_BOOL, args[i]);
   if (node->op == BODY_WHERE) {
     aotp_dtype type = widens ? AOTP_INT32 : node->type;
     const char *chosen = body_ptx_emit(p, type, typed(p, "selp", register_type(type)), "%s, %s, %s",
                                        args[1], args[2], args[0]);
-    return widens ? cast_print(p, AOTP_BOOL, type, chosen) : chosen;
+    return widens ? body_ptx_cast(p, AOTP_BOOL, type, chosen) : chosen;
   }
   return body_ptx_emit(p, node->type, instruction_of(p, node), "%s, %s", args[0], args[1]);
 }

@@ -29,6 +29,7 @@ bool body_ptx_can_print(const BodyNode *node);
 const char *body_ptx_value(BodyPrinter *printer, const BodyNode *node);
 // For `supply`: prints a load, with its index and mask, from the global address in `pointer`.
 const char *body_ptx_load(BodyPrinter *printer, const BodyNode *load, const char *pointer);
+const char *body_ptx_cast(BodyPrinter *p, aotp_dtype to, aotp_dtype from, const char *a);
 // Of an integer from 0 to 2 ^ (its bits - 1), by a divisor above 1.
 const char *body_ptx_quotient(BodyPrinter *printer, aotp_dtype type, const char *a,
                               uint64_t divisor);

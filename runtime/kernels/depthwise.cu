@@ -38,15 +38,16 @@ DEVICE void add_line(float (&sums)[WIDTH], const aotp_axis &axis, uint32_t corne
   }
 }
 
+DEVICE Lanes lanes_of(const float (&v)[WIDTH]) {
+  return {{v[0], v[1 % WIDTH], v[2 % WIDTH], v[3 % WIDTH]},
+          {v[4 % WIDTH], v[5 % WIDTH], v[6 % WIDTH], v[7 % WIDTH]}};
+}
+
 DEVICE void store_channels(char *to, const float (&v)[WIDTH]) {
-  if constexpr (!CHUNKED)
-    store_element(DTYPE, to, v[0]);
-  else if constexpr (DTYPE == AOTP_FLOAT32)
-    *(float4 *)to = {v[0], v[1 % WIDTH], v[2 % WIDTH], v[3 % WIDTH]};
+  if constexpr (CHUNKED)
+    *(uint4 *)to = to_chunk(DTYPE, lanes_of(v));
   else
-    *(uint4 *)to = {to_pair(DTYPE, v[0], v[1 % WIDTH]), to_pair(DTYPE, v[2 % WIDTH], v[3 % WIDTH]),
-                    to_pair(DTYPE, v[4 % WIDTH], v[5 % WIDTH]),
-                    to_pair(DTYPE, v[6 % WIDTH], v[7 % WIDTH])};
+    store_element(DTYPE, to, v[0]);
 }
 
 // Threads count through pixels and channels, inner_tiles of the one and outer_tiles of the other,
@@ -94,9 +95,7 @@ extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
   }
   if (!CHUNKED || !has_epilogue())
     return store_channels(out, sums);
-  uint4 chunk;
-  store_channels((char *)&chunk, sums);
   epilogue_columns(0, channel);
   epilogue_fetch<0>(0, at.row, channel);
-  epilogue_store<0>(0, at.row, channel, chunk);
+  epilogue_store<0>(0, at.row, channel, lanes_of(sums));
 }

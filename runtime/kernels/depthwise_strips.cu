@@ -23,8 +23,8 @@ struct Channels {
     const float *v = values + 4 * index;
     return {v[0], v[1], v[2], v[3]};
   }
-  __device__ uint4 chunk() const {
-    return to_chunk(DTYPE, quad(0), quad(QUADS - 1));
+  __device__ Lanes lanes() const {
+    return {quad(0), quad(QUADS - 1)};
   }
 };
 
@@ -134,9 +134,9 @@ template <int TAPS, int STRIDE> struct Strip {
       if (i.value > 0 && i.value >= count)
         return;
       if (has_epilogue())
-        epilogue_store<i.value>(0, row + i.value, channel, sums[i.value].chunk());
+        epilogue_store<i.value>(0, row + i.value, channel, sums[i.value].lanes());
       else
-        *(uint4 *)(out + i.value * p.out.pixel) = sums[i.value].chunk();
+        *(uint4 *)(out + i.value * p.out.pixel) = to_chunk(DTYPE, sums[i.value].lanes());
     });
   }
 

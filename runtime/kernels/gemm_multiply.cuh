@@ -2,94 +2,106 @@
 #pragma once
 
 #include "runtime/kernels/gemm_shape.cuh"
+#include "runtime/kernels/split_float.cuh"
 
 constexpr int ROW_FRAGMENTS = WARP_ROWS / 16, COLUMN_FRAGMENTS = WARP_COLUMNS / 8;
-constexpr int WARP_CHUNKS = DEPTH_CHUNKS / DEPTH_WARPS;
+constexpr int WARP_CHUNKS = DEPTH_CHUNKS / DEPTH_WARPS, WARP_STEPS = WARP_CHUNKS / 2;
+constexpr bool IS_LARGE_WARP =
+    ROW_FRAGMENTS * COLUMN_FRAGMENTS > 8; // It has few registers to spare.
 constexpr int SUM_PITCH = COLUMNS + AOTP_SUM_PADDING;
 
-// A fragment of float32 as the sum of two of TF32.
-struct SplitFragment {
-  uint32_t upper[4], lower[4];
-
-  __device__ void split() {
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-      const float whole = __uint_as_float(upper[i]);
-      upper[i] = (upper[i] + 0x1000) & 0xffffe000;
-      lower[i] = __float_as_uint(whole - __uint_as_float(upper[i]));
-    }
-  }
+// A warp's operands for 32 bytes of depth.
+struct Fragments {
+  uint32_t a[ROW_FRAGMENTS][4], b[COLUMN_FRAGMENTS / 2][4];
 };
 
-// With the fragment of B that starts at its register `first`.
-DEVICE void add_split_product(float (&sums)[4], const SplitFragment &a, const SplitFragment &b,
-                              int first) {
-  float part[4] = {};
-  multiply_fragments<AOTP_FLOAT32>(part, a.lower, b.upper[first], b.upper[first + 1]);
-  multiply_fragments<AOTP_FLOAT32>(part, a.upper, b.lower[first], b.lower[first + 1]);
-  multiply_fragments<AOTP_FLOAT32>(part, a.upper, b.upper[first], b.upper[first + 1]);
+// Laid out as tensor cores do: of each 16 x 8 fragment, a lane holds the rows lane / 4 and 8
+// further, and of those the columns 2 * (lane % 4) and the next.
+using Sums = float[ROW_FRAGMENTS][COLUMN_FRAGMENTS][4];
+
+template <typename F> DEVICE void for_sums(F f) {
 #pragma unroll
-  for (int i = 0; i < 4; i++)
-    sums[i] += part[i];
+  for (int i = 0; i < 4 * ROW_FRAGMENTS * COLUMN_FRAGMENTS; i++)
+    f(i / 4 / COLUMN_FRAGMENTS, i / 4 % COLUMN_FRAGMENTS, i % 4);
 }
 
 struct Warp {
-  // Laid out as tensor cores do: of each 16 x 8 fragment, a lane holds the rows lane / 4 and 8
-  // further, and of those the columns 2 * (lane % 4) and the next.
-  float sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS][4] = {};
+  Sums sums = {};
   const uint32_t lane = threadIdx.x % 32;
   const uint32_t row = threadIdx.x / 32 % ROW_WARPS * WARP_ROWS;
   const uint32_t column = threadIdx.x / (32 * ROW_WARPS) % COLUMN_WARPS * WARP_COLUMNS;
   const uint32_t layer = DEPTH_WARPS == 1 ? 0 : threadIdx.x / (32 * ROW_WARPS * COLUMN_WARPS);
 
+  __device__ void load_step(Fragments &to, uint32_t slot, int step) const {
+    const uint32_t chunk = layer * WARP_CHUNKS + 2 * step;
+    const uint32_t a_at = slot + chunk_offset<DEPTH_CHUNKS>(row + lane % 16, chunk + lane / 16);
+#pragma unroll
+    for (int i = 0; i < ROW_FRAGMENTS; i++)
+      load_fragment<DTYPE, false>(to.a[i], a_at + i * 16 * STAGE_BYTES);
+#pragma unroll
+    for (int j = 0; j < COLUMN_FRAGMENTS / 2; j++)
+      load_fragment<DTYPE, FORM == MATMUL_BY_ROWS>(to.b[j], slot + B_START + b_offset(j, chunk));
+  }
+
+  __device__ void multiply_step(const Fragments &f) {
+#pragma unroll
+    for (int i = 0; i < ROW_FRAGMENTS; i++)
+#pragma unroll
+      for (int k = 0; k < COLUMN_FRAGMENTS; k++) {
+        const int j = i % 2 ? COLUMN_FRAGMENTS - 1 - k : k; // Each shares an operand with the last.
+        multiply_fragments<DTYPE>(sums[i][j], f.a[i], f.b[j / 2][j % 2 * 2],
+                                  f.b[j / 2][j % 2 * 2 + 1]);
+      }
+  }
+
   // Calls `meanwhile` while the first fragments are on their way.
   template <typename F> __device__ void multiply_on_tensor_cores(uint32_t slot, F meanwhile) {
 #pragma unroll
-    for (int step = 0; step < WARP_CHUNKS; step += 2) {
-      const uint32_t chunk = layer * WARP_CHUNKS + step;
-      const uint32_t a_at = slot + chunk_offset<DEPTH_CHUNKS>(row + lane % 16, chunk + lane / 16);
-      uint32_t a[ROW_FRAGMENTS][4], b[COLUMN_FRAGMENTS / 2][4];
-#pragma unroll
-      for (int i = 0; i < ROW_FRAGMENTS; i++)
-        load_fragment<DTYPE, false>(a[i], a_at + i * 16 * STAGE_BYTES);
-#pragma unroll
-      for (int j = 0; j < COLUMN_FRAGMENTS / 2; j++)
-        load_fragment<DTYPE, FORM == MATMUL_BY_ROWS>(b[j], slot + B_START + b_offset(j, chunk));
+    for (int step = 0; step < WARP_STEPS; step++) {
+      Fragments fragments;
+      load_step(fragments, slot, step);
       if (step == 0)
         meanwhile();
-#pragma unroll
-      for (int i = 0; i < ROW_FRAGMENTS; i++)
-#pragma unroll
-        for (int j = 0; j < COLUMN_FRAGMENTS; j++)
-          multiply_fragments<DTYPE>(sums[i][j], a[i], b[j / 2][j % 2 * 2], b[j / 2][j % 2 * 2 + 1]);
+      multiply_step(fragments);
     }
   }
 
-  // Each float32 is split into its upper 11 bits and the rest, and all but the product of the two
-  // rests are taken. Tensor cores round sums towards zero, which would add up over the depth, so
-  // each step starts from 0 and is added to the sums outside of them.
-  template <typename F> __device__ void multiply_split_floats(uint32_t slot, F meanwhile) {
-    meanwhile();
-#pragma unroll(ROW_FRAGMENTS *COLUMN_FRAGMENTS > 8 ? 1 : 4)
-    for (int step = 0; step < WARP_CHUNKS; step += 2) {
-      const uint32_t chunk = layer * WARP_CHUNKS + step;
-      const uint32_t a_at = slot + chunk_offset<DEPTH_CHUNKS>(row + lane % 16, chunk + lane / 16);
-      SplitFragment b[COLUMN_FRAGMENTS / 2];
+  __device__ void multiply_split_floats(uint32_t slot) {
 #pragma unroll
-      for (int j = 0; j < COLUMN_FRAGMENTS / 2; j++) {
-        load_float_columns(b[j].upper, slot + B_START, j, chunk);
-        b[j].split();
+    for (int step = 0; step < WARP_STEPS; step++) {
+      const uint32_t chunk = layer * WARP_CHUNKS + 2 * step;
+      const uint32_t a_at = slot + chunk_offset<DEPTH_CHUNKS>(row + lane % 16, chunk + lane / 16);
+      SplitFloats<2> b[COLUMN_FRAGMENTS];
+#pragma unroll
+      for (int j = 0; j < COLUMN_FRAGMENTS; j += 2) {
+        uint32_t bits[4];
+        load_float_columns(bits, slot + B_START, j / 2, chunk);
+        b[j] = split_floats({bits[0], bits[1]});
+        b[j + 1] = split_floats({bits[2], bits[3]});
       }
 #pragma unroll
       for (int i = 0; i < ROW_FRAGMENTS; i++) {
-        SplitFragment a;
-        load_fragment<AOTP_UINT32, false>(a.upper, a_at + i * 16 * STAGE_BYTES);
-        a.split();
+        uint32_t bits[4];
+        load_fragment<AOTP_UINT32, false>(bits, a_at + i * 16 * STAGE_BYTES);
+        const SplitFloats<4> a = split_floats(bits);
 #pragma unroll
         for (int j = 0; j < COLUMN_FRAGMENTS; j++)
-          add_split_product(sums[i][j], a, b[j / 2], j % 2 * 2);
+          add_split_product(sums[i][j], a, b[j]);
       }
     }
+  }
+
+  // Moves the sums into `totals`, and keeps what rounding left out of those.
+  __device__ void carry_into(Sums &totals) {
+    for_sums([&](int i, int j, int k) {
+      const float total = totals[i][j][k] + sums[i][j][k];
+      sums[i][j][k] -= total - totals[i][j][k];
+      totals[i][j][k] = total;
+    });
+  }
+
+  __device__ void add(const Sums &totals) {
+    for_sums([&](int i, int j, int k) { sums[i][j][k] += totals[i][j][k]; });
   }
 
   // Two fragments of B, unrounded.
@@ -119,9 +131,7 @@ struct Warp {
   }
 
   __device__ void clear() {
-#pragma unroll
-    for (int i = 0; i < 4 * ROW_FRAGMENTS * COLUMN_FRAGMENTS; i++)
-      sums[i / 4 / COLUMN_FRAGMENTS][i / 4 % COLUMN_FRAGMENTS][i % 4] = 0;
+    for_sums([&](int i, int j, int k) { sums[i][j][k] = 0; });
   }
 
   // The line that this lane names when the `pair`-th two fragments of B are loaded.

@@ -37,19 +37,35 @@ template <bool PIXELS> DEVICE int64_t out_offset(const aotp_gemm_params &p, Vec4
   return at.batch * p.out.batch + row * p.out.row + in_image + at.column * p.out.column;
 }
 
-DEVICE void add_vec4(float4 &sum, float4 more) {
-  sum = {sum.x + more.x, sum.y + more.y, sum.z + more.z, sum.w + more.w};
+DEVICE float4 add_vec4(float4 a, float4 b) {
+  return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+
+// Errs less than a chain of additions.
+template <int COUNT> DEVICE float4 sum_in_pairs(const float4 *terms) {
+  if constexpr (COUNT == 1)
+    return *terms;
+  else
+    return add_vec4(sum_in_pairs<COUNT / 2>(terms),
+                    sum_in_pairs<COUNT - COUNT / 2>(terms + COUNT / 2));
 }
 
 DEVICE int out_dtype(int dtype, const aotp_gemm_params &p) {
   return p.flags & AOTP_GEMM_OUT_FLOAT ? AOTP_FLOAT32 : dtype;
 }
 
+DEVICE float4 scale_bias(int dtype, const aotp_gemm_params &p, const Vec4Bias &bias) {
+  const auto scale = [&](int i) { return p.beta * to_float(dtype, bias.bits[i]); };
+  return {scale(0), scale(1), scale(2), scale(3)};
+}
+
+DEVICE float4 finish_vec4(const aotp_gemm_params &p, float4 sum, float4 bias) {
+  return {fmaf(p.alpha, sum.x, bias.x), fmaf(p.alpha, sum.y, bias.y), fmaf(p.alpha, sum.z, bias.z),
+          fmaf(p.alpha, sum.w, bias.w)};
+}
+
 DEVICE float4 finish_vec4(int dtype, const aotp_gemm_params &p, float4 sum, const Vec4Bias &bias) {
-  const auto finish = [&](float value, int i) {
-    return fmaf(p.alpha, value, p.beta * to_float(dtype, bias.bits[i]));
-  };
-  return {finish(sum.x, 0), finish(sum.y, 1), finish(sum.z, 2), finish(sum.w, 3)};
+  return finish_vec4(p, sum, scale_bias(dtype, p, bias));
 }
 
 // Rows of partial sums are padded to whole vec4s.
@@ -57,16 +73,23 @@ DEVICE bool is_vector(const aotp_gemm_params &p, Vec4 at) {
   return p.flags & AOTP_GEMM_OUT_VECTORS && (at.column + 4 <= p.columns || p.split_stride);
 }
 
-DEVICE void store_vector(int dtype, const aotp_gemm_params &p, char *to, float4 v) {
-  if (out_dtype(dtype, p) == AOTP_FLOAT32)
-    *(float4 *)to = v;
+// With no branch, so that the loads of many vec4s can come before their stores.
+DEVICE void store_vector_if(bool wanted, int stored, char *to, float4 v) {
+  if (stored == AOTP_FLOAT32)
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v4.f32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+            (int)wanted),
+        "l"(to), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w));
   else
-    *(uint2 *)to = {to_pair(dtype, v.x, v.y), to_pair(dtype, v.z, v.w)};
+    asm volatile(
+        "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v2.b32 [%1], {%2, %3}; }" ::"r"(
+            (int)wanted),
+        "l"(to), "r"(to_pair(stored, v.x, v.y)), "r"(to_pair(stored, v.z, v.w)));
 }
 
 DEVICE void store_vec4(int dtype, const aotp_gemm_params &p, char *to, Vec4 at, float4 v) {
   if (is_vector(p, at))
-    return store_vector(dtype, p, to, v);
+    return store_vector_if(true, out_dtype(dtype, p), to, v);
   const float values[] = {v.x, v.y, v.z, v.w};
   const int stored = out_dtype(dtype, p);
 #pragma unroll
@@ -75,11 +98,21 @@ DEVICE void store_vec4(int dtype, const aotp_gemm_params &p, char *to, Vec4 at, 
       store_element(stored, to + i * p.out.column * element_bytes(stored), values[i]);
 }
 
-// For an epilogue. A chunk of float32 is `low` alone.
-DEVICE uint4 to_chunk(int dtype, float4 low, float4 high) {
+DEVICE uint4 to_chunk(int dtype, Lanes lanes) {
+  const auto [low, high] = lanes;
   if (dtype == AOTP_FLOAT32)
     return {__float_as_uint(low.x), __float_as_uint(low.y), __float_as_uint(low.z),
             __float_as_uint(low.w)};
   return {to_pair(dtype, low.x, low.y), to_pair(dtype, low.z, low.w),
           to_pair(dtype, high.x, high.y), to_pair(dtype, high.z, high.w)};
+}
+
+DEVICE Lanes from_chunk(int dtype, uint4 chunk) {
+  const auto four = [&](uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
+    return float4{to_float(dtype, a), to_float(dtype, b), to_float(dtype, c), to_float(dtype, d)};
+  };
+  const auto [x, y, z, w] = chunk;
+  if (dtype == AOTP_FLOAT32)
+    return {four(x, y, z, w)};
+  return {four(x, x >> 16, y, y >> 16), four(z, z >> 16, w, w >> 16)};
 }

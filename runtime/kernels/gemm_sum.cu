@@ -26,25 +26,22 @@ extern "C" __global__ void __launch_bounds__(AOTP_PLAIN_THREADS)
   float4 sum = {};
 #pragma unroll 1
   for (int first = 0; first < p.splits; first += IN_FLIGHT) {
-    uint4 parts[IN_FLIGHT] = {};
+    float4 parts[IN_FLIGHT];
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; i++)
-      if (first + i < p.splits)
-        parts[i] = load_chunk(partials + (first + i) * split_vec4s);
-#pragma unroll
-    for (const uint4 &part : parts)
-      add_vec4(sum, {__uint_as_float(part.x), __uint_as_float(part.y), __uint_as_float(part.z),
-                     __uint_as_float(part.w)});
+      parts[i] = from_chunk(AOTP_FLOAT32, load_chunk_if(first + i < p.splits,
+                                                        partials + (first + i) * split_vec4s))
+                     .low;
+    sum = add_vec4(sum, sum_in_pairs<IN_FLIGHT>(parts));
   }
   sum = finish_vec4(p.dtype, p, sum, loaded);
   if (!has_epilogue())
     return store_vec4(p.dtype, p, out, at, sum);
-  uint4 chunk = to_chunk(p.dtype, sum, sum);
+  Lanes lanes = {sum};
   if (p.dtype != AOTP_FLOAT32) {
-    const uint32_t pair = 3U << (threadIdx.x & 30);
-    chunk.z = __shfl_down_sync(pair, chunk.x, 1);
-    chunk.w = __shfl_down_sync(pair, chunk.y, 1);
+    const auto next = [](float own) { return __shfl_down_sync(3U << (threadIdx.x & 30), own, 1); };
+    lanes.high = {next(sum.x), next(sum.y), next(sum.z), next(sum.w)};
   }
   if (has_chunk)
-    epilogue_store<0>(at.batch, at.row, at.column, chunk);
+    epilogue_store<0>(at.batch, at.row, at.column, lanes);
 }

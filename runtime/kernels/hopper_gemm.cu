@@ -1,7 +1,7 @@
 // Matmuls and convolutions on sm_90a. A block stays on its multiprocessor and takes one tile after
 // another, with three kinds of warp that each run ahead of the next:
 //   fetchers     start tensor copies of A and of B into a ring of stages
-//   multipliers  hold the sums, and leave them rounded in a staging area
+//   multipliers  hold the sums, and leave them in a staging area
 //   writers      take them from there, through the epilogue if there is one, to the output
 // ENTRY names the kernel, DTYPE is an aotp_dtype, TILE one of AOTP_HOPPER_TILES, CLUSTER_BLOCKS
 // its cluster's size, and BY_ROWS says that B is dense along its columns.
@@ -14,7 +14,9 @@
 
 constexpr aotp_hopper_tile tiles[] = {AOTP_HOPPER_TILES(AOTP_TILE_ROW)};
 constexpr int ROWS = tiles[TILE].rows, COLUMNS = tiles[TILE].columns;
-constexpr int MULTIPLIERS = ROWS / 64, WRITERS = tiles[TILE].writers;
+constexpr bool TURNED = AOTP_HOPPER_IS_TURNED(tiles[TILE]);
+constexpr int WIDTH = TURNED ? ROWS : COLUMNS; // Of a warpgroup's product.
+constexpr int MULTIPLIERS = AOTP_HOPPER_MULTIPLIERS(tiles[TILE]), WRITERS = tiles[TILE].writers;
 constexpr int CLUSTER = tiles[TILE].cluster, RESIDENTS = tiles[TILE].residents;
 constexpr int THREADS = AOTP_HOPPER_THREADS(tiles[TILE]);
 constexpr int FETCHERS = WRITERS < 4 ? 2 : 4; // Warps. Two writers lie in the same warpgroup.
@@ -27,42 +29,58 @@ constexpr int PANEL_BYTES = STAGE_DEPTH * LINE_BYTES; // 64 columns of B, if BY_
 
 // Shared memory holds the stages, the staging area, the bias and the barriers. A row of the staging
 // area is padded against bank conflicts.
-constexpr int PITCH = (COLUMNS + 8) * ELEMENT_BYTES, STAGING_BYTES = ROWS * PITCH;
 constexpr int BIAS_BYTES = COLUMNS * 8, BARRIER_BYTES = 256, MOST_STAGES = 12;
-constexpr int REST_BYTES = STAGING_BYTES + 2 * MULTIPLIERS * BIAS_BYTES + BARRIER_BYTES;
-constexpr int ROOM = (AOTP_HOPPER_BLOCK_BYTES(tiles[TILE]) - REST_BYTES) / (A_BYTES + B_BYTES);
-constexpr int STAGES = ROOM < MOST_STAGES ? ROOM : MOST_STAGES;
-constexpr int STAGING_AT = STAGES * (A_BYTES + B_BYTES), BIAS_AT = STAGING_AT + STAGING_BYTES;
-constexpr int BARRIERS_AT = BIAS_AT + 2 * MULTIPLIERS * BIAS_BYTES;
-static_assert(STAGES >= 3 && (!BY_ROWS || COLUMNS % 64 == 0));
+constexpr int BARRIERS_AT = AOTP_HOPPER_BLOCK_BYTES(tiles[TILE]) - BARRIER_BYTES;
+constexpr int BIAS_AT = BARRIERS_AT - 2 * MULTIPLIERS * BIAS_BYTES;
+
+struct Staging {
+  int pitch, at, stages;
+
+  __device__ constexpr Staging(int element_bytes)
+      : pitch((COLUMNS + 8) * element_bytes), at(BIAS_AT - ROWS * pitch),
+        stages(at / (A_BYTES + B_BYTES) < MOST_STAGES ? at / (A_BYTES + B_BYTES) : MOST_STAGES) {}
+};
+
+// Where there is room, an epilogue gets its sums unrounded. A row then has the lower four of each
+// chunk, and after HIGH_AT the others.
+constexpr int HIGH_AT = 2 * COLUMNS + 16;
+DEVICE bool stages_floats() {
+  return ELEMENT_BYTES == 2 && !TURNED && ROWS * COLUMNS <= 128 * 128 && has_epilogue();
+}
+DEVICE Staging staging() {
+  return Staging(stages_floats() ? 4 : ELEMENT_BYTES);
+}
+
+static_assert(Staging(ELEMENT_BYTES).stages >= 3 && (!BY_ROWS || COLUMNS % 64 == 0));
+static_assert(!TURNED || (!BY_ROWS && ELEMENT_BYTES == 2));
 
 // A thread's registers. The fetchers give up theirs to the others.
 constexpr int START_REGISTERS = 65536 / RESIDENTS / THREADS / 8 * 8, FETCHER_REGISTERS = 32;
 constexpr int MULTIPLIER_REGISTERS =
-    COLUMNS / 2 + 32 > START_REGISTERS ? COLUMNS / 2 + 32 : START_REGISTERS;
+    WIDTH / 2 + 32 > START_REGISTERS ? WIDTH / 2 + 32 : START_REGISTERS;
 constexpr int WRITER_REGISTERS =
     (START_REGISTERS * THREADS / 128 - FETCHER_REGISTERS - MULTIPLIERS * MULTIPLIER_REGISTERS) /
     ((WRITERS + 3) / 4) / 8 * 8;
 constexpr bool SHARES_REGISTERS = WRITERS >= 4 && START_REGISTERS < 160;
 // ptxas takes no single instruction that needs more registers than a thread starts with.
-constexpr int PARTS = COLUMNS / 2 + 26 > START_REGISTERS ? 2 : 1, PART_COLUMNS = COLUMNS / PARTS;
+constexpr int PARTS = WIDTH / 2 + 26 > START_REGISTERS ? 2 : 1, PART_WIDTH = WIDTH / PARTS;
 
 extern __shared__ __align__(1024) char shared[];
 
 DEVICE uint32_t barrier_at(int index) {
   return shared_address(shared) + BARRIERS_AT + 8 * index;
 }
-constexpr int STAGED = 2 * STAGES, WRITTEN = STAGED + 1;
+constexpr int STAGED = 2 * MOST_STAGES, WRITTEN = STAGED + 1;
 
 // A place in the ring of stages.
 struct Stage {
   uint32_t index = 0, parity = 0;
   __device__ uint32_t full() const { return barrier_at(index); }
-  __device__ uint32_t empty() const { return barrier_at(STAGES + index); }
+  __device__ uint32_t empty() const { return barrier_at(MOST_STAGES + index); }
   __device__ uint32_t a() const { return shared_address(shared) + index * (A_BYTES + B_BYTES); }
   __device__ uint32_t b() const { return a() + A_BYTES; }
   __device__ void advance() {
-    if (++index == STAGES) {
+    if (++index == staging().stages) {
       index = 0;
       parity ^= 1;
     }
@@ -158,11 +176,13 @@ struct Multiplier {
   const Work &w;
   const char *bias;
   const uint32_t group, thread = threadIdx.x % 128, lane = threadIdx.x % 32;
-  const uint32_t warp_row = group * 64 + thread / 32 * 16;
-  float sums[COLUMNS / 2];
+  const uint32_t warp_row = group * 64 + thread / 32 * 16; // A column, if TURNED.
+  float sums[WIDTH / 2];
   Stage stage, spent;
 
-  __device__ bool has_matrix_bias() const { return DTYPE != AOTP_FLOAT32 && w.p.bias.row != 0; }
+  __device__ bool has_matrix_bias() const {
+    return !TURNED && DTYPE != AOTP_FLOAT32 && w.p.bias.row != 0;
+  }
 
   // Such as a residual. It lies in aligned pairs, and what is past its edges repeats the last.
   __device__ void start_from_matrix_bias(Tile tile) {
@@ -173,12 +193,12 @@ struct Multiplier {
       const uint32_t *pairs =
           (const uint32_t *)(bias + (tile.batch * p.bias.batch + row * p.bias.row) * ELEMENT_BYTES);
 #pragma unroll
-      for (int i = 2 * half; i < COLUMNS / 2; i += 4)
+      for (int i = 2 * half; i < WIDTH / 2; i += 4)
         sums[i] = __uint_as_float(
             pairs[min(tile.column / 2 + i / 4 * 4 + (int)lane % 4, p.columns / 2 - 1)]);
     }
 #pragma unroll
-    for (int i = 0; i < COLUMNS / 2; i += 2) {
+    for (int i = 0; i < WIDTH / 2; i += 2) {
       sums[i + 1] = p.beta * to_float(DTYPE, __float_as_uint(sums[i]) >> 16);
       sums[i] = p.beta * to_float(DTYPE, __float_as_uint(sums[i]));
     }
@@ -193,9 +213,11 @@ struct Multiplier {
 
   // A bias that all rows share is loaded a tile ahead, two columns to a thread.
   __device__ uint2 load_shared_bias(uint32_t number) const {
-    if (!bias || has_matrix_bias() || number >= w.plan.tiles || thread >= COLUMNS / 2)
+    if (!bias || has_matrix_bias() || number >= w.plan.tiles || (!TURNED && thread >= COLUMNS / 2))
       return {};
     const Tile tile = w.tile(number);
+    if (TURNED)
+      return {bias_bits(tile, warp_row + lane / 4), bias_bits(tile, warp_row + lane / 4 + 8)};
     return {bias_bits(tile, 2 * thread), bias_bits(tile, 2 * thread + 1)};
   }
 
@@ -204,12 +226,14 @@ struct Multiplier {
     float4 *area = (float4 *)(shared + BIAS_AT + (2 * group + turn) * BIAS_BYTES);
     const float left = w.p.beta * to_float(DTYPE, bits.x);
     const float right = w.p.beta * to_float(DTYPE, bits.y);
-    if (thread < COLUMNS / 2)
-      area[thread] = {left, right, left, right};
-    meet(1 + group, 128);
+    if (!TURNED) {
+      if (thread < COLUMNS / 2)
+        area[thread] = {left, right, left, right};
+      meet(1 + group, 128);
+    }
 #pragma unroll
-    for (int i = 0; i < COLUMNS / 2; i += 4) {
-      const float4 four = area[i + lane % 4];
+    for (int i = 0; i < WIDTH / 2; i += 4) {
+      const float4 four = TURNED ? float4{left, left, right, right} : area[i + lane % 4];
       sums[i] = four.x, sums[i + 1] = four.y, sums[i + 2] = four.z, sums[i + 3] = four.w;
     }
   }
@@ -226,17 +250,19 @@ struct Multiplier {
     pin_sums(sums);
 #pragma unroll 1
     for (int i = 0; i == 0 || i < stages; i++, spent = stage, stage.advance()) {
-      const uint64_t a = matrix_descriptor(stage.a() + group * 64 * LINE_BYTES);
-      const uint64_t b = matrix_descriptor(stage.b(), BY_ROWS ? PANEL_BYTES : 16);
+      const uint64_t a =
+          matrix_descriptor((TURNED ? stage.b() : stage.a()) + group * 64 * LINE_BYTES);
+      const uint64_t b =
+          matrix_descriptor(TURNED ? stage.a() : stage.b(), BY_ROWS ? PANEL_BYTES : 16);
       barrier_wait(stage.full(), stage.parity);
       wgmma_fence();
 #pragma unroll
       for (int step = 0; step < 4; step++)
 #pragma unroll
         for (int part = 0; part < PARTS; part++)
-          wgmma<DTYPE, PART_COLUMNS, BY_ROWS>(
-              ((float(*)[PART_COLUMNS / 2]) sums)[part], descriptor_plus(a, step * 32),
-              descriptor_plus(b, step * (BY_ROWS ? 2048 : 32) + part * PART_COLUMNS * LINE_BYTES));
+          wgmma<DTYPE, PART_WIDTH, BY_ROWS>(
+              ((float(*)[PART_WIDTH / 2]) sums)[part], descriptor_plus(a, step * 32),
+              descriptor_plus(b, step * (BY_ROWS ? 2048 : 32) + part * PART_WIDTH * LINE_BYTES));
       wgmma_commit();
       wgmma_wait<1>();
       if (i > 0)
@@ -248,18 +274,23 @@ struct Multiplier {
   }
 
   __device__ void stage_sums() const {
-    if constexpr (DTYPE == AOTP_FLOAT32) {
-      char *to = shared + STAGING_AT + (warp_row + lane / 4) * PITCH + lane % 4 * 8;
+    if (DTYPE == AOTP_FLOAT32 || stages_floats()) {
+      char *to = shared + staging().at + (warp_row + lane / 4) * staging().pitch + lane % 2 * 8 +
+                 lane / 2 % 2 * (DTYPE == AOTP_FLOAT32 ? 16 : HIGH_AT);
 #pragma unroll
-      for (int i = 0; i < COLUMNS / 2; i += 2)
-        *(float2 *)(to + i % 4 * 4 * PITCH + i / 4 * 32) = {sums[i], sums[i + 1]};
+      for (int i = 0; i < WIDTH / 2; i += 2)
+        *(float2 *)(to + i % 4 * 4 * staging().pitch + i / 4 * 8 * ELEMENT_BYTES) = {sums[i],
+                                                                                     sums[i + 1]};
     } else {
+      const uint32_t row = TURNED ? lane / 16 * 8 + lane % 8 : warp_row + lane % 16;
+      const uint32_t column = TURNED ? warp_row + (lane & 8) : lane / 16 * 8;
       const uint32_t to =
-          shared_address(shared) + STAGING_AT + (warp_row + lane % 16) * PITCH + lane / 16 * 16;
+          shared_address(shared) + staging().at + row * staging().pitch + column * 2;
       const auto pair = [&](int i) { return to_pair(DTYPE, sums[i], sums[i + 1]); };
 #pragma unroll
-      for (int i = 0; i < COLUMNS / 2; i += 8)
-        store_fragment(to + i * 4, pair(i), pair(i + 2), pair(i + 4), pair(i + 6));
+      for (int i = 0; i < WIDTH / 2; i += 8)
+        store_fragment<TURNED>(to + i * (TURNED ? 2 * staging().pitch : 4), pair(i), pair(i + 2),
+                               pair(i + 4), pair(i + 6));
     }
   }
 
@@ -288,6 +319,12 @@ struct Multiplier {
 constexpr int ROW_CHUNKS = COLUMNS / CHUNK_ELEMENTS, ROW_STEP = 32 * WRITERS / ROW_CHUNKS;
 constexpr int THREAD_ROWS = (ROWS + ROW_STEP - 1) / ROW_STEP;
 constexpr int SLOTS = THREAD_ROWS < 4 ? THREAD_ROWS : 4;
+
+DEVICE Lanes lanes_of(uint4 bits, uint4 high) {
+  if (stages_floats())
+    return {from_chunk(AOTP_FLOAT32, bits).low, from_chunk(AOTP_FLOAT32, high).low};
+  return from_chunk(DTYPE, bits);
+}
 
 struct Writer {
   const Work &w;
@@ -318,18 +355,23 @@ struct Writer {
       epilogue_columns(tile.batch, column);
     }
     barrier_wait(barrier_at(STAGED), turn);
-    const char *from = shared + STAGING_AT + first_row * PITCH + chunk * AOTP_CHUNK_BYTES;
+    const char *from =
+        shared + staging().at + first_row * staging().pitch + chunk * AOTP_CHUNK_BYTES;
 #pragma unroll 1
-    for (; row < end; row += SLOTS * ROW_STEP, from += SLOTS * ROW_STEP * PITCH) {
-      uint4 bits[SLOTS];
+    for (; row < end; row += SLOTS * ROW_STEP, from += SLOTS * ROW_STEP * staging().pitch) {
+      uint4 bits[SLOTS], high[SLOTS];
       for_slots<SLOTS>([&](auto slot) {
-        if (row + slot.value * ROW_STEP < end)
-          bits[slot.value] = *(const uint4 *)(from + slot.value * ROW_STEP * PITCH);
+        const char *own = from + slot.value * ROW_STEP * staging().pitch;
+        if (row + slot.value * ROW_STEP < end) {
+          bits[slot.value] = *(const uint4 *)own;
+          high[slot.value] = stages_floats() ? *(const uint4 *)(own + HIGH_AT) : uint4{};
+        }
       });
       for_slots<SLOTS>([&](auto slot) {
         const int here = row + slot.value * ROW_STEP;
         if (here < end && has_epilogue())
-          epilogue_store<slot.value>(tile.batch, here, column, bits[slot.value]);
+          epilogue_store<slot.value>(tile.batch, here, column,
+                                     lanes_of(bits[slot.value], high[slot.value]));
         else if (here < end)
           store_plain(tile, here, column, bits[slot.value]);
       });
@@ -342,14 +384,14 @@ struct Writer {
   // For images whose channels lie apart: neighbouring threads write neighbouring pixels.
   __device__ void write_pixels(Tile tile, uint32_t turn) const {
     using Element = std::conditional_t<ELEMENT_BYTES == 4, uint32_t, uint16_t>;
-    constexpr int PIXELS = ROWS < 32 * WRITERS ? ROWS : 32 * WRITERS;
+    constexpr int PIXELS = ROWS == 64 || WRITERS < 4 ? 64 : 128;
     const aotp_gemm_params &p = w.p;
     const int chunks = min(ROW_CHUNKS, (p.columns - tile.column) / CHUNK_ELEMENTS);
     barrier_wait(barrier_at(STAGED), turn);
 #pragma unroll 1
     for (int row = thread % PIXELS; row < min(ROWS, p.rows - tile.row); row += PIXELS) {
       Element *pixel = (Element *)out + out_offset<true>(p, {0, tile.row + row, tile.column});
-      const uint4 *staged = (const uint4 *)(shared + STAGING_AT + row * PITCH);
+      const uint4 *staged = (const uint4 *)(shared + staging().at + row * staging().pitch);
 #pragma unroll 1
       for (int at = thread / PIXELS; at < chunks; at += 32 * WRITERS / PIXELS) {
         const uint4 bits = staged[at];
@@ -378,10 +420,10 @@ struct Writer {
 };
 
 DEVICE void start_barriers() {
-  if (threadIdx.x < STAGES) {
+  if (threadIdx.x < staging().stages) {
     barrier_init(barrier_at(threadIdx.x), 2);
-    barrier_init(barrier_at(STAGES + threadIdx.x), MULTIPLIERS * CLUSTER);
-  } else if (threadIdx.x == STAGES) {
+    barrier_init(barrier_at(MOST_STAGES + threadIdx.x), MULTIPLIERS * CLUSTER);
+  } else if (threadIdx.x == MOST_STAGES) {
     barrier_init(barrier_at(STAGED), 4 * MULTIPLIERS);
     barrier_init(barrier_at(WRITTEN), WRITERS);
   }

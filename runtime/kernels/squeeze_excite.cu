@@ -45,8 +45,8 @@ DEVICE float4 sum_parts(const aotp_squeeze_params &p, const float *sums, uint32_
       parts[i] = load_chunk_if(part < p.parts, sums + (uint64_t)part * p.part_stride);
     }
     for (const uint4 &part : parts)
-      add_vec4(sum, {__uint_as_float(part.x), __uint_as_float(part.y), __uint_as_float(part.z),
-                     __uint_as_float(part.w)});
+      sum = add_vec4(sum, {__uint_as_float(part.x), __uint_as_float(part.y),
+                           __uint_as_float(part.z), __uint_as_float(part.w)});
   }
   return sum;
 }
@@ -86,7 +86,7 @@ extern "C" __global__ void __launch_bounds__(AOTP_SQUEEZE_MOST_THREADS, 1)
     return;
   if (has_epilogue()) {
     epilogue_fetch<0>(0, image, output.index);
-    epilogue_store<0>(0, image, output.index, to_chunk(DTYPE, {value}, {}));
+    epilogue_store<0>(0, image, output.index, {{value}});
   } else {
     const uint64_t at = (uint64_t)image * p.out_image_stride + output.index * p.out_stride;
     store_element(DTYPE, out + at * ELEMENT_BYTES, value);
@@ -133,7 +133,7 @@ struct Column {
 
 extern "C" __global__ void __launch_bounds__(AOTP_EXCITE_THREADS, 3)
     excite(const char *input, const char *weight, const char *bias, const aotp_excite_params p) {
-  __shared__ uint4 results[AOTP_SLICE_CHUNKS];
+  __shared__ float4 results[SLICE / 4];
   uint32_t image = blockIdx.x, row = threadIdx.x;
   const uint32_t start = take_remainder(image, p.slices) * p.chunks.value * LANES;
   const uint32_t top = take_remainder(image, p.bands) * p.band_rows;
@@ -153,11 +153,12 @@ extern "C" __global__ void __launch_bounds__(AOTP_EXCITE_THREADS, 3)
   });
   const float result = own.multiply(input + (uint64_t)image * p.image_stride * ELEMENT_BYTES);
   if (own.first == 0)
-    store_element(DTYPE, (char *)results + threadIdx.x / SHARERS * ELEMENT_BYTES, result);
+    ((float *)results)[threadIdx.x / SHARERS] = result;
   __syncthreads();
   if (row >= end)
     return;
-  epilogue_columns(image, column, results[chunk]);
+  epilogue_columns(image, column,
+                   {results[chunk * LANES / 4], results[(chunk + 1) * LANES / 4 - 1]});
 #pragma unroll 1
   for (; row < end; row += SLOTS * p.row_step)
     for_slots<SLOTS>([&](auto slot) {

@@ -257,13 +257,13 @@ struct Finish {
                                                   element_bytes(w.bias_dtype));
   }
 
+  // Of an int32 or a float32.
   __device__ uint32_t bits(const aotp_streamed_weight &w, Sum sum) const {
     if (INPUT == AOTP_INT8)
       return sum;
     const float factor =
         __uint_as_float(row_scale) * (has_scale ? to_float(w.scale_dtype, scale) : 1);
-    const float value = fmaf(sum, factor, to_float(w.bias_dtype, bias));
-    return w.out_dtype == AOTP_FLOAT32 ? __float_as_uint(value) : to_pair(w.out_dtype, value, 0);
+    return __float_as_uint(fmaf(sum, factor, to_float(w.bias_dtype, bias)));
   }
 };
 
@@ -273,5 +273,5 @@ DEVICE void store_result(const aotp_streamed_weight &w, char *out, int row, int 
   if (INPUT == AOTP_INT8 || w.out_dtype == AOTP_FLOAT32)
     ((uint32_t *)out)[place] = bits;
   else
-    ((uint16_t *)out)[place] = (uint16_t)bits;
+    ((uint16_t *)out)[place] = (uint16_t)to_pair(w.out_dtype, __uint_as_float(bits), 0);
 }

@@ -178,8 +178,8 @@ static const aotp_variant *pick_variant(aotp_run *run, const aotp_gemm_job *job,
   double least = 0;
   const int multiprocessors = aotp_share_of(aotp_run_device(run)->multiprocessors, job->share);
   for (const aotp_variant *v = variants; v->splits; v++) {
-    if (aotp_row_is_hopper(v->row) &&
-        !(aotp_kernel_usable(run, v->kernel) && aotp_hopper_takes(run, job)))
+    if (aotp_row_is_hopper(v->row) && !(aotp_kernel_usable(run, v->kernel) &&
+                                        aotp_hopper_takes(run, job, aotp_hopper_tile_at(v->row))))
       continue;
     const double cost = aotp_variant_cost(work, v->row, v->splits, multiprocessors);
     if (count == 0 || cost < least) {

@@ -49,13 +49,12 @@ static inline double aotp_gemm_cost(aotp_gemm_work work, aotp_tile tile, int64_t
       (double)aotp_ceil_div(aotp_ceil_div(work.depth_bytes, tile.stage_bytes), splits);
   static const double rates[] = {[AOTP_GEMM_TENSOR_CORES] = 0.0001,
                                  [AOTP_GEMM_FLOATS] = 0.0012,
-                                 [AOTP_GEMM_SPLIT_FLOATS] = 0.0006};
+                                 [AOTP_GEMM_SPLIT_FLOATS] = 0.0008};
   const double area = (double)tile.rows * tile.columns;
   const double fetching = 0.0095 * (tile.rows + tile.columns);
-  // A split product's steps depend on each other, and four warps do not hide the waits.
-  const bool stalls = work.arithmetic == AOTP_GEMM_SPLIT_FLOATS &&
-                      tile.row_warps * tile.column_warps * tile.depth_warps <= 4;
-  const double multiplying = rates[work.arithmetic] * area * (stalls ? 1.75 : 1);
+  // The largest tile has no registers to split floats in, and multiplies them whole.
+  const bool is_whole = work.arithmetic == AOTP_GEMM_SPLIT_FLOATS && area > 64 * 64;
+  const double multiplying = rates[is_whole ? AOTP_GEMM_FLOATS : work.arithmetic] * area;
   const double looping = (turns + 0.16) * stages * tile.stage_bytes * (fetching + multiplying);
   const double waiting = 420 * stages / tile.stages;
   const double storing = turns * (490 + 0.18 * area);

@@ -33,21 +33,22 @@ static bool convolution_fits(const aotp_gemm_params *p) {
           down->weight_stride == (int64_t)across->weight_stride * across->taps.value);
 }
 
-// One that differs from row to row is loaded in pairs.
-static bool bias_fits(const aotp_run *run, const aotp_gemm_job *job) {
+// One that differs from row to row is loaded in pairs, which a turned tile does not hold.
+static bool bias_fits(const aotp_run *run, const aotp_gemm_job *job, aotp_hopper_tile tile) {
   const aotp_strides bias = job->params.bias;
-  return bias.row == 0 || (element_bytes(&job->params) == 2 && bias.column == 1 &&
-                           (bias.row | bias.batch) % 2 == 0 && aotp_alignment(run, job->bias) >= 4);
+  return bias.row == 0 ||
+         (!AOTP_HOPPER_IS_TURNED(tile) && element_bytes(&job->params) == 2 && bias.column == 1 &&
+          (bias.row | bias.batch) % 2 == 0 && aotp_alignment(run, job->bias) >= 4);
 }
 
-bool aotp_hopper_takes(const aotp_run *run, const aotp_gemm_job *job) {
+bool aotp_hopper_takes(const aotp_run *run, const aotp_gemm_job *job, aotp_hopper_tile tile) {
   const aotp_gemm_params *p = &job->params;
   const int64_t chunk = AOTP_CHUNK_BYTES / element_bytes(p);
   const uint32_t out = p->channels && p->flags & AOTP_GEMM_OUT_BY_ROWS
                            ? AOTP_GEMM_OUT_BY_ROWS
                            : AOTP_GEMM_OUT_EVEN | AOTP_GEMM_OUT_CHUNKS;
   if ((p->flags & (out | AOTP_GEMM_OUT_BY_ROWS | AOTP_GEMM_OUT_FLOAT)) != out ||
-      p->columns % chunk != 0 || p->depth == 0 || p->alpha != 1 || !bias_fits(run, job) ||
+      p->columns % chunk != 0 || p->depth == 0 || p->alpha != 1 || !bias_fits(run, job, tile) ||
       (double)p->batches.value * p->rows * p->columns > 64.0 * 32 * AOTP_GEMM_MAX_SIZE / 8)
     return false;
   if (p->channels)

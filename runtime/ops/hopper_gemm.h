@@ -6,7 +6,7 @@
 #include "runtime/ops/hopper_tiles.h"
 
 // Whether they can fetch the job's operands and write its output, which must have been planned.
-bool aotp_hopper_takes(const aotp_run *run, const aotp_gemm_job *job);
+bool aotp_hopper_takes(const aotp_run *run, const aotp_gemm_job *job, aotp_hopper_tile tile);
 void aotp_hopper_launch(aotp_run *run, const aotp_gemm_job *job, size_t kernel,
                         aotp_hopper_tile tile);
 

@@ -11,6 +11,8 @@
 
 // A block has a warpgroup that multiplies for each 64 rows, two warps that fetch, and `writers`
 // warps that store. The blocks of a cluster lie below each other and share their fetches of B.
+// A tile whose rows are no multiple of 64 is "turned": it is multiplied as its transpose, with a
+// warpgroup for each 64 columns. Such tiles divide the rows more evenly among the multiprocessors.
 //   name, rows, columns, writers, blocks in a cluster, blocks on a multiprocessor, and the forms
 //   that are built besides half precision with B dense along the depth
 enum { AOTP_HOPPER_BY_ROWS = 1, AOTP_HOPPER_FLOATS = 2 };
@@ -23,6 +25,7 @@ enum { AOTP_HOPPER_BY_ROWS = 1, AOTP_HOPPER_FLOATS = 2 };
   X(128x160, 128, 160, 4, 1, 1, 0)                                                                 \
   X(128x192, 128, 192, 4, 1, 1, AOTP_HOPPER_BY_ROWS)                                               \
   X(128x256, 128, 256, 4, 1, 1, AOTP_HOPPER_BY_ROWS)                                               \
+  X(144x128, 144, 128, 4, 1, 1, 0)                                                                 \
   X(256x256, 128, 256, 2, 2, 1, 0)
 
 typedef struct {
@@ -34,7 +37,10 @@ enum { AOTP_HOPPER_TILES(AOTP_HOPPER_TILE_ID) AOTP_HOPPER_TILE_COUNT };
 
 // Each block gets its whole share of shared memory, and as many stages as fit in that.
 #define AOTP_HOPPER_BLOCK_BYTES(tile) (AOTP_HOPPER_SHARED_BYTES / (tile).residents - 1024)
-#define AOTP_HOPPER_THREADS(tile) (128 * ((tile).rows / 64 + (tile).writers / 4 + 1))
+#define AOTP_HOPPER_IS_TURNED(tile) ((tile).rows % 64 != 0)
+#define AOTP_HOPPER_MULTIPLIERS(tile)                                                              \
+  ((AOTP_HOPPER_IS_TURNED(tile) ? (tile).columns : (tile).rows) / 64)
+#define AOTP_HOPPER_THREADS(tile) (128 * (AOTP_HOPPER_MULTIPLIERS(tile) + (tile).writers / 4 + 1))
 
 // A cluster takes tiles in turn. They are numbered along the rows of a band of columns, then by
 // band, then by batch, so that those in work at one time share their operands in the cache.

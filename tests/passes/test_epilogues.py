@@ -138,6 +138,19 @@ class Epilogues(FusionCase):
                     self.assert_ops(self.fused(out), "matmul")
                     self.assertEqual("quick_" in self.bodies(), dtype == "float16")
 
+    def test_the_sum_is_not_rounded_before_it_is_used(self):
+        self.fused(self.launched(FUNCTION.format("value * 0.5"), a=self.product()))
+        self.tool("net", "-o", self.project, "--arch", "87")
+        kernel = next(self.project.rglob("builtin_product*.ptx")).read_text()
+        self.assertRegex(kernel, r"mov.b32 (%\w+), %aotp_chunk7;\s+mul[.\w]* %\w+, \1,")
+
+    def test_gelu_is_one_function_only_with_its_own_constants(self):
+        for half, scale in (0.5, 0.7071067811865476), (0.25, 0.7071067811865476), (0.5, 0.707):
+            self.model = ImageModel("float16")
+            source = FUNCTION.format(f"value * {half} * (libdevice.erf(value * {scale}) + 1)")
+            self.assert_ops(self.fused(self.launched(source, a=self.product())), "matmul")
+            self.assertEqual("quick_gelu(" in self.bodies(), half == 0.5 and scale != 0.707)
+
     def test_erf_alone_keeps_its_relative_error(self):
         self.fused(self.launched(FUNCTION.format("libdevice.erf(value) + 0.5"), a=self.product()))
         self.assertNotIn("quick_", self.bodies())

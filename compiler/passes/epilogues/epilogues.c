@@ -4,7 +4,8 @@
 // The fused op stands where the launch stood, so the launch's other operands and its stores are as
 // they were. The product moves down to it, which is sound as only plain work lies between the two,
 // and neither that nor the launch writes what the product reads. Nothing misses the result: the
-// launch overwrites it, or no other op uses its buffer. It is still rounded to its type.
+// launch overwrites it, or no other op uses its buffer. Where the launch widens the result
+// to float32, it may get the sum without the rounding that memory gave it.
 #include "compiler/passes/epilogues/epilogues.h"
 
 #include "compiler/passes/edits.h"

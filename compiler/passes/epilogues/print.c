@@ -1,7 +1,8 @@
 // Prints an epilogue as three pieces of PTX. Each value goes to the first that can compute it, and
 // for one lane if all agree. Strides are arguments, so that layers of different sizes share a text.
 //
-// The pieces find their mark's operands in %aotp_place0 to 2, and the chunk in %aotp_chunk0 to 3.
+// The pieces find their mark's operands in %aotp_place0 to 2, and the result's lanes as float32 in
+// %aotp_chunk0 to 7.
 #include "compiler/passes/epilogues/epilogues.h"
 
 #include "compiler/ir/body_ptx.h"
@@ -138,10 +139,6 @@ static void words_unpack(Printer *p, Piece piece, const BodyNode *load, const ch
       *low = words[lane];
       continue;
     }
-    if (p->layout->lanes == 1) {
-      *low = body_ptx_emit(at, load->type, "cvt.u16.u32", "%s", words[0]);
-      continue;
-    }
     const char **high = &p->printers[lane + 1][piece].values[load->id];
     *low = body_ptx_register(at, load->type);
     *high = body_ptx_register(at, load->type);
@@ -152,8 +149,8 @@ static void words_unpack(Printer *p, Piece piece, const BodyNode *load, const ch
 static void vector_load(Printer *p, Piece piece, const BodyNode *load) {
   const NodeLayout *own = &p->layout->nodes[load->id];
   BodyPrinter *at = &p->printers[0][piece == STORE ? FETCH : piece];
-  const char *words[MAX_LANES] = {"%aotp_chunk0", "%aotp_chunk1", "%aotp_chunk2", "%aotp_chunk3"};
-  int count = own->is_result ? 0 : word_count(p, load->type);
+  const char *words[MAX_LANES] = {0};
+  int count = word_count(p, load->type);
   for (int i = 0; i < count; i++) {
     if (piece == COLUMNS) {
       words[i] = body_ptx_register(at, AOTP_INT32);
@@ -163,11 +160,8 @@ static void vector_load(Printer *p, Piece piece, const BodyNode *load) {
                 AOTP_EPILOGUE_SLOTS);
     words[i] = arena_format(p->arena, "%%aotp_slot%zu_#", p->registers++);
   }
-  for (int i = 0; own->is_result && piece == COLUMNS && i < 4; i++) // The next mark has another.
-    words[i] = body_ptx_emit(at, AOTP_INT32, "mov.b32", "%s", words[i]);
-  if (count > 0)
-    words_move(at->code, true, words, count,
-               address_print(at, load->tensor, ACCESS_READ, own->strides));
+  words_move(at->code, true, words, count,
+             address_print(at, load->tensor, ACCESS_READ, own->strides));
   words_unpack(p, piece, load, words);
 }
 
@@ -211,7 +205,12 @@ static const char *supply(BodyPrinter *at, const BodyNode *node) {
   Piece piece = own->varies & BY_ROW ? STORE : COLUMNS;
   if (at != &p->printers[lane][piece])
     return body_ptx_value(&p->printers[lane][piece], node);
-  if (own->is_result || own->is_vector) {
+  if (own->is_result || (node->op == BODY_CAST && node->type == AOTP_FLOAT32 &&
+                         p->layout->nodes[node->a->id].is_result)) {
+    const char *copy = body_ptx_emit(at, AOTP_FLOAT32, "mov.b32", "%%aotp_chunk%d", lane);
+    return body_ptx_cast(at, node->type, AOTP_FLOAT32, copy); // The next mark has other lanes.
+  }
+  if (own->is_vector) {
     vector_load(p, piece, node);
     return at->values[node->id];
   }
@@ -250,7 +249,7 @@ const Epilogue *epilogue_print(const Layout *layout) {
   const Body *body = layout->body;
   Arena *arena = body->arena;
   Printer p = {layout, arena, NEW(arena, Epilogue), .declarations = {.arena = arena}};
-  text_add(&p.declarations, "\t.reg .b32 %aotp_place<3>;\n\t.reg .b32 %aotp_chunk<4>;\n");
+  text_add(&p.declarations, "\t.reg .b32 %aotp_place<3>;\n\t.reg .b32 %aotp_chunk<8>;\n");
   for (int lane = 0; lane < layout->lanes; lane++) {
     const char **values = NEW_ARRAY(arena, const char *, body->nodes.count);
     for (Piece piece = 0; piece < PIECES; piece++) {

@@ -8,6 +8,7 @@
 #include "compiler/passes/edits.h"
 #include "runtime/dtype.h"
 
+#include <math.h>
 #include <string.h>
 
 #define MAX_ENTRIES 65536
@@ -141,6 +142,18 @@ static const BodyNode *argument_plus_one(const BodyNode *node, const char *funct
   return one->op == BODY_REAL && one->real == 1 && body_is_call(call, function) ? call->a : NULL;
 }
 
+static const BodyNode *multiplied_by(const BodyNode *node, double factor) {
+  bool is = node && node->op == BODY_MULTIPLY && node->b->op == BODY_REAL &&
+            (float)node->b->real == (float)factor;
+  return is ? node->a : NULL;
+}
+
+// The x of (x * 0.5) * (erf(x * sqrt(0.5)) + 1); or NULL.
+static const BodyNode *gelu_argument(const BodyNode *node) {
+  const BodyNode *x = node->op == BODY_MULTIPLY ? multiplied_by(node->a, 0.5) : NULL;
+  return x && x == multiplied_by(argument_plus_one(node->b, "erf"), M_SQRT1_2) ? x : NULL;
+}
+
 static const BodyNode *call_of(Rewrite *r, const char *function, const BodyNode *x) {
   return body_node(r->into,
                    (BodyNode){BODY_CALL, AOTP_FLOAT32, node_rewrite(r, x), .function = function});
@@ -152,6 +165,8 @@ static const BodyNode *quicken(Rewrite *r, const BodyNode *node) {
     return NULL;
   if (body_is_call(node, "sigmoid"))
     return call_of(r, "quick_sigmoid", node->a);
+  if ((x = gelu_argument(node)))
+    return call_of(r, "quick_gelu", x);
   if ((x = argument_plus_one(node, "erf")))
     return call_of(r, "quick_erf_plus_one", x);
   if ((x = argument_plus_one(node, "tanh")))

@@ -5,7 +5,7 @@
 //
 // It is sound because:
 //   - Members share no buffer that one of them writes, but for the row and the results, and those
-//     are passed on inside a block, rounded as they were in memory.
+//     are passed on inside a block. A result that is widened to float32 skips its rounding.
 //   - Each op between the members goes before the launch or, if it depends on a member, after it;
 //     and no member depends on one that goes after.
 //   - A value is left unstored only if it lies in the workspace and nothing else uses it.

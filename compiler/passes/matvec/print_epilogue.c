@@ -17,6 +17,7 @@ typedef struct {
   const char *point;  // 0 in a thread that has none, so that its loads stay inside their tensors.
   const char *active; // It has one.
   const char **lanes; // By node id: where a load of a result finds it.
+  const char **sums;  // By node id: what it found, as an int32 or a float32.
   const When *whens;  // By node id.
 } Finisher;
 
@@ -37,17 +38,19 @@ static const char *lane_print(BodyPrinter *p, const BodyNode *load) {
   return EMIT(INT32, "bfi.b32", "%s, %s, 0, 3", column, lane);
 }
 
-static const char *result_print(BodyPrinter *p, const BodyNode *load) {
+// In the load's type, or in float32 and so unrounded.
+static const char *result_print(BodyPrinter *p, const BodyNode *load, aotp_dtype type) {
   const Finisher *f = p->user;
-  const char *value = EMIT(INT32, "shfl.sync.idx.b32", "%%mv_bits, %s, 31, -1", f->lanes[load->id]);
-  bool is_half = aotp_dtype_bytes(load->type) == 2;
-  if (is_half)
-    value = body_ptx_emit(p, load->type, "cvt.u16.u32", "%s", value);
+  const aotp_dtype held = body_type_is_float(load->type) ? AOTP_FLOAT32 : load->type;
+  const char **sum = &f->sums[load->id];
+  if (!*sum)
+    *sum = body_ptx_emit(p, held, "shfl.sync.idx.b32", "%%mv_bits, %s, 31, -1", f->lanes[load->id]);
+  const char *value = body_ptx_cast(p, type, held, *sum);
   if (!load->b)
     return value;
-  const char *other = body_ptx_value(p, load->c);
-  return body_ptx_emit(p, load->type, is_half ? "selp.b16" : "selp.b32", "%s, %s, %s", value, other,
-                       body_ptx_value(p, load->b));
+  const char *other = body_ptx_cast(p, type, load->type, body_ptx_value(p, load->c));
+  return body_ptx_emit(p, type, aotp_dtype_bytes(type) == 2 ? "selp.b16" : "selp.b32", "%s, %s, %s",
+                       value, other, body_ptx_value(p, load->b));
 }
 
 static const char *supply(BodyPrinter *p, const BodyNode *node) {
@@ -55,10 +58,12 @@ static const char *supply(BodyPrinter *p, const BodyNode *node) {
   if (node->op == BODY_INDEX)
     return body_ptx_emit(p, node->type, node->type == AOTP_INT64 ? "cvt.u64.u32" : "mov.u32", "%s",
                          node->axis == AXIS_X ? f->point : "0");
+  if (node->op == BODY_CAST && node->type == AOTP_FLOAT32 && group_source(f->group, node->a))
+    return result_print(p, node->a, AOTP_FLOAT32);
   if (node->op != BODY_LOAD)
     return NULL;
   return group_source(f->group, node)
-             ? result_print(p, node)
+             ? result_print(p, node, node->type)
              : body_ptx_load(p, node, code_pointer(f->code, node->tensor, ACCESS_READ));
 }
 
@@ -134,7 +139,8 @@ void epilogues_print(GroupCode *code, const Group *group) {
        e++) {
     Arena *arena = e->body->arena;
     size_t count = e->body->nodes.count;
-    Finisher f = {code, group, .lanes = NEW_ARRAY(arena, const char *, count)};
+    Finisher f = {code, group, .lanes = NEW_ARRAY(arena, const char *, count),
+                  .sums = NEW_ARRAY(arena, const char *, count)};
     f.whens = whens_find(&f, e->body);
     BodyPrinter p = {&code->places,
                      &code->declarations,

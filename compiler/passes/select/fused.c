@@ -25,7 +25,7 @@ static void piece_add(Text *text, const char *piece, const char *slot) {
 
 // mark = "flag" | "sum" lane register | "columns" batch column chunk?
 //      | "fetch" slot batch row column | "store" slot batch row column chunk
-// chunk = word word word word
+// chunk = the register of each of eight lanes
 static const char *mark_replace(Text *text, const char *at, const Epilogue *epilogue) {
   const char *kind = word_next(text->arena, &at);
   if (equal(kind, "flag")) {
@@ -43,8 +43,8 @@ static const char *mark_replace(Text *text, const char *at, const Epilogue *epil
   const char *slot = is_columns ? "" : word_next(text->arena, &at);
   for (int place = 0; place < 3; place += 1 + is_columns)
     text_format(text, "mov.b32 %%aotp_place%d, %s;\n\t", place, word_next(text->arena, &at));
-  for (int word = 0; *at == ' ' && word < 4; word++)
-    text_format(text, "mov.b32 %%aotp_chunk%d, %s;\n\t", word, word_next(text->arena, &at));
+  for (int lane = 0; *at == ' '; lane++)
+    text_format(text, "mov.b32 %%aotp_chunk%d, %s;\n\t", lane, word_next(text->arena, &at));
   piece_add(text,
             is_columns ? epilogue->columns
             : is_store ? epilogue->store

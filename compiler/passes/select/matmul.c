@@ -2,16 +2,24 @@
 #include "compiler/passes/select/select.h"
 #include "runtime/ops/gemm_params.h"
 
-// From this depth on, sums of split products are closer to the exact result than a chain of float32
-// additions is. With few rows, fetching B takes longer than either.
-enum { LEAST_SPLIT_DEPTH = 128, LEAST_SPLIT_ROWS = 17 };
+// From the first depth on, sums of split products are closer to the exact result than a chain of
+// float32 additions is. Few outputs share their depth among many threads, whose chains are shorter.
+// With few rows, fetching B takes longer than either.
+enum {
+  LEAST_SPLIT_DEPTH = 128,
+  LEAST_SHARED_DEPTH = 192,
+  FEW_OUTPUTS = 8192,
+  LEAST_SPLIT_ROWS = 17
+};
 
-static int arithmetic_of(Builder *b, const Tensor *a) {
-  if (a->dtype != AOTP_FLOAT32)
+static int arithmetic_of(Builder *b, const MatmulOp *m) {
+  if (m->a->dtype != AOTP_FLOAT32)
     return AOTP_GEMM_TENSOR_CORES;
+  const int last = m->a->rank - 1;
+  const bool are_few = tensor_elements(b->syms, m->out)->max <= FEW_OUTPUTS;
   bool splits = !b->program->model->exact_float32 &&
-                a->shape[a->rank - 1]->min >= LEAST_SPLIT_DEPTH &&
-                a->shape[a->rank - 2]->max >= LEAST_SPLIT_ROWS;
+                m->a->shape[last]->min >= (are_few ? LEAST_SHARED_DEPTH : LEAST_SPLIT_DEPTH) &&
+                m->a->shape[last - 1]->max >= LEAST_SPLIT_ROWS;
   return splits ? AOTP_GEMM_SPLIT_FLOATS : AOTP_GEMM_FLOATS;
 }
 
@@ -36,8 +44,9 @@ void select_matmul(Builder *b, const Op *op) {
   m.b = gemm_pack(b, m.b, by_rows ? row_major : column_major[rank - 2]);
   GemmWork work = {.form = by_rows ? "product_by_rows" : "product",
                    .dtype = m.a->dtype,
-                   .arithmetic = arithmetic_of(b, m.a),
+                   .arithmetic = arithmetic_of(b, &m),
                    .by_rows = by_rows,
+                   .has_matrix_bias = m.bias && !sym_is(m.bias->strides[rank - 2], 0),
                    .suits_hopper = suits_hopper(&m),
                    .taps = 1,
                    .may_split = true,

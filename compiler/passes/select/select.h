@@ -40,6 +40,7 @@ typedef struct {
   aotp_dtype dtype;
   int arithmetic; // An aotp_gemm_arithmetic.
   bool may_split;
+  bool has_matrix_bias;       // One that differs from row to row.
   bool by_rows, suits_hopper; // The run has the last word on that: see aotp_hopper_takes.
   int64_t taps;               // That share the depth.
   Sym batches, rows, columns, depth;

@@ -72,11 +72,14 @@ static double cost_of(const Guess *guess, Variant variant) {
   return aotp_variant_cost(guess->work, variant.row, variant.splits, guess->multiprocessors);
 }
 
-static bool is_built(const GemmWork *work, int row) {
+static bool can_take(const GemmWork *work, int row) {
   int needed = work->dtype == AOTP_FLOAT32 ? AOTP_HOPPER_FLOATS
                : work->by_rows             ? AOTP_HOPPER_BY_ROWS
                                            : 0;
-  return !aotp_row_is_hopper(row) || (aotp_hopper_tile_at(row).forms & needed) == needed;
+  if (!aotp_row_is_hopper(row))
+    return true;
+  const aotp_hopper_tile tile = aotp_hopper_tile_at(row);
+  return (tile.forms & needed) == needed && !(work->has_matrix_bias && AOTP_HOPPER_IS_TURNED(tile));
 }
 
 // Splitting is for filling a GPU that would stand idle, which also bounds the partial sums.
@@ -92,7 +95,7 @@ static Variant best_for(const Choice *c, const Guess *guess, int but_row) {
   for (int row = 0; row < AOTP_GEMM_ROWS; row++)
     for (int splits = 1; row != but_row && splits <= most_splits(guess, row); splits++) {
       Variant variant = {.row = row, .splits = splits};
-      if (is_built(c->work, row) && cost_of(guess, variant) < cost_of(guess, best))
+      if (can_take(c->work, row) && cost_of(guess, variant) < cost_of(guess, best))
         best = variant;
     }
   return best;

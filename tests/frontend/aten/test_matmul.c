@@ -116,6 +116,19 @@ static void hopper_s_kernels_come_only_where_they_can_run_and_win(void **state) 
   assert_int_equal(last_operands(f)[VARIANTS].count, 1);
 }
 
+static bool has_turned_tile(Fixture *f, const char *bias_strides) {
+  assert_true(LOWER(f, "addmm_out", half(f, "3152 768", NULL), half(f, "3152 768", bias_strides),
+                    half(f, "3152 3072", NULL), half(f, "3072 768", "1 3072"), real(f, 1),
+                    real(f, 1)));
+  assert_true(has_variant(f, "hopper_float16"));
+  return has_variant(f, "hopper_float16_144x128");
+}
+
+static void rows_are_divided_evenly_unless_the_bias_is_a_matrix(void **state) {
+  assert_true(has_turned_tile(*state, "0 1"));
+  assert_false(has_turned_tile(*state, "768 1"));
+}
+
 static bool splits_floats(Fixture *f, const char *left, const char *right, const char *out) {
   assert_true(LOWER(f, "mm_out", tensor(f, AOTP_FLOAT32, out, NULL),
                     tensor(f, AOTP_FLOAT32, left, NULL), tensor(f, AOTP_FLOAT32, right, NULL)));
@@ -124,11 +137,13 @@ static bool splits_floats(Fixture *f, const char *left, const char *right, const
 
 static void floats_are_split_only_in_deep_matmuls_and_unless_disabled(void **state) {
   Fixture *f = *state;
-  assert_true(splits_floats(f, "64 128", "128 64", "64 64"));
-  assert_false(splits_floats(f, "64 124", "124 64", "64 64"));
+  assert_true(splits_floats(f, "256 128", "128 64", "256 64"));
+  assert_false(splits_floats(f, "256 124", "124 64", "256 64"));
+  assert_true(splits_floats(f, "64 192", "192 64", "64 64"));
+  assert_false(splits_floats(f, "64 188", "188 64", "64 64"));
   assert_false(splits_floats(f, "64 k", "k 64", "64 64"));
   f->model.exact_float32 = true;
-  assert_false(splits_floats(f, "64 128", "128 64", "64 64"));
+  assert_false(splits_floats(f, "256 128", "128 64", "256 64"));
 }
 
 static void refusals_name_their_cause(void **state) {
@@ -174,6 +189,7 @@ int main(void) {
       LOWER_TEST(a_dynamic_size_gets_a_small_tile_and_a_large_one),
       LOWER_TEST(a_bilinear_layer_is_two_matmuls),
       LOWER_TEST(hopper_s_kernels_come_only_where_they_can_run_and_win),
+      LOWER_TEST(rows_are_divided_evenly_unless_the_bias_is_a_matrix),
       LOWER_TEST(floats_are_split_only_in_deep_matmuls_and_unless_disabled),
       LOWER_TEST(refusals_name_their_cause),
   };
