@@ -53,66 +53,49 @@ struct Pipeline {
     }
   }
 
-  // Takes a stage whose first fragments are loaded, and loads those of the `next`. Each step's
-  // arrive during the step before, so that a warp alone keeps its tensor cores at work. The warps
-  // meet before the last step. Calls refill(step) before each of the others.
-  template <typename F>
-  __device__ void stream_stage(Warp &warp, Fragments (&fragments)[2], uint32_t full, uint32_t next,
-                               F refill) const {
-#pragma unroll
-    for (int step = 0; step < WARP_STEPS; step++) {
-      const bool is_last = step + 1 == WARP_STEPS;
-      if (is_last) {
-        commit_copies();
-        wait_for_copies<STAGES - 2>();
-        __syncthreads();
-      }
-      warp.load_step(fragments[(step + 1) % 2], slots + (is_last ? next : full),
-                     (step + 1) % WARP_STEPS);
-      refill(step);
-      warp.multiply_step(fragments[step % 2]);
-    }
-  }
-
-  // Tensor cores and other instructions take turns to be issued, so most stages go through a loop
-  // with as few as can be, and no branch.
+  // The same with no branch, and with each step's fragments loaded during the step before, so that
+  // a warp alone keeps its tensor cores at work. The warps meet before a stage's last step. A
+  // second loop for the stages that refill nothing saves instructions, but ptxas orders both worse.
   __device__ void stream(Warp &warp) const {
-    const int plain_end = p.flags & AOTP_GEMM_RAGGED ? 0 : count - STAGES + 1;
     Fragments fragments[2];
     uint32_t full = 0, spent = 0;
     wait_for_copies<STAGES - 1>();
     __syncthreads();
     warp.load_step(fragments[0], slots, 0);
 #pragma unroll 1
-    for (int i = 0; i < count;) {
-      const uint32_t next = i + 1 < count ? slot_after(full) : full;
-      if (i > 0 && i + STAGES - 1 < count)
-        fetcher.fetch<A_AND_B, true>(p, slots + spent, first + i + STAGES - 1);
-      stream_stage(warp, fragments, full, next, [](int) {});
-#pragma unroll 1
-      for (i++, spent = full, full = next; i < plain_end;
-           i++, spent = full, full = slot_after(full))
-        stream_stage(warp, fragments, full, slot_after(full), [&](int step) {
-          if (step == 0)
-            fetcher.fetch<A, false>(p, slots + spent, first + i + STAGES - 1);
-          if (step == 1)
-            fetcher.fetch<B, false>(p, slots + spent, first + i + STAGES - 1);
-        });
+    for (int i = 0; i < count; i++) {
+      const bool refills = i > 0 && i + STAGES - 1 < count;
+#pragma unroll
+      for (int step = 1; step <= WARP_STEPS; step++) {
+        if (step == WARP_STEPS) {
+          commit_copies();
+          wait_for_copies<STAGES - 2>();
+          __syncthreads();
+          spent = full;
+          full = i + 1 < count ? slot_after(full) : full;
+        }
+        warp.load_step(fragments[step % 2], slots + full, step % WARP_STEPS);
+        if (step == 1)
+          fetcher.fetch<A, false>(p, slots + spent, first + i + STAGES - 1, refills);
+        if (step == 2)
+          fetcher.fetch<B, false>(p, slots + spent, first + i + STAGES - 1, refills);
+        warp.multiply_step(fragments[(step - 1) % 2]);
+      }
     }
   }
 
   __device__ void drain(Warp &warp) const {
     if constexpr (STREAMS)
-      stream(warp);
-    else
-      for_stages([&](int, uint32_t slot, auto refill) {
-        if (TENSOR_CORES && (EXACT_STAGES == 0 || count > EXACT_STAGES)) {
-          warp.multiply_on_tensor_cores(slots + slot, refill);
-        } else {
-          refill();
-          warp.multiply_floats(shared + slot);
-        }
-      });
+      if (!(p.flags & AOTP_GEMM_RAGGED) && count > 0)
+        return stream(warp);
+    for_stages([&](int, uint32_t slot, auto refill) {
+      if (TENSOR_CORES && (EXACT_STAGES == 0 || count > EXACT_STAGES)) {
+        warp.multiply_on_tensor_cores(slots + slot, refill);
+      } else {
+        refill();
+        warp.multiply_floats(shared + slot);
+      }
+    });
   }
 
   // Runs of 16 steps are summed apart, so the error does not grow with the depth.

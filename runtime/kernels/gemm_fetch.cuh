@@ -36,11 +36,13 @@ template <int PASSES> struct Lines {
       : first(matrix + (start + own_line()) * stride * ELEMENT_BYTES),
         pass_stride_bytes(stride * PASS_LINES * ELEMENT_BYTES), left(count - start - own_line()) {}
 
-  template <bool RAGGED> __device__ void fetch(uint32_t to, uint32_t offset, int bytes) const {
+  template <bool RAGGED>
+  __device__ void fetch(bool wanted, uint32_t to, uint32_t offset, int bytes) const {
     const char *from = first + (uint64_t)offset * ELEMENT_BYTES;
 #pragma unroll
     for (int pass = 0; pass < PASSES; pass++)
-      copy_chunk_async<RAGGED>(pass * PASS_LINES < left, to + own_place() + pass * PASS_BYTES,
+      copy_chunk_async<RAGGED>(pass * PASS_LINES < (wanted ? left : 0),
+                               to + own_place() + pass * PASS_BYTES,
                                from + pass * pass_stride_bytes, bytes);
   }
 };
@@ -57,12 +59,12 @@ template <> struct Fetcher<MATMUL> {
       : rows(a, p.a.row, row, p.rows), columns(b, p.b.column, column, p.columns) {}
 
   template <Operands WHICH, bool RAGGED>
-  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage) const {
+  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage, bool wanted) const {
     const int bytes = chunk_bytes<RAGGED>(p.depth - own_depth(stage));
     if (WHICH & A)
-      rows.fetch<RAGGED>(slot, own_depth(stage), bytes);
+      rows.fetch<RAGGED>(wanted, slot, own_depth(stage), bytes);
     if (WHICH & B)
-      columns.fetch<RAGGED>(slot + B_START, own_depth(stage), bytes);
+      columns.fetch<RAGGED>(wanted, slot + B_START, own_depth(stage), bytes);
   }
 };
 
@@ -80,9 +82,10 @@ template <> struct Fetcher<MATMUL_BY_ROWS> {
   }
 
   template <Operands WHICH, bool RAGGED>
-  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage) const {
+  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage, bool wanted) const {
     if (WHICH & A)
-      rows.fetch<RAGGED>(slot, own_depth(stage), chunk_bytes<RAGGED>(p.depth - own_depth(stage)));
+      rows.fetch<RAGGED>(wanted, slot, own_depth(stage),
+                         chunk_bytes<RAGGED>(p.depth - own_depth(stage)));
     if (!(WHICH & B))
       return;
     const int line = threadIdx.x / COLUMN_CHUNKS, depth = stage * STAGE_DEPTH + line;
@@ -91,7 +94,7 @@ template <> struct Fetcher<MATMUL_BY_ROWS> {
     const char *from = first + depth * p.b.row * ELEMENT_BYTES;
 #pragma unroll
     for (int pass = 0; pass < B_PASSES; pass++)
-      copy_chunk_async<RAGGED>(columns_left > 0, to + pass * PASS_BYTES,
+      copy_chunk_async<RAGGED>(wanted && columns_left > 0, to + pass * PASS_BYTES,
                                from + pass * PASS_DEPTH * ELEMENT_BYTES * p.b.row,
                                pass * PASS_DEPTH < p.depth - depth ? bytes : 0);
   }
@@ -147,7 +150,7 @@ template <> struct Fetcher<CONVOLUTION> {
   }
 
   template <Operands WHICH, bool RAGGED>
-  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage) const {
+  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage, bool wanted) const {
     const Tap tap = tap_of<RAGGED>(p, stage);
 #pragma unroll
     for (int pass = 0; WHICH & A && pass < A_PASSES; pass++) {
@@ -155,13 +158,13 @@ template <> struct Fetcher<CONVOLUTION> {
 #pragma unroll
       for (int i = 0; i < AOTP_SPATIAL_AXES; i++)
         inside &= corners[pass].at[i] + tap.distance[i] < (uint32_t)p.axes[i].inputs;
-      copy_chunk_async<RAGGED>(pass * PASS_LINES < rows_left,
+      copy_chunk_async<RAGGED>(pass * PASS_LINES < (wanted ? rows_left : 0),
                                slot + own_place() + pass * PASS_BYTES,
                                corners[pass].address + (int64_t)tap.input_offset * ELEMENT_BYTES,
                                inside ? tap.bytes : 0);
     }
     if (WHICH & B)
-      filters.fetch<RAGGED>(slot + B_START, tap.weight_offset, tap.bytes);
+      filters.fetch<RAGGED>(wanted, slot + B_START, tap.weight_offset, tap.bytes);
   }
 };
 
@@ -169,7 +172,7 @@ template <Operands WHICH>
 DEVICE void fetch_stage(const Fetcher<FORM> &fetcher, const aotp_gemm_params &p, uint32_t slot,
                         int stage) {
   if (p.flags & AOTP_GEMM_RAGGED)
-    fetcher.fetch<WHICH, true>(p, slot, stage);
+    fetcher.fetch<WHICH, true>(p, slot, stage, true);
   else
-    fetcher.fetch<WHICH, false>(p, slot, stage);
+    fetcher.fetch<WHICH, false>(p, slot, stage, true);
 }
