@@ -111,3 +111,28 @@ def fused_tall_products() -> Case:
     net = nn.ModuleList([nn.Linear(1024, 760), nn.Linear(1024, 72)])
     fill_parameters(net)
     return Case(forward, [[periodic(3150, 1024)]], net, dtype=torch.bfloat16)
+
+
+@case
+def fused_planar_images() -> Case:
+    """Chains of convolutions whose channels lie apart, of one and two axes and dynamic sizes."""
+
+    def forward(net: nn.ModuleList, sound: Tensor, image: Tensor) -> Any:
+        return net[0](sound), net[1](image)
+
+    sounds = (
+        nn.Conv1d(16, 40, 3),
+        nn.GELU(),
+        nn.Conv1d(40, 64, 3, 2),
+        nn.SiLU(),
+        nn.Conv1d(64, 9, 1),
+    )
+    images = nn.Conv2d(8, 24, 3), nn.BatchNorm2d(24), nn.ReLU(), nn.ConvTranspose2d(24, 5, 2, 2)
+    net = nn.ModuleList([nn.Sequential(*sounds), nn.Sequential(*images)])
+    fill_parameters(net)
+    runs = [[periodic(n, 16, 301), periodic(2, 8, h, w)] for n, h, w in ((3, 21, 30), (7, 9, 13))]
+    dynamic = (
+        {0: Dim("sounds", max=8)},
+        {2: Dim("height", min=5, max=64), 3: Dim("width", min=5, max=64)},
+    )
+    return Case(forward, runs, net, dynamic, torch.float16)

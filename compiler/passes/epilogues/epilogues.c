@@ -74,11 +74,16 @@ static bool product_fuse(Edits *edits, const Use *written, size_t launch) {
   Layer layer = {0};
   if (!result_of(program->syms, product, &result) || !op_can_sink(edits, written->op, launch))
     return false;
-  const Body *body = launch_body(program, &edits->ops[launch]);
-  if (!body || body->nodes.count > MAX_NODES ||
-      !(layout_find(body, &result, &layout) ||
-        excite_fits(program, product, body, &layer, &result, &layout)) ||
-      !(layout.overwrites || write_is_private(edits, written, launch)))
+  Body *body = launch_body(program, &edits->ops[launch]);
+  if (!body || body->nodes.count > MAX_NODES)
+    return false;
+  const bool is_private = write_is_private(edits, written, launch);
+  ChannelsLast change = {0};
+  Result gates;
+  if (!((layout_find(body, &result, &layout) && (layout.overwrites || is_private)) ||
+        (is_private && excite_fits(program, product, body, &layer, &gates, &layout)) ||
+        (channels_last_store(edits, written, launch, body, &change) &&
+         (is_private || change.old == written->buffer) && layout_find(body, &result, &layout))))
     return false;
   Builder b = edits_builder(edits, launch);
   b.loc = product->loc;
@@ -89,10 +94,12 @@ static bool product_fuse(Edits *edits, const Use *written, size_t launch) {
     b.ops->count = 0;
     return false;
   }
-  if (result.repeats)
+  if (layout.result->repeats)
     add_excite(&b, (ExciteOp){layer.input, layer.weight, layer.bias, rows, epilogue, NULL});
   else
     add_fused(&b, product, epilogue);
+  if (change.image)
+    channels_last_read(edits, change);
   edits->dropped[launch] = edits->dropped[written->op] = true;
   return true;
 }

@@ -5,6 +5,7 @@
 
 #include "compiler/ir/body.h"
 #include "compiler/ir/ops.h"
+#include "compiler/passes/edits.h"
 
 typedef enum { PLACE_BATCH, PLACE_ROW, PLACE_COLUMN, PLACES } Place;
 
@@ -56,6 +57,20 @@ const Epilogue *epilogue_make(Builder *b, Layout *layout);
 
 // Adds an op that runs the body, if that fits. Its first store gives the size of a chunk.
 bool add_body(Builder *b, const Body *body);
+
+// ---- channels_last.c ----
+
+typedef struct {
+  size_t reader;
+  const Buffer *old;
+  const Tensor *image;
+} ChannelsLast;
+
+// Makes the launch's body store a new image, channels-last, if only a convolution reads its own.
+bool channels_last_store(const Edits *edits, const Use *written, size_t launch, Body *body,
+                         ChannelsLast *change);
+// Once that body has taken the launch's place.
+void channels_last_read(const Edits *edits, ChannelsLast change);
 
 // ---- squeeze.c ----
 
