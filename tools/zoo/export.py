@@ -43,9 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--arch", default="90", help="the GPUs to export for (90)")
     add("--no-tune", action="store_true", help="use no GPU, even if one of that kind is here")
     add("--loadable", action="store_true", help="for libtorch too, which takes a C++ compiler")
-    add(
-        "--exact", action="store_true", help="add the first answer in a wider type, for tools/bench"
-    )
+    add("--exact", action="store_true", help="add the answers in a wider type, for tools/bench")
     add("--tool", help="default: the installed package's")
     add("--verbose", action="store_true", help="show what PyTorch prints")
     add("--list", action="store_true", help="print the cases' names")

@@ -1,4 +1,7 @@
-"""Decoders with each kind of cache that transformers exports."""
+"""Decoders with each kind of cache that transformers exports.
+
+They need transformers 5.27 or later: older releases ignore the keyword `cache`.
+"""
 
 from typing import Any
 
