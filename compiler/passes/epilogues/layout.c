@@ -146,6 +146,9 @@ static bool node_lay_out(Layout *l, const BodyNode *node) {
     own->varies = strides_vary(l, &strides);
     own->is_vector = is_load && !node->b && l->lanes > 1 && is_vector(l, node->tensor, &strides);
   }
+  // A single load waits for its index, in which terms of the row may cancel out.
+  if (is_load && !own->is_vector)
+    own->varies |= l->nodes[node->a->id].varies & BY_ROW;
   const BodyNode *operands[] = {own->strides ? NULL : node->a,
                                 own->strides && !is_load ? NULL : node->b, node->c};
   for (size_t i = 0; i < COUNT(operands); i++)

@@ -9,6 +9,7 @@
 #include "runtime/dtype.h"
 #include "runtime/ops/epilogue.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -203,6 +204,7 @@ static const char *supply(BodyPrinter *at, const BodyNode *node) {
   while (own->varies & BY_LANE && p->printers[lane]->values != at->values)
     lane++;
   Piece piece = own->varies & BY_ROW ? STORE : COLUMNS;
+  assert(at->code >= &p->pieces[piece]);
   if (at != &p->printers[lane][piece])
     return body_ptx_value(&p->printers[lane][piece], node);
   if (own->is_result || (node->op == BODY_CAST && node->type == AOTP_FLOAT32 &&
