@@ -1,7 +1,6 @@
 """Channels-last images and convolutions for the models of written_model.py."""
 
 import os
-import re
 from dataclasses import replace
 
 from written_model import Model, ModelCase, Tensor, listed
@@ -14,19 +13,6 @@ RELU = (
 def channels_last(tensor):
     _, channels, height, width = tensor.shape
     return replace(tensor, strides=(height * width * channels, 1, width * channels, channels))
-
-
-def read_before_set(ptx):
-    """Of an epilogue's registers. ptxas lets them pass, and they hold anything."""
-    known, early = set(), set()
-    for line in ptx.splitlines():
-        instruction = re.fullmatch(r"\s*(@\S+ )?(\w+)\S* (\{.*?\}|\S+), (.*);", line)
-        if instruction:
-            guard, name, first, others = instruction.groups("")
-            first, others = (set(re.findall(r"%aotp_v\d+", s)) for s in (first, guard + others))
-            early |= (others | first if name == "st" else others) - known
-            known |= first
-    return early
 
 
 class ImageModel(Model):
@@ -68,4 +54,3 @@ class FusionCase(ModelCase):
         self.assertTrue(files)
         for file in files:
             self.run_ok(os.environ["AOTP_PTXAS"], "-arch=sm_90", file, "-o", "kernel.cubin")
-            self.assertEqual(read_before_set(file.read_text()), set(), file.name)

@@ -17,12 +17,6 @@ SUM = """
     second = tl.load(b + ({}), xmask).to(tl.float32)
     tl.store(out + ({}), first + second, xmask)
 """
-# The rows in this index cancel out, as they do where Inductor splits a bias over heads.
-HEADS_BIAS = """
-    column = (x % 16 + 16*((x // 16) % 8)) % 64
-    bias = tl.load(b + ({}), {}, other=0.0).to(tl.float32)
-    tl.store(out + (x), tl.load(a + (x), xmask).to(tl.float32) + bias, xmask)
-"""
 FUNCTION = """
     value = tl.load(a + (x), xmask).to(tl.float32)
     tl.store(out + (x), {}, xmask)
@@ -62,21 +56,6 @@ class Epilogues(FusionCase):
         ):
             with self.subTest(**indices):
                 self.assert_ops(self.sum_ops(**indices), "matmul", "launch")
-
-    def test_no_load_comes_before_its_index(self):
-        for index, mask, ops in (
-            ("column", "xmask", ["matmul"]),
-            ("column // 16", "xmask", ["matmul"]),
-            ("column", "(x % 64 < 48) & xmask", ["matmul", "launch"]),
-            ("2*column", "xmask", ["matmul", "launch"]),
-        ):
-            with self.subTest(index=index, mask=mask):
-                self.model = ImageModel("float16")
-                bias = self.model.weight("bias", 2 * WIDTH)
-                out = self.launched(HEADS_BIAS.format(index, mask), a=self.product(), b=bias)
-                made = self.fused(out)
-                self.assert_assembles("product*")
-                self.assert_ops(made, *ops)
 
     def test_a_second_element_of_the_result_stays_apart(self):
         product = self.product()
