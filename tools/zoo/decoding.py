@@ -1,6 +1,7 @@
 """Steps of decoding at full size, which take as long as reading the weights does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import torch
 from case import Case, call, case
@@ -8,11 +9,24 @@ from torch import Tensor, nn
 from torch.nn import functional
 from weights import fill_parameters, periodic
 
-VOCABULARY, LAYERS, WIDTH, HIDDEN = 128256, 16, 2048, 8192
-HEAD, SHARED_HEADS, CACHED_TOKENS = 64, 8, 4096
+HEAD = 64
 GROUP = 128  # Weights to a scale, as torchao has by default.
 
 MakeLinear = Callable[[int, int], nn.Module]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sizes:
+    vocabulary: int
+    layers: int
+    width: int
+    hidden: int
+    shared_heads: int
+    cached: int
+
+
+LLAMA_1B = Sizes(vocabulary=128256, layers=16, width=2048, hidden=8192, shared_heads=8, cached=4096)
+SMOL_135M = Sizes(vocabulary=49152, layers=30, width=576, hidden=1536, shared_heads=3, cached=2048)
 
 
 class Int4Linear(nn.Module):  # type: ignore[misc, unused-ignore]
@@ -30,15 +44,16 @@ class Int4Linear(nn.Module):  # type: ignore[misc, unused-ignore]
 
 
 class Layer(nn.Module):  # type: ignore[misc, unused-ignore]
-    def __init__(self, linear: MakeLinear) -> None:
+    def __init__(self, sizes: Sizes, linear: MakeLinear) -> None:
         super().__init__()
-        self.attention_norm, self.mlp_norm = nn.RMSNorm(WIDTH), nn.RMSNorm(WIDTH)
-        self.query, self.output = linear(WIDTH, WIDTH), linear(WIDTH, WIDTH)
-        self.key, self.value = (linear(WIDTH, SHARED_HEADS * HEAD) for _ in range(2))
-        self.gate, self.up = linear(WIDTH, HIDDEN), linear(WIDTH, HIDDEN)
-        self.down = linear(HIDDEN, WIDTH)
+        width, hidden = sizes.width, sizes.hidden
+        self.attention_norm, self.mlp_norm = nn.RMSNorm(width), nn.RMSNorm(width)
+        self.query, self.output = linear(width, width), linear(width, width)
+        self.key, self.value = (linear(width, sizes.shared_heads * HEAD) for _ in range(2))
+        self.gate, self.up = linear(width, hidden), linear(width, hidden)
+        self.down = linear(hidden, width)
         for name in ("keys", "values"):
-            self.register_buffer(name, periodic(1, SHARED_HEADS, CACHED_TOKENS, HEAD).clone())
+            self.register_buffer(name, periodic(1, sizes.shared_heads, sizes.cached, HEAD).clone())
 
     def forward(self, x: Tensor, position: Tensor, angles: Tensor, mask: Tensor) -> Tensor:
         def rotated(heads: Tensor) -> Tensor:
@@ -55,7 +70,7 @@ class Layer(nn.Module):  # type: ignore[misc, unused-ignore]
         seen = functional.scaled_dot_product_attention(
             rotated(query), self.keys, self.values, mask, enable_gqa=True
         )
-        x = x + self.output(seen.reshape(1, WIDTH))
+        x = x + self.output(seen.reshape(x.shape))
         row = self.mlp_norm(x)
         return x + self.down(functional.silu(self.gate(row)) * self.up(row))
 
@@ -63,38 +78,48 @@ class Layer(nn.Module):  # type: ignore[misc, unused-ignore]
 class Decoder(nn.Module):  # type: ignore[misc, unused-ignore]
     """The input holds the token, and how far from the end of the cache it goes."""
 
-    def __init__(self, linear: MakeLinear) -> None:
+    def __init__(self, sizes: Sizes, linear: MakeLinear) -> None:
         super().__init__()
-        self.embedding = nn.Parameter(torch.empty(VOCABULARY, WIDTH))
-        self.layers = nn.ModuleList(Layer(linear) for _ in range(LAYERS))
-        self.norm = nn.RMSNorm(WIDTH)
+        self.cached = sizes.cached
+        self.embedding = nn.Parameter(torch.empty(sizes.vocabulary, sizes.width))
+        self.layers = nn.ModuleList(Layer(sizes, linear) for _ in range(sizes.layers))
+        self.norm = nn.RMSNorm(sizes.width)
 
     def forward(self, step: Tensor) -> Tensor:
-        position = CACHED_TOKENS - 1 - step[1:]
+        position = self.cached - 1 - step[1:]
         pairs = torch.arange(HEAD, device=step.device) % (HEAD // 2)
         angles = position * 1e4 ** (pairs * (-2 / HEAD))
-        mask = torch.arange(CACHED_TOKENS, device=step.device).view(1, 1, 1, -1) <= position
+        mask = torch.arange(self.cached, device=step.device).view(1, 1, 1, -1) <= position
         x = functional.embedding(step[:1], self.embedding)
         for layer in self.layers:
             x = layer(x, position, angles, mask)
         return functional.linear(self.norm(x), self.embedding)
 
 
-def _decoding(linear: MakeLinear) -> Case:
-    net = Decoder(linear).to(torch.bfloat16)
+def _plain_linear(inputs: int, outputs: int) -> nn.Module:
+    return nn.utils.skip_init(nn.Linear, inputs, outputs, False)
+
+
+def _decoding(sizes: Sizes, linear: MakeLinear, tokens: Sequence[int] = (417, 86)) -> Case:
+    net = Decoder(sizes, linear).to(torch.bfloat16)
     fill_parameters(net)
-    return Case(
-        call, [[torch.tensor([417, 301])], [torch.tensor([86, 300])]], net, dtype=torch.bfloat16
-    )
+    runs = [[torch.tensor([token, 301 - i])] for i, token in enumerate(tokens)]
+    return Case(call, runs, net, dtype=torch.bfloat16)
+
+
+@case
+def decode_135m() -> Case:
+    """One token of a Llama with the sizes of SmolLM2-135M, in bfloat16, with 2,048 in the cache."""
+    return _decoding(SMOL_135M, _plain_linear, range(16))  # One step's error is much chance.
 
 
 @case
 def decode_1b() -> Case:
     """One token of a Llama with the sizes of Llama-3.2-1B, in bfloat16, with 4,096 in the cache."""
-    return _decoding(lambda inputs, outputs: nn.utils.skip_init(nn.Linear, inputs, outputs, False))
+    return _decoding(LLAMA_1B, _plain_linear)
 
 
 @case
 def decode_1b_int4() -> Case:
     """decode_1b with the weights of its layers in int4. The embedding stays bfloat16."""
-    return _decoding(Int4Linear)
+    return _decoding(LLAMA_1B, Int4Linear)
