@@ -33,7 +33,8 @@ def main() -> None:
         x += 7 * len(name) + 40
     y = TOP
     for model, result in models.items():
-        times = [result["figures"][program].get(figure, 0) for _, program, figure, _ in BARS]
+        figures = result["figures"]  # A build whose answers failed has none.
+        times = [figures.get(program, {}).get(figure, 0) for _, program, figure, _ in BARS]
         parts.append(label(LEFT - 10, y + BAR + 12, model, "end"))
         for time, (_, _, _, colour) in zip(times, BARS, strict=True):
             width = LONGEST * time / max(times)
