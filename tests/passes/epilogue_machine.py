@@ -25,6 +25,10 @@ OPERATIONS = {
 INSTRUCTION = re.compile(r"\s*(?:@(\S+) )?(\w\S*) (\{.*?\}|\S+), (.*);")
 
 
+def operands(text):
+    return text.strip("{}").split(", ")
+
+
 class Machine:
     """Each of the `arguments` is a number, or a tensor as a dict of its elements by index."""
 
@@ -47,20 +51,20 @@ class Machine:
         return self.arguments[tensor], start // WORD
 
     def step(self, name, first, others):
-        names = first.strip("{}").split(", ")
         if name.startswith("ld.param"):
             i = int(re.search(r"\d+", others)[0])
             is_tensor = isinstance(self.arguments[i], dict)
             self.registers[first] = i * SPAN if is_tensor else self.arguments[i]
         elif name.startswith("ld.global"):
             tensor, start = self.elements(others)
-            self.registers.update((name, tensor[i]) for i, name in enumerate(names, start))
+            for i, register in enumerate(operands(first), start):
+                self.registers[register] = tensor[i]
         elif name.startswith("st.global"):
             tensor, start = self.elements(first)
-            tensor.update(enumerate(map(self.value, others.strip("{}").split(", ")), start))
+            tensor.update(enumerate(map(self.value, operands(others)), start))
         else:
             operation = OPERATIONS[re.sub(r"\.([bfsu]\d+|pred)", "", name)]
-            self.registers[first] = operation(*map(self.value, others.split(", ")))
+            self.registers[first] = operation(*map(self.value, operands(others)))
 
     def run(self, row, column, chunk):
         self.registers = {f"%aotp_place{i}": at for i, at in enumerate((0, row, column))}

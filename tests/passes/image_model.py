@@ -1,6 +1,5 @@
 """Channels-last images and convolutions for the models of written_model.py."""
 
-import os
 from dataclasses import replace
 
 from written_model import Model, ModelCase, Tensor, listed
@@ -47,10 +46,3 @@ class FusionCase(ModelCase):
     def bodies(self):
         """The last model's IR, with the bodies of its ops."""
         return self.tool("inspect", "net", "--ir=pooling")
-
-    def assert_assembles(self, pattern):
-        self.tool("net", "-o", self.project, "--arch", "87,90")
-        files = sorted(self.project.rglob(f"builtin_{pattern}.ptx"))
-        self.assertTrue(files)
-        for file in files:
-            self.run_ok(os.environ["AOTP_PTXAS"], "-arch=sm_90", file, "-o", "kernel.cubin")

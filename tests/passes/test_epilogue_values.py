@@ -9,10 +9,9 @@ from image_model import FusionCase, ImageModel
 ROWS, WIDTH = 12, 64
 POINTS = ROWS * WIDTH
 SUM = """
-    other = tl.load(b + ({index}), ({mask}) & xmask, other=0.0)
+    other = tl.load(b + ({index}), {mask}, other=0.0)
     tl.store(out + ({to}), tl.load(a + (x), xmask) + other, xmask)
 """
-UNMASKED = SUM.replace("({mask}) & xmask", "xmask")
 # The rows cancel out of this, as where Inductor splits a bias over heads.
 COLUMN = "((x % 16 + 16*((x // 16) % 8)) % 64)"
 HEADS = "x % 16 + 192*((x // 16) % 4) + 16*(x // 64)"
@@ -24,7 +23,7 @@ class EpilogueValues(FusionCase):
         self.model = model = ImageModel("float32")
         product = model.linear("product", model.input(ROWS, 8), model.weight("weight", WIDTH, 8))
         out = model.empty("out", POINTS)
-        source = (SUM if mask else UNMASKED).format(index=index, mask=mask, to=to)
+        source = SUM.format(index=index, mask=f"({mask}) & xmask" if mask else "xmask", to=to)
         model.launch(source, POINTS, a=product, b=model.input(4 * POINTS), out=out)
         ops = self.fused(out)
         if len(ops) > 1:
@@ -33,8 +32,7 @@ class EpilogueValues(FusionCase):
         sums, others = [x << 16 for x in range(POINTS)], dict(enumerate(range(1, 4 * POINTS + 1)))
         tensors = {"%input1": others, "%output0": {}}
         names = re.search(r"epilogue=\((.*?)\)", ops[0])[1].split(", ")
-        self.tool("net", "-o", self.project, "--arch", "87")
-        kernel = next(self.project.rglob("builtin_product_*16x16_*.ptx")).read_text()
+        kernel = self.built_in_kernels("product_*16x16_*")[0].read_text()
         machine = Machine(kernel, [tensors[n] if n in tensors else int(n) for n in names])
         for x in range(0, POINTS, LANES):
             machine.run(*divmod(x, WIDTH), sums[x : x + LANES])

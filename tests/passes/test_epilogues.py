@@ -140,8 +140,7 @@ class Epilogues(FusionCase):
 
     def test_the_sum_is_not_rounded_before_it_is_used(self):
         self.fused(self.launched(FUNCTION.format("value * 0.5"), a=self.product()))
-        self.tool("net", "-o", self.project, "--arch", "87")
-        kernel = next(self.project.rglob("builtin_product*.ptx")).read_text()
+        kernel = self.built_in_kernels("product*")[0].read_text()
         self.assertRegex(kernel, r"mov.b32 (%\w+), %aotp_chunk7;\s+mul[.\w]* %\w+, \1,")
 
     def test_gelu_is_one_function_only_with_its_own_constants(self):

@@ -1,6 +1,5 @@
 """What the pass `matvec` takes into a product's kernel, and the look-alikes that it must leave."""
 
-import os
 import unittest
 
 from written_model import Model, ModelCase
@@ -142,11 +141,7 @@ class Matvec(ModelCase):
         ops = self.fused(query)
         self.assert_ops(ops, "matvec")
         self.assertIn("writes=[%cache, none]", ops[0])
-        self.tool("net", "-o", self.project, "--arch", "87,90")
-        files = sorted(self.project.rglob("*matvec*.ptx"))
-        self.assertTrue(files)
-        for file in files:
-            self.run_ok(os.environ["AOTP_PTXAS"], "-arch=sm_90", file, "-o", "kernel.cubin")
+        self.assert_assembles("*matvec*")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ A kernel's PTX only touches the pointers that its source does, so the package ca
 """
 
 import math
+import os
 import re
 import struct
 import textwrap
@@ -245,6 +246,17 @@ class ModelCase(WrapperCase):
         return [
             line for line in lines if line and not line.startswith(("buffer", "workspace", "|"))
         ]
+
+    def built_in_kernels(self, pattern):
+        """The last model's, as files of its project."""
+        self.tool("net", "-o", self.project, "--arch", "87,90")
+        files = sorted(self.project.rglob(f"builtin_{pattern}.ptx"))
+        self.assertTrue(files)
+        return files
+
+    def assert_assembles(self, pattern):
+        for file in self.built_in_kernels(pattern):
+            self.run_ok(os.environ["AOTP_PTXAS"], "-arch=sm_90", file, "-o", "kernel.cubin")
 
     def assert_ops(self, ops, *beginnings):
         self.assertEqual([op.split()[0] for op in ops], list(beginnings), "\n".join(ops))
