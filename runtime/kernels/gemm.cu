@@ -23,10 +23,10 @@ DEVICE Block locate_block(const aotp_gemm_params &p) {
 // gives.
 DEVICE bool multiply_split(const Pipeline &pipeline, Warp &warp, Vec4 corner) {
   const aotp_gemm_params &p = pipeline.p;
-  if constexpr (DTYPE == AOTP_FLOAT32 && FORM != CONVOLUTION && !IS_LARGE_WARP) {
+  if constexpr (SUMS_IN_RUNS) {
     if (!(p.flags & AOTP_GEMM_SPLITS_FLOATS))
       return false;
-    pipeline.drain_split(warp);
+    pipeline.drain_in_runs<true>(warp);
     if (__syncthreads_and(
             warp.has_only_finite_sums(p.rows - corner.row, p.columns - corner.column)))
       return true;

@@ -8,6 +8,7 @@
 // Smaller tiles wait for their operands anyway, and a convolution lacks the registers.
 constexpr bool STREAMS = TENSOR_CORES && FORM != CONVOLUTION && ROWS * COLUMNS >= 64 * 64;
 static_assert(!STREAMS || WARP_STEPS == 4);
+constexpr bool SUMS_IN_RUNS = DTYPE == AOTP_FLOAT32 && FORM != CONVOLUTION && !IS_LARGE_WARP;
 
 struct Pipeline {
   const aotp_gemm_params &p;
@@ -85,6 +86,8 @@ struct Pipeline {
   }
 
   __device__ void drain(Warp &warp) const {
+    if constexpr (SUMS_IN_RUNS)
+      return drain_in_runs<false>(warp);
     if constexpr (STREAMS)
       if (!(p.flags & AOTP_GEMM_RAGGED) && count > 0)
         return stream(warp);
@@ -98,15 +101,19 @@ struct Pipeline {
     });
   }
 
-  // Runs of 16 steps are summed apart, so the error does not grow with the depth.
-  __device__ void drain_split(Warp &warp) const {
+  // Runs of 16 steps are summed apart, so the error hardly grows with the depth. Only split floats
+  // are compensated too: that would turn an infinite sum into a NaN.
+  template <bool SPLITS> __device__ void drain_in_runs(Warp &warp) const {
     constexpr int RUN_STAGES = 16 / WARP_STEPS;
     Sums totals = {};
     for_stages([&](int i, uint32_t slot, auto refill) {
       refill();
-      warp.multiply_split_floats(slots + slot);
+      if (SPLITS)
+        warp.multiply_split_floats(slots + slot);
+      else
+        warp.multiply_floats(shared + slot);
       if (i % RUN_STAGES == RUN_STAGES - 1)
-        warp.carry_into(totals);
+        warp.carry_into<SPLITS>(totals);
     });
     warp.add(totals);
   }

@@ -91,11 +91,11 @@ struct Warp {
     }
   }
 
-  // Moves the sums into `totals`, and keeps what rounding left out of those.
-  __device__ void carry_into(Sums &totals) {
+  // Moves the sums into `totals`, and may keep what rounding left out of those.
+  template <bool COMPENSATES> __device__ void carry_into(Sums &totals) {
     for_sums([&](int i, int j, int k) {
       const float total = totals[i][j][k] + sums[i][j][k];
-      sums[i][j][k] -= total - totals[i][j][k];
+      sums[i][j][k] = COMPENSATES ? sums[i][j][k] - (total - totals[i][j][k]) : 0;
       totals[i][j][k] = total;
     });
   }
