@@ -10,7 +10,7 @@ import warnings
 from contextlib import suppress
 
 import torch
-from harness import Sweep, main, on_meta
+from harness import TOLERANCES, Sweep, main, on_meta
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -119,18 +119,23 @@ def add_attention(s: Sweep) -> None:
     diagonal = (keys - queries if ends_at_last else 0) if causal else None
     want = reference(tensors, mask, diagonal, scale or size**-0.5)
     # transformers hides keys with the least finite value. What a row of nothing else gives depends
-    # on where a kernel overflows, so only that kernel can say.
+    # on where a kernel overflows, so only that kernel can say. float16's overflows nowhere, but
+    # rounds the scores, so there the kernel's own error counts beside that of the type.
+    tolerance = None
     if mask is not None and not causal and batch and s.pick(False, True, True):
         finite = mask.clamp(min=torch.finfo(mask.dtype).min)
         theirs = on_backend(backend, tensors, finite, scale or size**-0.5)
-        if theirs is not None:
+        if theirs is not None and mask.dtype == torch.float16 and mask.isinf().all(-1).any():
+            want, mask = reference(tensors, finite, None, scale or size**-0.5), finite
+            tolerance = math.hypot(TOLERANCES[dtype], (theirs - want).norm() / want.norm())
+        elif theirs is not None:
             want, mask = torch.where(mask.isinf().all(-1, keepdim=True), theirs, want), finite
 
     arguments = [*tensors, *([] if backend == "flash" else [mask, False]), 0.0, causal]
     arguments += [] if backend == "efficient" else [False]
     name = f"_scaled_dot_product_{backend}_attention"
     layout = getattr(torch.ops.aten, name)(*map(on_meta, arguments))[0]
-    s.call("cuda_" + name, signature, [*arguments, scale], [want], [layout])
+    s.call("cuda_" + name, signature, [*arguments, scale], [want], [layout], tolerance)
 
 
 if __name__ == "__main__":
