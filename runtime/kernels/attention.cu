@@ -185,6 +185,12 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
   char *queries = shared + threadIdx.z * QUERIES * PITCH, *stages = shared + tile_queries * PITCH;
   int stage_bytes = 2 * stage_keys * PITCH;
   const Copier copier = {block_thread(), block_threads()};
+  // A stage holds its keys, and then their values.
+  const auto fetch_stage = [&](char *stage, int first) {
+    copier.fetch<1>(stage, head.key, plan.key.row, first, stage_keys, plan.keys, plan.key_size);
+    copier.fetch<1>(stage + stage_keys * PITCH, head.value, plan.value.row, first, stage_keys,
+                    plan.keys, plan.value_size);
+  };
   Output sums[1] = {};
   Softmax softmax;
 
@@ -195,7 +201,7 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
   if (next.key >= 0) {
     copier.fetch<1>(shared, head.query, plan.query.row, place.first_query, tile_queries,
                     plan.queries, plan.key_size);
-    head.fetch_stage<1>(copier, stages, next.key, stage_keys, plan);
+    fetch_stage(stages, next.key);
   }
   for (int turn = 0; next.key >= 0; turn ^= 1) {
     Step step = {next.key + int(threadIdx.y) * KEYS, next.biased};
@@ -206,7 +212,7 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS)
     asm volatile("cp.async.wait_all;" ::: "memory");
     __syncthreads();
     if (next.key >= 0)
-      head.fetch_stage<1>(copier, stages + (turn ^ 1) * stage_bytes, next.key, stage_keys, plan);
+      fetch_stage(stages + (turn ^ 1) * stage_bytes, next.key);
     if (step.key >= warp_keys)
       continue;
 

@@ -12,6 +12,14 @@ using Output = float[HEAD_SIZE / 8][4]; // Of 16 queries.
 
 extern __shared__ __align__(16) char shared[];
 
+// Starts to copy 16 bytes into shared memory, or zeros.
+__device__ inline void copy_unless(bool is_outside, uint32_t to, const char *from) {
+  asm volatile("{\n.reg .pred outside;\nsetp.ne.s32 outside, %2, 0;\n"
+               "cp.async.cg.shared.global [%0], [%1], 16, outside;\n}" ::"r"(to),
+               "l"(__cvta_generic_to_global(from)), "r"((int)is_outside)
+               : "memory");
+}
+
 // A block's thread, which copies the same 16 bytes of every few rows.
 struct Copier {
   unsigned thread, threads;
@@ -31,11 +39,7 @@ struct Copier {
     to += first_row() * PITCH + column();
 #pragma unroll UNROLLED
     for (int row = 0; row < count; row += step, from += step * stride_bytes)
-      asm volatile("{\n.reg .pred outside;\nsetp.ge.s32 outside, %2, %3;\n"
-                   "cp.async.cg.shared.global [%0], [%1], 16, outside;\n}" ::"r"(
-                       uint32_t(__cvta_generic_to_shared(to + row * PITCH))),
-                   "l"(__cvta_generic_to_global(from)), "r"(row), "r"(inside)
-                   : "memory");
+      copy_unless(row >= inside, __cvta_generic_to_shared(to + row * PITCH), from);
   }
 };
 
@@ -51,15 +55,6 @@ struct Head {
     key += batch * plan.key.batch + head / plan.heads_per_key * plan.key.head;
     value += batch * plan.value.batch + head / plan.heads_per_value * plan.value.head;
     mask += batch * plan.mask.batch + head * plan.mask.head;
-  }
-
-  // A stage holds `count` keys, and then their values.
-  template <int UNROLLED>
-  __device__ void fetch_stage(Copier copier, char *stage, int first, int count,
-                              const aotp_attention_plan &plan) const {
-    copier.fetch<UNROLLED>(stage, key, plan.key.row, first, count, plan.keys, plan.key_size);
-    copier.fetch<UNROLLED>(stage + count * PITCH, value, plan.value.row, first, count, plan.keys,
-                           plan.value_size);
   }
 };
 

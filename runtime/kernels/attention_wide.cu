@@ -8,6 +8,7 @@ constexpr int KEYS = AOTP_ATTENTION_WARP_KEYS(true, ROW_BYTES), STAGE_BYTES = 2 
 constexpr int DEPTH_STEPS = ROW_BYTES / 32;
 constexpr bool KEEPS_QUERIES = ROW_BYTES <= 128; // In registers.
 
+enum Operand { OF_KEYS, OF_VALUES };
 using Weights = uint32_t[KEYS / 16][TILES][4];
 using RowSums = float[TILES][4]; // As tensor cores give them: [0] and [2] are a lane's two rows'.
 
@@ -83,8 +84,10 @@ struct Warp {
     return __all_sync(~0u, (sums[0][0] + sums[0][2]) + (sums[1][0] + sums[1][2]) <= MOST);
   }
 
-  // For keys that no mask touches, with no branch between their products and their powers.
-  __device__ bool try_plain(Weights &weights, RowSums &sums, const char *keys) {
+  // For keys that no mask touches, with no branch between their products and their powers. A warp
+  // stalls on many copies in a row, so `fetch(operand)` starts them among the products.
+  template <typename Fetch>
+  __device__ bool try_plain(Weights &weights, RowSums &sums, const char *keys, Fetch fetch) {
     constexpr int GROUP = KEEPS_QUERIES ? 16 : KEYS;
     const float factor = plan.scale * LOG2_E;
     rows_clear(sums);
@@ -92,6 +95,10 @@ struct Warp {
     for (int first = 0; first < KEYS; first += GROUP) {
       Scores<GROUP> scores[TILES] = {};
       score(scores, keys + first * PITCH);
+      if (first == 0)
+        fetch(OF_KEYS);
+      if (first == (KEEPS_QUERIES ? KEYS / 2 : 0))
+        fetch(OF_VALUES);
       weigh(weights, sums, first, scores, {factor, factor});
     }
     return are_small(sums);
@@ -137,13 +144,7 @@ struct Warp {
     keep_queries(); // Their registers were free meanwhile.
   }
 
-  __device__ void take(Step step, const char *stage, const char *mask) {
-    Weights weights;
-    RowSums sums;
-    const bool is_plain =
-        is_settled && !step.biased && step.key + KEYS <= keys_seen_by(first_query, plan);
-    if (!(is_plain && try_plain(weights, sums, stage)))
-      weigh_any(weights, sums, step, stage, mask, is_plain || !is_settled);
+  __device__ void add(const Weights &weights, const RowSums &sums, const char *stage) {
 #pragma unroll
     for (int i = 0; i < 2 * TILES; i++)
       softmax[i / 2].sums[i % 2 * 2] += sums[i / 2][i % 2 * 2];
@@ -175,40 +176,46 @@ struct Warp {
   }
 };
 
-// Copies a stage that lies wholly inside the keys and values, in few instructions.
-struct WholeStages {
+// In one instruction, which ptxas would split if this were mad.wide.
+__device__ inline const char *advance(const char *from, uint32_t count, uint32_t bytes) {
+  asm("{ .reg .b32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.u32 low, %1, %2, low;"
+      " madc.hi.u32 high, %1, %2, high; mov.b64 %0, {low, high}; }"
+      : "+l"(from)
+      : "r"(count), "r"(bytes));
+  return from;
+}
+
+// Copies the keys or the values of a stage, in few instructions. Strides are below 2^32.
+struct StageCopier {
   static constexpr int ROW_STEP = 32 * AOTP_ATTENTION_WARPS / ROW_PIECES;
-  const char *key, *value;
+  const char *from[2];
   uint32_t to;
-  int end; // They start before this key.
+  int rows[2]; // That lie inside, from this thread's first on.
 
-  __device__ WholeStages(Copier copier, const Head &head, char *stages,
-                         const aotp_attention_plan &plan)
-      : key(head.key + copier.first_row() * plan.key.row + copier.column()),
-        value(head.value + copier.first_row() * plan.value.row + copier.column()),
-        to(__cvta_generic_to_shared(stages + copier.first_row() * PITCH + copier.column())),
-        end(plan.key_size == HEAD_SIZE && plan.value_size == HEAD_SIZE &&
-                    (plan.key.row | plan.value.row) >> 24 == 0
-                ? plan.keys - KEYS + 1
-                : 0) {
-    // Or ptxas would compute them anew for each stage.
-    key = (const char *)__shfl_sync(~0u, (uint64_t)key, threadIdx.x);
-    value = (const char *)__shfl_sync(~0u, (uint64_t)value, threadIdx.x);
-    to = __shfl_sync(~0u, to, threadIdx.x);
+  // Or ptxas would compute it anew for each stage.
+  template <typename T> __device__ static T kept(T value) {
+    return (T)__shfl_sync(~0u, (uint64_t)value, threadIdx.x);
   }
 
-  __device__ static void fetch_rows(uint32_t to, const char *from, uint32_t stride,
-                                    uint32_t first) {
-    from += (uint64_t)first * stride;
+  __device__ StageCopier(Copier copier, const Head &head, char *stages,
+                         const aotp_attention_plan &plan) {
+    const int row = copier.first_row(), column = copier.column();
+    from[OF_KEYS] = kept(head.key + row * plan.key.row + column);
+    from[OF_VALUES] = kept(head.value + row * plan.value.row + column);
+    to = kept<uint32_t>(__cvta_generic_to_shared(stages + row * PITCH + column));
+    rows[OF_KEYS] = column < plan.key_size * BYTES ? plan.keys - row : 0;
+    rows[OF_VALUES] = column < plan.value_size * BYTES ? plan.keys - row : 0;
+  }
+
+  // A negative `first` gives zeros.
+  __device__ void fetch(Operand operand, int offset, int first,
+                        const aotp_attention_plan &plan) const {
+    const uint32_t stride = operand == OF_KEYS ? plan.key.row : plan.value.row;
+    const int inside = first < 0 ? 0 : rows[operand] - first;
 #pragma unroll
-    for (int row = 0; row < KEYS; row += ROW_STEP, from += ROW_STEP * stride)
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to + row * PITCH), "l"(from)
-                   : "memory");
-  }
-
-  __device__ void fetch(int offset, int first, const aotp_attention_plan &plan) const {
-    fetch_rows(to + offset, key, plan.key.row, first);
-    fetch_rows(to + offset + KEYS * PITCH, value, plan.value.row, first);
+    for (int row = 0; row < KEYS; row += ROW_STEP)
+      copy_unless(row >= inside, to + offset + (operand * KEYS + row) * PITCH,
+                  advance(from[operand], first + row, stride));
   }
 };
 
@@ -225,30 +232,50 @@ extern "C" __global__ void __launch_bounds__(32 * AOTP_ATTENTION_WARPS, 2)
   const int end_key =
       warp.first_query < plan.queries ? keys_seen_by(warp.first_query + QUERIES - 1, plan) : 0;
   char *stages = shared + BLOCK_QUERIES * PITCH;
-  const WholeStages whole(copier, head, stages, plan);
+  const StageCopier stage_copier(copier, head, stages, plan);
 
   asm volatile("// aotp:wait" ::: "memory");
   asm volatile("// aotp:launch_dependents" ::: "memory");
   KeyWalk walk = walk_start(blocks, place, BLOCK_QUERIES, KEYS, plan);
-  Step next = walk.next(plan);
+  Step step, next = walk.next(plan);
+  int turn = STAGE_BYTES; // Where the step's stage lies.
+  const auto fetch = [&](Operand operand) {
+    stage_copier.fetch(operand, turn ^ STAGE_BYTES, next.key, plan);
+  };
+  // Warps come here from different loops, which __syncthreads does not allow.
+  const auto go_on = [&] {
+    step = next;
+    next = walk.next(plan);
+    turn ^= STAGE_BYTES;
+    asm volatile("cp.async.wait_all; barrier.sync 0;" ::: "memory");
+  };
   if (next.key >= 0) {
     copier.fetch<16>(shared, head.query, plan.query.row, place.first_query, BLOCK_QUERIES,
                      plan.queries, plan.key_size);
-    head.fetch_stage<16>(copier, stages, next.key, KEYS, plan);
-    asm volatile("cp.async.wait_all;" ::: "memory");
-    __syncthreads();
+    fetch(OF_KEYS);
+    fetch(OF_VALUES);
   }
-  for (int turn = 0; next.key >= 0; turn ^= STAGE_BYTES) {
-    const Step step = next;
-    next = walk.next(plan);
-    if (next.key >= 0 && next.key < whole.end)
-      whole.fetch(turn ^ STAGE_BYTES, next.key, plan);
-    else if (next.key >= 0)
-      head.fetch_stage<16>(copier, stages + (turn ^ STAGE_BYTES), next.key, KEYS, plan);
-    if (step.key < end_key)
-      warp.take(step, stages + turn, head.mask);
-    asm volatile("cp.async.wait_all;" ::: "memory");
-    __syncthreads();
+  for (go_on(); step.key >= 0; go_on()) {
+    Weights weights;
+    RowSums sums;
+    const uint32_t plain_end =
+        warp.is_settled ? max(keys_seen_by(warp.first_query, plan) - KEYS + 1, 0) : 0;
+    bool is_plain;
+    while ((is_plain = (uint32_t)step.key < plain_end && !step.biased) &&
+           warp.try_plain(weights, sums, stages + turn, fetch)) {
+      warp.add(weights, sums, stages + turn);
+      go_on();
+    }
+    if (step.key < 0)
+      break;
+    if (!is_plain && next.key >= 0) {
+      fetch(OF_KEYS);
+      fetch(OF_VALUES);
+    }
+    if (step.key < end_key) {
+      warp.weigh_any(weights, sums, step, stages + turn, head.mask, is_plain || !warp.is_settled);
+      warp.add(weights, sums, stages + turn);
+    }
   }
   warp.write(head.out);
 }

@@ -95,6 +95,10 @@ static bool wide_is_quicker(const Call *c) {
   return c->plan.queries > AOTP_WIDE_LEAST_QUERIES && 3 * blocks >= c->multiprocessors;
 }
 
+static bool wide_can_reach(const Call *c) {
+  return (c->plan.key.row | c->plan.value.row) <= UINT32_MAX;
+}
+
 static void portable_launch(Call *c, size_t kernel, bool wide) {
   Block block = wide ? block_of(c, true, AOTP_ATTENTION_WARPS, 1) : narrow_block(c);
   aotp_launch_shape shape = {
@@ -322,7 +326,7 @@ void aotp_attention(aotp_run *run, const aotp_view *out, const aotp_view *query,
              hopper_is_quicker(&c) && can_map(out) && can_map(query) && can_map(key) &&
              can_map(value)) {
     hopper_launch(&c, hopper);
-  } else if (kinds & AOTP_ATTENTION_WIDE && wide_is_quicker(&c)) {
+  } else if (kinds & AOTP_ATTENTION_WIDE && wide_is_quicker(&c) && wide_can_reach(&c)) {
     portable_launch(&c, wide, true);
   } else {
     head_size_set(&c, head_size);

@@ -115,6 +115,8 @@ def add_attention(s: Sweep) -> None:
     if backend != "flash" and s.pick(False, True, True):
         mask = random_mask(s, [batch, heads, queries, keys], s.pick(dtype, dtype, torch.float32))
     causal, scale = s.pick(False, True), s.pick(None, 0.1, -0.05)
+    if dtype != torch.float32 and s.pick(False, False, True):
+        scale = 0.5  # A later key then often outweighs all those before it.
 
     diagonal = (keys - queries if ends_at_last else 0) if causal else None
     want = reference(tensors, mask, diagonal, scale or size**-0.5)

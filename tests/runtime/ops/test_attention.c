@@ -79,6 +79,26 @@ static void the_gpu_and_the_sizes_pick_the_kernel(void **state) {
   assert_int_equal(last_kernel(&h100, (Sizes){8, 100, 0, 64}), NARROW); // No tensor map is empty.
 }
 
+static size_t kernel_for_rows_apart(int64_t key_bytes, int64_t value_bytes) {
+  aotp_run run = {.device = &orin};
+  aotp_view query = dense(AOTP_FLOAT16, 8, 1500, 64);
+  aotp_view key = dense(AOTP_FLOAT16, 8, 2, 64), value = key;
+  key.strides[2] = key_bytes / 2;
+  value.strides[2] = value_bytes / 2;
+  aotp_attention(&run, &query, &query, &key, &value, NULL, NULL, AOTP_NOT_CAUSAL, 1,
+                 AOTP_SOFTMAX_FUSED, 64, PORTABLE, NARROW, WIDE, HOPPER, DECODE, MERGE, CLUSTER,
+                 NULL);
+  return run.kernels[0];
+}
+
+static void the_wide_kernel_takes_strides_of_32_bits(void **state) {
+  (void)state;
+  const int64_t limit = INT64_C(1) << 32;
+  assert_int_equal(kernel_for_rows_apart(limit - 16, limit - 16), WIDE);
+  assert_int_equal(kernel_for_rows_apart(limit, 128), NARROW);
+  assert_int_equal(kernel_for_rows_apart(128, limit), NARROW);
+}
+
 static void the_portable_kernels_fit_every_gpu(void **state) {
   (void)state;
   for (aotp_dtype dtype = AOTP_FLOAT16; dtype <= AOTP_FLOAT32; dtype++)
@@ -127,6 +147,7 @@ static void no_queries_launch_nothing(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_gpu_and_the_sizes_pick_the_kernel),
+      cmocka_unit_test(the_wide_kernel_takes_strides_of_32_bits),
       cmocka_unit_test(the_portable_kernels_fit_every_gpu),
       cmocka_unit_test(a_small_problem_spreads_over_the_gpu),
       cmocka_unit_test(hopper_fills_the_gpu_once),
