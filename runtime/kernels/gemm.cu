@@ -1,6 +1,7 @@
 // Matmuls, and convolutions as implicit matmuls: a block computes one tile of the output.
 // ENTRY names the kernel; gemm_shape.cuh lists the other definitions.
 #include "runtime/kernels/gemm_block.cuh"
+#include "runtime/kernels/gemm_held.cuh"
 
 struct Block {
   Vec4 corner;
@@ -36,21 +37,11 @@ DEVICE bool multiply_split(const Pipeline &pipeline, Warp &warp, Vec4 corner) {
   return false;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 2)
-    ENTRY(char *out, const char *a, const char *b, const char *bias, const aotp_gemm_params p) {
-  const auto [corner, split] = locate_block(p);
-  a += corner.batch * p.a.batch * ELEMENT_BYTES;
-  b += corner.batch * p.b.batch * ELEMENT_BYTES;
-  out += split * p.split_stride * sizeof(float);
-  const int first = split * p.split_stages, stages = (p.depth + STAGE_DEPTH - 1) / STAGE_DEPTH;
-  const Pipeline pipeline = {
-      p, {p, a, b, corner.row, corner.column}, first, min(p.split_stages, stages - first)};
-  pipeline.fill();
-  launch_dependents();
-
+DEVICE void finish_through_shared(const Pipeline &pipeline, Vec4 corner, char *out,
+                                  const char *bias) {
+  const aotp_gemm_params &p = pipeline.p;
   const bool fused = has_epilogue();
-  const Vec4 at = locate_vec4(p, corner, threadIdx.x);
-  FirstVec4 vec4 = {at, out_address(p, out, at), load_bias(DTYPE, p, fused ? nullptr : bias, at)};
+  const FirstVec4 vec4 = first_vec4(p, corner, out, fused ? nullptr : bias);
   Chunks chunks = {p, bias, corner};
   if (fused && Chunks::STARTS_EARLY)
     chunks.start();
@@ -66,4 +57,43 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
     chunks.finish();
   else
     store_tile(p, corner, out, bias, vec4);
+}
+
+// An output that is not made of whole chunks goes through shared memory after all.
+DEVICE void finish_from_registers(const Pipeline &pipeline, Vec4 corner, char *out,
+                                  const char *bias) {
+  const aotp_gemm_params &p = pipeline.p;
+  Warp warp;
+  HeldChunks chunks(p, out, bias, corner, warp);
+  if (chunks.can_store() && HeldChunks::STARTS_EARLY)
+    chunks.start();
+  pipeline.drain(warp);
+  if (chunks.can_store()) {
+    if (!HeldChunks::STARTS_EARLY)
+      chunks.start();
+    return chunks.finish(warp.sums);
+  }
+  const FirstVec4 vec4 = first_vec4(p, corner, out, bias);
+  __syncthreads();
+  warp.share_sums();
+  __syncthreads();
+  store_tile(p, corner, out, bias, vec4);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+    ENTRY(char *out, const char *a, const char *b, const char *bias, const aotp_gemm_params p) {
+  const auto [corner, split] = locate_block(p);
+  a += corner.batch * p.a.batch * ELEMENT_BYTES;
+  b += corner.batch * p.b.batch * ELEMENT_BYTES;
+  out += split * p.split_stride * sizeof(float);
+  const int first = split * p.split_stages, stages = (p.depth + STAGE_DEPTH - 1) / STAGE_DEPTH;
+  const Pipeline pipeline = {
+      p, {p, a, b, corner.row, corner.column}, first, min(p.split_stages, stages - first)};
+  pipeline.fill();
+  launch_dependents();
+
+  if constexpr (HOLDS_CHUNKS)
+    finish_from_registers(pipeline, corner, out, bias);
+  else
+    finish_through_shared(pipeline, corner, out, bias);
 }

@@ -5,8 +5,11 @@
 #include "runtime/kernels/gemm_fetch.cuh"
 #include "runtime/kernels/gemm_store.cuh"
 
-// Smaller tiles wait for their operands anyway, and a convolution lacks the registers.
-constexpr bool STREAMS = TENSOR_CORES && FORM != CONVOLUTION && ROWS * COLUMNS >= 64 * 64;
+// Smaller tiles wait for their operands anyway. A convolution pays for its copies' addresses in
+// every stage, which only the largest tile makes up for.
+constexpr bool STREAMS =
+    FORM == CONVOLUTION ? HOLDS_CHUNKS && IS_LARGE_WARP : TENSOR_CORES && ROWS * COLUMNS >= 64 * 64;
+constexpr int LEAST_STREAMED_STAGES = FORM == CONVOLUTION ? STAGES + 1 : 1;
 static_assert(!STREAMS || WARP_STEPS == 4);
 constexpr bool SUMS_IN_RUNS = DTYPE == AOTP_FLOAT32 && FORM != CONVOLUTION && !IS_LARGE_WARP;
 
@@ -22,12 +25,12 @@ struct Pipeline {
       wait_for_predecessors();
 #pragma unroll 1
     for (int i = 0; i < min(count, STAGES); i++)
-      fetch_stage<B>(fetcher, p, slots + i * SLOT_BYTES, first + i);
+      fetch_stage(fetcher, p, {A_PASSES, PASS_COUNT}, slots + i * SLOT_BYTES, first + i);
     wait_for_predecessors();
 #pragma unroll 1
     for (int i = 0; i < STAGES; i++) {
       if (i < count)
-        fetch_stage<A>(fetcher, p, slots + i * SLOT_BYTES, first + i);
+        fetch_stage(fetcher, p, {0, A_PASSES}, slots + i * SLOT_BYTES, first + i);
       commit_copies();
     }
   }
@@ -46,12 +49,17 @@ struct Pipeline {
       __syncthreads();
       take(i, full, [&] {
         if (i > 0 && i + STAGES - 1 < count)
-          fetch_stage<A_AND_B>(fetcher, p, slots + spent, first + i + STAGES - 1);
+          fetch_stage(fetcher, p, {0, PASS_COUNT}, slots + spent, first + i + STAGES - 1);
         if (i > 0)
           commit_copies();
       });
       wait_for_copies<STAGES - 2>();
     }
+  }
+
+  // A warp stalls on many copies in a row, so three steps share a stage's.
+  DEVICE constexpr int passes_before(int step) {
+    return (step * PASS_COUNT + 2) / 3;
   }
 
   // The same with no branch, and with each step's fragments loaded during the step before, so that
@@ -75,11 +83,10 @@ struct Pipeline {
           spent = full;
           full = i + 1 < count ? slot_after(full) : full;
         }
+        if (step < WARP_STEPS)
+          fetcher.fetch<false>(p, {passes_before(step - 1), passes_before(step)}, slots + spent,
+                               first + i + STAGES - 1, refills);
         warp.load_step(fragments[step % 2], slots + full, step % WARP_STEPS);
-        if (step == 1)
-          fetcher.fetch<A, false>(p, slots + spent, first + i + STAGES - 1, refills);
-        if (step == 2)
-          fetcher.fetch<B, false>(p, slots + spent, first + i + STAGES - 1, refills);
         warp.multiply_step(fragments[(step - 1) % 2]);
       }
     }
@@ -89,7 +96,7 @@ struct Pipeline {
     if constexpr (SUMS_IN_RUNS)
       return drain_in_runs<false>(warp);
     if constexpr (STREAMS)
-      if (!(p.flags & AOTP_GEMM_RAGGED) && count > 0)
+      if (!(p.flags & AOTP_GEMM_RAGGED) && count >= LEAST_STREAMED_STAGES)
         return stream(warp);
     for_stages([&](int, uint32_t slot, auto refill) {
       if (TENSOR_CORES && (EXACT_STAGES == 0 || count > EXACT_STAGES)) {

@@ -26,8 +26,18 @@ template <bool RAGGED> DEVICE int chunk_bytes(int elements_left) {
   return elements_left > 0 ? AOTP_CHUNK_BYTES : 0;
 }
 
+// A stage's copies are numbered: A's passes, then B's.
+struct Passes {
+  int first, end;
+
+  __device__ constexpr bool has(int pass) const { return first <= pass && pass < end; }
+};
+constexpr int PASS_COUNT = A_PASSES + B_PASSES;
+enum Operand { A, B };
+
 // Lines that are dense along the depth.
-template <int PASSES> struct Lines {
+template <Operand OF> struct Lines {
+  static constexpr int FIRST_PASS = OF == A ? 0 : A_PASSES, COUNT = OF == A ? A_PASSES : B_PASSES;
   const char *first;
   int64_t pass_stride_bytes;
   int left;
@@ -36,41 +46,48 @@ template <int PASSES> struct Lines {
       : first(matrix + (start + own_line()) * stride * ELEMENT_BYTES),
         pass_stride_bytes(stride * PASS_LINES * ELEMENT_BYTES), left(count - start - own_line()) {}
 
+  DEVICE uint32_t place(int pass) {
+    if (OF == A)
+      return own_place() + pass * PASS_BYTES;
+    // B's permutation spans two passes. Spelled so, it costs no instruction in the loop.
+    const uint32_t of_first = by_columns_offset(own_line(), threadIdx.x % DEPTH_CHUNKS);
+    const uint32_t turn = by_columns_offset(pass * PASS_LINES, 0) - pass * PASS_BYTES;
+    return B_START + pass * PASS_BYTES + (of_first ^ turn);
+  }
+
   template <bool RAGGED>
-  __device__ void fetch(bool wanted, uint32_t to, uint32_t offset, int bytes) const {
+  __device__ void fetch(Passes passes, bool wanted, uint32_t slot, uint32_t offset,
+                        int bytes) const {
     const char *from = first + (uint64_t)offset * ELEMENT_BYTES;
 #pragma unroll
-    for (int pass = 0; pass < PASSES; pass++)
-      copy_chunk_async<RAGGED>(pass * PASS_LINES < (wanted ? left : 0),
-                               to + own_place() + pass * PASS_BYTES,
-                               from + pass * pass_stride_bytes, bytes);
+    for (int pass = 0; pass < COUNT; pass++)
+      if (passes.has(FIRST_PASS + pass))
+        copy_chunk_async<RAGGED>(pass * PASS_LINES < (wanted ? left : 0), slot + place(pass),
+                                 from + pass * pass_stride_bytes, bytes);
   }
 };
-
-enum Operands { A = 1, B = 2, A_AND_B = 3 };
 
 template <Form> struct Fetcher;
 
 template <> struct Fetcher<MATMUL> {
-  Lines<A_PASSES> rows;
-  Lines<B_PASSES> columns;
+  Lines<A> rows;
+  Lines<B> columns;
 
   __device__ Fetcher(const aotp_gemm_params &p, const char *a, const char *b, int row, int column)
       : rows(a, p.a.row, row, p.rows), columns(b, p.b.column, column, p.columns) {}
 
-  template <Operands WHICH, bool RAGGED>
-  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage, bool wanted) const {
+  template <bool RAGGED>
+  __device__ void fetch(const aotp_gemm_params &p, Passes passes, uint32_t slot, int stage,
+                        bool wanted) const {
     const int bytes = chunk_bytes<RAGGED>(p.depth - own_depth(stage));
-    if (WHICH & A)
-      rows.fetch<RAGGED>(wanted, slot, own_depth(stage), bytes);
-    if (WHICH & B)
-      columns.fetch<RAGGED>(wanted, slot + B_START, own_depth(stage), bytes);
+    rows.fetch<RAGGED>(passes, wanted, slot, own_depth(stage), bytes);
+    columns.fetch<RAGGED>(passes, wanted, slot, own_depth(stage), bytes);
   }
 };
 
 template <> struct Fetcher<MATMUL_BY_ROWS> {
   static constexpr int PASS_DEPTH = THREADS / COLUMN_CHUNKS;
-  Lines<A_PASSES> rows;
+  Lines<A> rows;
   const char *first;
   int columns_left;
 
@@ -81,22 +98,21 @@ template <> struct Fetcher<MATMUL_BY_ROWS> {
     columns_left = p.columns - column;
   }
 
-  template <Operands WHICH, bool RAGGED>
-  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage, bool wanted) const {
-    if (WHICH & A)
-      rows.fetch<RAGGED>(wanted, slot, own_depth(stage),
-                         chunk_bytes<RAGGED>(p.depth - own_depth(stage)));
-    if (!(WHICH & B))
-      return;
+  template <bool RAGGED>
+  __device__ void fetch(const aotp_gemm_params &p, Passes passes, uint32_t slot, int stage,
+                        bool wanted) const {
+    rows.fetch<RAGGED>(passes, wanted, slot, own_depth(stage),
+                       chunk_bytes<RAGGED>(p.depth - own_depth(stage)));
     const int line = threadIdx.x / COLUMN_CHUNKS, depth = stage * STAGE_DEPTH + line;
     const uint32_t to = slot + B_START + by_rows_offset(line, threadIdx.x % COLUMN_CHUNKS);
     const int bytes = RAGGED ? chunk_bytes<true>(columns_left) : AOTP_CHUNK_BYTES;
     const char *from = first + depth * p.b.row * ELEMENT_BYTES;
 #pragma unroll
     for (int pass = 0; pass < B_PASSES; pass++)
-      copy_chunk_async<RAGGED>(wanted && columns_left > 0, to + pass * PASS_BYTES,
-                               from + pass * PASS_DEPTH * ELEMENT_BYTES * p.b.row,
-                               pass * PASS_DEPTH < p.depth - depth ? bytes : 0);
+      if (passes.has(A_PASSES + pass))
+        copy_chunk_async<RAGGED>(wanted && columns_left > 0, to + pass * PASS_BYTES,
+                                 from + pass * PASS_DEPTH * ELEMENT_BYTES * p.b.row,
+                                 pass * PASS_DEPTH < p.depth - depth ? bytes : 0);
   }
 };
 
@@ -114,7 +130,7 @@ template <> struct Fetcher<CONVOLUTION> {
 
   Corner corners[A_PASSES];
   int rows_left;
-  Lines<B_PASSES> filters;
+  Lines<B> filters;
 
   __device__ Fetcher(const aotp_gemm_params &p, const char *a, const char *b, int row, int column)
       : rows_left(p.rows - row - own_line()), filters(b, p.b.column, column, p.columns) {
@@ -149,11 +165,14 @@ template <> struct Fetcher<CONVOLUTION> {
     return tap;
   }
 
-  template <Operands WHICH, bool RAGGED>
-  __device__ void fetch(const aotp_gemm_params &p, uint32_t slot, int stage, bool wanted) const {
+  template <bool RAGGED>
+  __device__ void fetch(const aotp_gemm_params &p, Passes passes, uint32_t slot, int stage,
+                        bool wanted) const {
     const Tap tap = tap_of<RAGGED>(p, stage);
 #pragma unroll
-    for (int pass = 0; WHICH & A && pass < A_PASSES; pass++) {
+    for (int pass = 0; pass < A_PASSES; pass++) {
+      if (!passes.has(pass))
+        continue;
       bool inside = true;
 #pragma unroll
       for (int i = 0; i < AOTP_SPATIAL_AXES; i++)
@@ -163,16 +182,14 @@ template <> struct Fetcher<CONVOLUTION> {
                                corners[pass].address + (int64_t)tap.input_offset * ELEMENT_BYTES,
                                inside ? tap.bytes : 0);
     }
-    if (WHICH & B)
-      filters.fetch<RAGGED>(wanted, slot + B_START, tap.weight_offset, tap.bytes);
+    filters.fetch<RAGGED>(passes, wanted, slot, tap.weight_offset, tap.bytes);
   }
 };
 
-template <Operands WHICH>
-DEVICE void fetch_stage(const Fetcher<FORM> &fetcher, const aotp_gemm_params &p, uint32_t slot,
-                        int stage) {
+DEVICE void fetch_stage(const Fetcher<FORM> &fetcher, const aotp_gemm_params &p, Passes passes,
+                        uint32_t slot, int stage) {
   if (p.flags & AOTP_GEMM_RAGGED)
-    fetcher.fetch<WHICH, true>(p, slot, stage, true);
+    fetcher.fetch<true>(p, passes, slot, stage, true);
   else
-    fetcher.fetch<WHICH, false>(p, slot, stage, true);
+    fetcher.fetch<false>(p, passes, slot, stage, true);
 }

@@ -53,6 +53,13 @@ DEVICE uint4 load_chunk_if(bool wanted, const void *from, uint4 v = {}) {
   return v;
 }
 
+DEVICE void store_chunk_if(bool wanted, void *to, uint4 v) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global.v4.b32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+          (int)wanted),
+      "l"(to), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w));
+}
+
 // If `wanted`, reads the first `bytes` of a chunk and fills the rest with zeros. Unless RAGGED,
 // that is all of the chunk or none, which takes a third of the instructions.
 template <bool RAGGED>

@@ -16,8 +16,15 @@ struct Fragments {
 };
 
 // Laid out as tensor cores do: of each 16 x 8 fragment, a lane holds the rows lane / 4 and 8
-// further, and of those the columns 2 * (lane % 4) and the next.
+// further, and of those the columns 2 * (lane % 4) and the next. With HOLDS_CHUNKS, four fragments
+// share out their 32 columns so that a lane's eight are neighbours.
 using Sums = float[ROW_FRAGMENTS][COLUMN_FRAGMENTS][4];
+
+// The first of the two columns that a lane holds of a fragment, within the warp's.
+DEVICE uint32_t column_held(uint32_t lane, int fragment) {
+  return HOLDS_CHUNKS ? lane % 4 * 8 + fragment / 4 * 32 + fragment % 4 * 2
+                      : lane % 4 * 2 + fragment * 8;
+}
 
 template <typename F> DEVICE void for_sums(F f) {
 #pragma unroll
@@ -138,8 +145,9 @@ struct Warp {
   __device__ uint32_t b_offset(int pair, uint32_t chunk) const {
     if (FORM == MATMUL_BY_ROWS)
       return by_rows_offset(chunk * 8 + lane % 16, column / 8 + 2 * pair + lane / 16);
-    return chunk_offset<DEPTH_CHUNKS>(column + lane % 8 + lane / 16 * 8, chunk + lane / 8 % 2) +
-           pair * 16 * STAGE_BYTES;
+    const uint32_t line =
+        column + column_held(lane / 2, 0) + lane / 16 * column_held(0, 1) + lane % 2;
+    return by_columns_offset(line, chunk + lane / 8 % 2) + column_held(0, 2 * pair) * STAGE_BYTES;
   }
 
   __device__ void multiply_floats(const char *slot) {
@@ -185,13 +193,13 @@ struct Warp {
 
   // Into shared memory, as [DEPTH_WARPS][ROWS][SUM_PITCH].
   __device__ void share_sums() const {
-    float *to =
-        (float *)shared + (layer * ROWS + row + lane / 4) * SUM_PITCH + column + lane % 4 * 2;
+    float *to = (float *)shared + (layer * ROWS + row + lane / 4) * SUM_PITCH + column +
+                column_held(lane, 0);
 #pragma unroll
     for (int i = 0; i < 2 * ROW_FRAGMENTS; i++)
 #pragma unroll
       for (int j = 0; j < COLUMN_FRAGMENTS; j++)
-        *(float2 *)(to + i * 8 * SUM_PITCH + j * 8) = {sums[i / 2][j][i % 2 * 2],
-                                                       sums[i / 2][j][i % 2 * 2 + 1]};
+        *(float2 *)(to + i * 8 * SUM_PITCH + column_held(0, j)) = {sums[i / 2][j][i % 2 * 2],
+                                                                   sums[i / 2][j][i % 2 * 2 + 1]};
   }
 };

@@ -38,6 +38,10 @@ constexpr bool TENSOR_CORES = DTYPE != AOTP_FLOAT32 || (FORM == CONVOLUTION && !
 // operands takes longer than multiplying them. A narrow network has few terms to average out TF32.
 constexpr int EXACT_STAGES = DTYPE == AOTP_FLOAT32 && TILE == AOTP_TILE_16x16 ? 4 : 0;
 
+// A lane's sums are whole chunks of the output, which it can store with no help from other lanes.
+constexpr bool HOLDS_CHUNKS = ELEMENT_BYTES == 2 && FORM != MATMUL_BY_ROWS && DEPTH_WARPS == 1;
+static_assert(!HOLDS_CHUNKS || (DEPTH_CHUNKS == 8 && WARP_COLUMNS % 32 == 0));
+
 static_assert(WARP_ROWS % 16 == 0 && WARP_COLUMNS % 16 == 0 &&
               DEPTH_CHUNKS % (2 * DEPTH_WARPS) == 0);
 
@@ -48,6 +52,13 @@ extern __shared__ __align__(128) char shared[];
 template <int CHUNKS> DEVICE uint32_t chunk_offset(uint32_t line, uint32_t chunk) {
   constexpr uint32_t PERIOD = CHUNKS < 8 ? CHUNKS : 8;
   return (line * CHUNKS + (chunk ^ line / (8 / PERIOD) % PERIOD)) * AOTP_CHUNK_BYTES;
+}
+
+// Of B in the other forms. With HOLDS_CHUNKS, a fragment has two lines from each of four eights.
+DEVICE uint32_t by_columns_offset(uint32_t line, uint32_t chunk) {
+  if (!HOLDS_CHUNKS)
+    return chunk_offset<DEPTH_CHUNKS>(line, chunk);
+  return (line * DEPTH_CHUNKS + (chunk ^ (line / 8 % 4 * 2 + line % 2))) * AOTP_CHUNK_BYTES;
 }
 
 // Of B in MATMUL_BY_ROWS. Without tensor cores a warp reads one line at a time.

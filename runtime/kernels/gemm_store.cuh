@@ -32,6 +32,11 @@ DEVICE char *out_address(const aotp_gemm_params &p, char *out, Vec4 at) {
   return out + out_offset<FORM == CONVOLUTION>(p, at) * element_bytes(out_dtype(DTYPE, p));
 }
 
+DEVICE FirstVec4 first_vec4(const aotp_gemm_params &p, Vec4 corner, char *out, const char *bias) {
+  const Vec4 at = locate_vec4(p, corner, threadIdx.x);
+  return {at, out_address(p, out, at), load_bias(DTYPE, p, bias, at)};
+}
+
 // The usual case: this thread's vec4s are vectors, evenly spaced, with one bias.
 template <int STORED>
 DEVICE void store_column_of_vec4s(const aotp_gemm_params &p, const FirstVec4 &first) {
