@@ -112,13 +112,17 @@ struct Pipeline {
   // are compensated too: that would turn an infinite sum into a NaN.
   template <bool SPLITS> __device__ void drain_in_runs(Warp &warp) const {
     constexpr int RUN_STAGES = 16 / WARP_STEPS;
+    constexpr bool REFILLS_LAST = SPLITS && DEPTH_WARPS == 1; // Its stages outlast their copies.
     Sums totals = {};
     for_stages([&](int i, uint32_t slot, auto refill) {
-      refill();
+      if (!REFILLS_LAST)
+        refill();
       if (SPLITS)
         warp.multiply_split_floats(slots + slot);
       else
         warp.multiply_floats(shared + slot);
+      if (REFILLS_LAST)
+        refill();
       if (i % RUN_STAGES == RUN_STAGES - 1)
         warp.carry_into<SPLITS>(totals);
     });
