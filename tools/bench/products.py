@@ -30,12 +30,15 @@ SHAPES = """
 """
 # A graph holds about this much arithmetic, so that its launch counts for little.
 GRAPH_OPERATIONS, MOST_REPEATS = 1e12, 100
+# At its power limit an H100 drops its clock by a fifth, for a third of a second in every 1.3 s.
+# The runner times for half a second, so each side gives the median of several such times in a row.
+ROUNDS = 3
 
 
 class Product:
     def __init__(self, shape: str) -> None:
         rows, columns, depth = map(int, shape.split("x"))
-        self.shape, self.method = shape, f"p{shape}"
+        self.shape, self.methods = shape, [f"p{shape}_{i}" for i in range(ROUNDS)]
         self.operations = 2.0 * rows * columns * depth
         self.repeats = max(2, min(MOST_REPEATS, round(GRAPH_OPERATIONS / self.operations)))
         self.a, weight, self.bias = (
@@ -46,33 +49,40 @@ class Product:
         self.out = torch.addmm(self.bias, self.a, self.b)
 
     def write(self, folder: Path) -> list[str | Path]:
-        """Adds a model to the package, and returns the runner's options for it."""
+        """Adds a model for each round to the package, and returns the runner's options for them."""
         wrapper = Wrapper()
         wrapper.outputs.append(wrapper.empty(self.out))
         operands = [*wrapper.outputs, *map(wrapper.tensor, (self.bias, self.a, self.b))]
         for _ in range(self.repeats):
             wrapper.call("aoti_torch_cuda_addmm_out", "ttttff", [*operands, 1, 1])
-        model = folder / "package" / "data" / "aotinductor" / self.method
-        model.mkdir(parents=True)
-        (model / "product.wrapper.cpp").write_text(wrapper.text())
-        given, wanted = (folder / f"{self.method}.{role}.safetensors" for role in ("in", "out"))
+        given, wanted = (folder / f"{self.shape}.{role}.safetensors" for role in ("in", "out"))
         save_file(wrapper.inputs(), given)
         save_file({"output0": self.out}, wanted)
-        return ["--method", self.method, "--input", given, "--expect", wanted]
+        options: list[str | Path] = []
+        for method in self.methods:
+            model = folder / "package" / "data" / "aotinductor" / method
+            model.mkdir(parents=True)
+            (model / "product.wrapper.cpp").write_text(wrapper.text())
+            options += ["--method", method, "--input", given, "--expect", wanted]
+        return options
 
     def vendor_us(self) -> float:
-        """Timed as the runner times: after 50 ms of warm-up, for half a second."""
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             for _ in range(self.repeats):
                 torch.addmm(self.bias, self.a, self.b, out=self.out)
-        times, first = [], time.perf_counter()
-        while (start := time.perf_counter()) < first + 0.55:
-            graph.replay()
-            torch.cuda.synchronize()
-            if start > first + 0.05:
-                times.append(time.perf_counter() - start)
-        return median(times) * 1e6 / self.repeats
+        return median(replay_us(graph) for _ in range(ROUNDS)) / self.repeats
+
+
+def replay_us(graph: torch.cuda.CUDAGraph) -> float:
+    """Timed as the runner times: after 50 ms of warm-up, for half a second."""
+    times, first = [], time.perf_counter()
+    while (start := time.perf_counter()) < first + 0.55:
+        graph.replay()
+        torch.cuda.synchronize()
+        if start > first + 0.05:
+            times.append(time.perf_counter() - start)
+    return median(times) * 1e6
 
 
 def built_in_us(tool: Path, products: list[Product], folder: Path) -> list[float]:
@@ -85,7 +95,7 @@ def built_in_us(tool: Path, products: list[Product], folder: Path) -> list[float
         [runner, *options, "--tolerance", "1e-3", "--bench"], text=True
     )
     times = dict(re.findall(r"run_us\[(\w+)\]=([\d.]+)", printed))
-    return [float(times[product.method]) / product.repeats for product in products]
+    return [median(float(times[name]) for name in p.methods) / p.repeats for p in products]
 
 
 def main() -> None:
@@ -93,8 +103,6 @@ def main() -> None:
     parser.add_argument("shapes", nargs="*", default=SHAPES.split(), metavar="SHAPE")
     parser.add_argument("--tool", type=Path, default="aoti-package", help="default: from PATH")
     args = parser.parse_args()
-    if len(args.shapes) < 2:
-        parser.error("give at least two shapes, which become the methods of one library")
     products = [Product(shape) for shape in args.shapes]
     with tempfile.TemporaryDirectory() as folder:
         ours = built_in_us(args.tool, products, Path(folder))
