@@ -58,9 +58,11 @@ def add_convolution(s: Sweep) -> None:
     with torch.backends.cudnn.flags(enabled=False):
         want = torch.ops.aten.convolution(*doubles, *rest)
     layout = torch.ops.aten.convolution(x, weight, None, *rest) if x.is_cuda else want.to(dtype)
-    # So few outputs get the smallest tile, which keeps every bit of so few terms.
+    # So few outputs get the smallest tile, which keeps every bit of so few terms. cuDNN takes them
+    # as TF32, as it does for PyTorch.
     is_small = filters <= 16 and want.numel() <= 256 * groups and channels * math.prod(taps) <= 128
-    tolerance = TF32_TOLERANCE if dtype == torch.float32 and not is_small else None
+    is_exact = is_small and "AOTP_USE_CUDNN=ON" not in s.defines
+    tolerance = TF32_TOLERANCE if dtype == torch.float32 and not is_exact else None
     s.call("cuda_convolution", "ttTlllilir", [x, weight, bias, *rest], [want], [layout], tolerance)
     if not x.is_cuda:
         s.expected[-1].strides = None

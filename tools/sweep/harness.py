@@ -60,7 +60,8 @@ def on_meta(x: object) -> object:
 class Sweep:
     """Makes random tensors on `device`, and collects calls on them with their answers."""
 
-    def __init__(self, seed: int, device: str) -> None:
+    def __init__(self, seed: int, device: str, defines: Sequence[str] = ()) -> None:
+        self.defines = defines  # For CMake.
         self.random = random.Random(seed)
         self.generator = torch.Generator().manual_seed(seed)
         self.device = device
@@ -242,7 +243,7 @@ def read_options(description: str | None) -> argparse.Namespace:
 def main(description: str | None, add_call: Callable[[Sweep], None]) -> None:
     options = read_options(description)
     torch.set_num_threads(1)  # With more, MKL's batched LU hangs.
-    sweep = Sweep(options.seed, "cpu" if options.build_only else options.reference)
+    sweep = Sweep(options.seed, "cpu" if options.build_only else options.reference, options.define)
     for _ in range(options.calls):
         add_call(sweep)
     with tempfile.TemporaryDirectory() as temporary:
