@@ -114,6 +114,18 @@ def fused_tall_products() -> Case:
 
 
 @case
+def fused_batched_products() -> Case:
+    """Epilogues after a bias that differs from row to row, in tiles that both edges cut."""
+
+    def forward(_: nn.Module, x: Tensor, y: Tensor, bias: Tensor, residual: Tensor) -> Any:
+        small = torch.baddbmm(bias[0, :, :1], x, y[:, :72].mT, beta=-0.5)
+        return torch.relu(torch.baddbmm(bias, x, y.mT, alpha=0.25)) + residual, torch.tanh(small)
+
+    sizes = (2, 1101, 136), (2, 488, 136), (2, 1101, 488), (1101, 488)
+    return Case(forward, [[periodic(*size) for size in sizes]], dtype=torch.float16)
+
+
+@case
 def fused_planar_images() -> Case:
     """Chains of convolutions whose channels lie apart, of one and two axes and dynamic sizes."""
 
