@@ -8,7 +8,8 @@ constexpr int ROW_FRAGMENTS = WARP_ROWS / 16, COLUMN_FRAGMENTS = WARP_COLUMNS / 
 constexpr int WARP_CHUNKS = DEPTH_CHUNKS / DEPTH_WARPS, WARP_STEPS = WARP_CHUNKS / 2;
 constexpr bool IS_LARGE_WARP =
     ROW_FRAGMENTS * COLUMN_FRAGMENTS > 8; // It has few registers to spare.
-constexpr int SUM_PITCH = COLUMNS + AOTP_SUM_PADDING;
+// The lanes of a row that hold chunks take every other four banks, and the next row the rest.
+constexpr int SUM_PITCH = COLUMNS + (HOLDS_CHUNKS ? 4 : AOTP_SUM_PADDING);
 
 // A warp's operands for 32 bytes of depth.
 struct Fragments {

@@ -34,7 +34,7 @@ typedef struct {
 #define AOTP_TILE_ROW(name, ...) {__VA_ARGS__},
 enum { AOTP_TILES(AOTP_TILE_ID) AOTP_TILE_COUNT };
 
-// Floats added to each row of sums in shared memory, against bank conflicts.
+// The most floats added to each row of sums in shared memory, against bank conflicts.
 #define AOTP_SUM_PADDING 8
 
 // How many of a pixel's chunks a block takes, in kernels that keep to a slice of the channels. An
